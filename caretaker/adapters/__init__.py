@@ -1,0 +1,1 @@
+"""One module for each outside service. Each imports its own SDK."""

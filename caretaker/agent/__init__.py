@@ -1,0 +1,1 @@
+"""One model conversation: the loop, its tools, its policy and its skills."""

@@ -1,0 +1,37 @@
+"""Expected failures, named for what should happen next. Each message gives the cause and the cure."""
+
+
+class CaretakerError(Exception):
+    """Shown to the user as one line, without a traceback."""
+
+
+class InputError(CaretakerError):
+    """The issue or file that was given cannot be used."""
+
+
+class SetupError(CaretakerError):
+    """A setting, key or config file is wrong. Trying again will not help until someone mends it."""
+
+
+class TriageFailed(CaretakerError):
+    """This attempt gave no result that can be trusted."""
+
+
+class Unavailable(CaretakerError):
+    """A service is down or over its limit. The work waits and uses up no attempt."""
+
+    def __init__(self, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class ModelUnavailable(Unavailable):
+    """The model is down or out of quota, so every other issue should wait too."""
+
+
+class Undeliverable(CaretakerError):
+    """This action can never be applied. The others still can."""
+
+
+class IssueGone(Undeliverable):
+    """The issue was closed, locked, deleted or transferred, which ends all of its actions."""

@@ -1,0 +1,70 @@
+"""An issue and its thread."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from caretaker.domain.errors import InputError
+
+_REPOSITORY = re.compile(r"([A-Za-z0-9][\w-]{0,99})/(?!\.\.?$)([\w.-]{1,100})", re.ASCII)
+
+
+def split_repository(name: object) -> tuple[str, str]:
+    match = _REPOSITORY.fullmatch(name.strip()) if isinstance(name, str) else None
+    if not match:
+        raise InputError(f"The repository must look like owner/repo, not {repr(name)[:80]}.")
+    return match[1], match[2]
+
+
+def digest(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:20]
+
+
+@dataclass(frozen=True)
+class IssueRef:
+    owner: str
+    repo: str
+    number: int
+    """0 for a draft that has not been filed."""
+
+    @property
+    def repository(self) -> str:
+        return f"{self.owner}/{self.repo}"
+
+    @property
+    def key(self) -> str:
+        """GitHub ignores letter case in names, so this is the issue's identity."""
+        return str(self).lower()
+
+    def __str__(self) -> str:
+        return f"{self.repository}#{self.number}"
+
+
+@dataclass(frozen=True)
+class Reply:
+    id: str
+    role: Literal["reporter", "maintainer", "bot"]
+    body: str
+    updated_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Issue:
+    ref: IssueRef
+    title: str
+    body: str = ""
+    author: str = ""
+    replies: tuple[Reply, ...] = ()
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
+    closed_at: datetime | None = None
+    is_open: bool = True
+    labels: tuple[str, ...] = ()
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes when, and only when, a person changes what triage reads."""
+        said = (f"{reply.id}:{reply.body}" for reply in self.replies if reply.role != "bot")
+        return digest(self.ref.key, self.title, self.body, *said)

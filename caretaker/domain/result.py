@@ -1,0 +1,114 @@
+"""The result of a triage. The skills' JSON Schemas rule these shapes; the types here mirror them."""
+
+from dataclasses import dataclass
+from typing import Literal, NotRequired, TypedDict
+
+Quality = Literal["SPAM", "EMPTY", "NEEDS_INFO", "FEATURE", "OK"]
+Effort = Literal["SMALL", "MEDIUM", "LARGE"]
+
+NO_TEST = "N/A"
+DEFAULT_QUESTIONS = (
+    "Thanks for the report. Could you add the steps that show the problem, what you expected, "
+    "what happened instead, and the version you are using?"
+)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """What the quality stage decided."""
+
+    quality: Quality
+    reasoning: str
+    comment: str = ""
+    confident: bool = True
+    sensitive: bool = False
+    """A security hole or a pasted secret."""
+    duplicate_of: int | None = None
+
+
+class Match(TypedDict):
+    number: int
+    open: bool
+
+
+class Metadata(TypedDict):
+    quality: Quality
+    reasoning: str
+    comment: str
+    effort_estimate: Effort | Literal[""]
+    effort_reasoning: str
+    confident: bool
+    sensitive: bool
+    same_as: NotRequired[Match]
+
+
+class Evidence(TypedDict):
+    path: str
+    line: int
+    quote: str
+
+
+class Exploration(TypedDict):
+    primary_source_files: list[str]
+    related_files: list[str]
+    test_file: str
+    exploration_notes: str
+    evidence: list[Evidence]
+
+
+class Estimate(TypedDict):
+    effort_estimate: Effort
+    effort_reasoning: str
+
+
+class Summary(TypedDict):
+    problem: str
+    root_cause: str
+    context: str
+
+
+class ImplementationPlan(TypedDict):
+    files_to_modify: list[str]
+    steps: list[str]
+
+
+class TestingStrategy(TypedDict):
+    test_file: str
+    expected_behavior: str
+    verification_steps: list[str]
+    framework: str
+
+
+class Spec(TypedDict, total=False):
+    """Empty unless the verdict is OK."""
+
+    issue_id: str
+    summary: Summary
+    implementation_plan: ImplementationPlan
+    testing_strategy: TestingStrategy
+
+
+class Tokens(TypedDict):
+    input: int
+    cached: int
+    """The part of `input` that came from the prompt cache."""
+    output: int
+    """Includes thinking."""
+    total: int
+
+
+class Run(TypedDict):
+    engine: str
+    model: str | None
+    commit: str | None
+    model_calls: int
+    tokens: Tokens
+    seconds: float
+    cost: NotRequired[float]
+
+
+class Result(TypedDict):
+    triage_metadata: Metadata
+    workable_spec: Spec
+    exploration: Exploration
+    run: Run

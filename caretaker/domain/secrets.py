@@ -1,0 +1,54 @@
+"""Recognise credentials in text, to hide them."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+MASK = "[redacted]"
+
+_KEY_START = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+PRIVATE_KEY = re.compile(_KEY_START + r"(?:\s|\\n|\\r)+(?:[\w-]+: .{0,80}\s+){0,3}[A-Za-z0-9+/]{20}")
+_CREDENTIAL = re.compile(
+    "|".join(
+        (
+            PRIVATE_KEY.pattern + r"[\w+/=\s\\]*(?:-----END [A-Z ]+-----)?",
+            r"\bgh[pousr]_[A-Za-z0-9]{36,}",
+            r"\bgithub_pat_\w{40,}",
+            r"\bglpat-[\w-]{20,}",
+            r"\bAIza[\w-]{35}",
+            r"\bya29\.[\w-]{40,}",
+            r"\bAKIA[0-9A-Z]{16}\b",
+            r"\bsk-(?:ant-|proj-)[\w-]{32,}",
+            r"\bsk-[A-Za-z0-9]{32,}",
+            r"\b[sr]k_live_[A-Za-z0-9]{20,}",
+            r"\bxox[abprs]-\d[A-Za-z0-9-]{20,}",
+            r"\b(?:npm|hf)_[A-Za-z0-9]{34,}",
+            r"\bpypi-AgE[\w-]{50,}",
+        )
+    ),
+    re.ASCII,
+)
+_PLACEHOLDER = re.compile(r"(?i)x{8}|0{12}|example|redacted")
+
+
+def holds_secret(text: str) -> bool:
+    return any(not _PLACEHOLDER.search(match[0][:120]) for match in _CREDENTIAL.finditer(text))
+
+
+def mask(text: str, known: Collection[str] = ()) -> str:
+    """Hide the `known` values, and anything shaped like a credential."""
+    for secret in known:
+        # A shorter value would blank out ordinary words.
+        if len(secret) >= 6:
+            text = text.replace(secret, MASK)
+    return _CREDENTIAL.sub(MASK, text)
+
+
+def mask_json(value: Any, known: Collection[str] = ()) -> Any:
+    if isinstance(value, str):
+        return mask(value, known)
+    if isinstance(value, dict):
+        return {key: mask_json(item, known) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [mask_json(item, known) for item in value]
+    return value

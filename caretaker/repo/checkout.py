@@ -1,0 +1,170 @@
+"""The only door to a repository's files.
+
+A checkout lists what may be read, once, and reads nothing that is not on that list. So `..`, outside
+paths, links that lead out, `.git`, ignored files and credentials need no check anywhere else.
+"""
+
+import codecs
+import os
+import posixpath
+import re
+import stat
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from caretaker.domain.errors import CaretakerError, InputError
+from caretaker.domain.secrets import PRIVATE_KEY
+from caretaker.repo.git import GitError, blobs, git
+
+MAX_FILE_BYTES = 4_000_000
+
+_HIDDEN = re.compile(
+    r"""(?:^|/)(?:
+        \.(?:git|ssh|aws|gnupg|kube)(?:/|$)
+      | (?: \.env(?:rc)?(?:[._-](?!example$|sample$|template$)[^/]*)? | [^/]*\.env
+          | \.(?:netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials) | \.docker/config\.json
+          | id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?
+          | \.?(?:credentials|secrets?)(?:\.(?:json|ya?ml|toml|ini|txt))?
+          | (?:client_secret|service[-_]?account|gha-creds-)[^/]*\.json
+          | [^/]*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfvars)
+        )$
+    )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+class Unreadable(CaretakerError):
+    """The path is not one that the checkout gives out."""
+
+
+class Entry(NamedTuple):
+    size: int
+    stamp: str
+    """Differs whenever the content may: a blob id, or what the file system says of the file."""
+
+
+def decode(data: bytes) -> str | None:
+    """The text with plain line ends, or None for a binary file."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", errors="replace")
+    elif b"\0" in data[:8000]:
+        return None
+    else:
+        text = data.decode("utf-8-sig", errors="replace")
+    return text.replace("\r\n", "\n") if "\r" in text else text
+
+
+class Checkout(ABC):
+    root: Path
+    commit: str | None
+    files: dict[str, Entry]
+
+    @abstractmethod
+    def _load(self, paths: Sequence[str]) -> Iterator[bytes | None]: ...
+
+    @cached_property
+    def folders(self) -> frozenset[str]:
+        """Every folder that holds a readable file. The root is the empty string."""
+        found = {""}
+        for path in self.files:
+            while (path := path.rpartition("/")[0]) not in found:
+                found.add(path)
+        return frozenset(found)
+
+    @staticmethod
+    def normalise(path: str) -> str:
+        """The spelling that `files` and `folders` use."""
+        path = path.strip().replace("\\", "/")
+        if path != "/" and (path.startswith(("/", "~/")) or path[1:3] == ":/" or ".." in path.split("/")):
+            raise Unreadable(f"{path} is outside the repository. Give a path relative to its root.")
+        return "" if path in ("", ".", "./", "/") else posixpath.normpath(path)
+
+    def read(self, path: str) -> str:
+        path = self.normalise(path)
+        if path in self.folders:
+            raise Unreadable(f"{path or '.'} is a folder, not a file.")
+        if path not in self.files:
+            raise Unreadable(f"{path} does not exist, or is ignored or private.")
+        for _, text in self.read_many([path]):
+            return text
+        raise Unreadable(f"{path} is binary, holds a private key or is over {MAX_FILE_BYTES:,} bytes.")
+
+    def read_many(self, paths: Iterable[str]) -> Iterator[tuple[str, str]]:
+        """Yield (path, text) for each path that is readable text, and pass over the rest."""
+        wanted = [path for path in paths if path in self.files and self.files[path].size <= MAX_FILE_BYTES]
+        if not wanted:
+            return
+        for path, data in zip(wanted, self._load(wanted), strict=True):
+            text = None if data is None else decode(data)
+            if text is not None and not ("PRIVATE KEY" in text and PRIVATE_KEY.search(text)):
+                yield path, text
+
+
+class Commit(Checkout):
+    """One commit, read straight from git's objects: no fetch or edit can change it."""
+
+    def __init__(self, git_dir: Path, revision: str) -> None:
+        self.root = git_dir
+        self.commit = git(
+            git_dir, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}"
+        ).strip()
+        self.files = {}
+        for line in git(git_dir, "ls-tree", "-r", "-l", "-z", "--full-tree", self.commit).split("\0")[:-1]:
+            facts, _, path = line.partition("\t")
+            mode, _, blob, size = facts.split()
+            if mode.startswith("100") and size.isdigit() and not _HIDDEN.search(path):
+                self.files[path] = Entry(int(size), blob)
+
+    def _load(self, paths: Sequence[str]) -> Iterator[bytes | None]:
+        return blobs(self.root, [self.files[path].stamp for path in paths])
+
+
+class Folder(Checkout):
+    """A folder as it is on disk, with or without git."""
+
+    def __init__(self, root: Path) -> None:
+        if not root.is_dir():
+            raise InputError(f"{root} is not a folder. Name the root of a checkout.")
+        self.root = root.resolve()
+        self.commit = None
+        if (self.root / ".git").exists():
+            with suppress(GitError):
+                self.commit = git(self.root, "rev-parse", "--verify", "HEAD").strip()
+        names = {name for name in self._list() if not _HIDDEN.search(name)}
+        self.files = {}
+        real_folders: dict[str, bool] = {}
+        for name in sorted(names):
+            path = f"{self.root}/{name}"
+            folder = path.rpartition("/")[0]
+            if folder not in real_folders:
+                real_folders[folder] = Path(folder).resolve() == Path(folder)
+            with suppress(OSError, ValueError, RuntimeError):
+                info = os.lstat(path)
+                if stat.S_ISLNK(info.st_mode) or not real_folders[folder]:
+                    if Path(path).resolve().relative_to(self.root).as_posix() not in names:
+                        continue
+                    info = os.stat(path)
+                if stat.S_ISREG(info.st_mode):
+                    self.files[name] = Entry(
+                        info.st_size, f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}"
+                    )
+
+    def _list(self) -> list[str]:
+        with suppress(GitError):
+            if listed := git(self.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard"):
+                return listed.split("\0")[:-1]
+        from caretaker.repo.walk import walk
+
+        return list(walk(self.root))
+
+    def _load(self, paths: Sequence[str]) -> Iterator[bytes | None]:
+        for path in paths:
+            try:
+                with open(f"{self.root}/{path}", "rb") as file:
+                    yield file.read(MAX_FILE_BYTES)
+            except OSError:
+                yield None

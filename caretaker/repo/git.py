@@ -1,0 +1,81 @@
+"""Run git without letting a repository's own configuration start a program."""
+
+import os
+import subprocess
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from caretaker.domain.errors import CaretakerError
+
+_SETTINGS = (
+    "core.fsmonitor=false",
+    f"core.hooksPath={os.devnull}",
+    "core.quotePath=false",
+    "log.showSignature=false",
+    # A container often mounts a checkout that another user owns.
+    "safe.directory=*",
+)
+# Set inside git hooks, where they would point every command at the caller's repository.
+_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+
+
+class GitError(CaretakerError):
+    pass
+
+
+def _command(directory: Path, args: Sequence[str]) -> list[str]:
+    return ["git", "-C", str(directory), *(part for setting in _SETTINGS for part in ("-c", setting)), *args]
+
+
+def _environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+    return {**inherited, "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(extra or {})}
+
+
+def git(directory: Path, *args: str, env: Mapping[str, str] | None = None, timeout: float = 120) -> str:
+    try:
+        done = subprocess.run(
+            _command(directory, args),
+            capture_output=True,
+            stdin=subprocess.DEVNULL,
+            env=_environment(env),
+            timeout=timeout,
+        )
+    except FileNotFoundError:
+        raise GitError("git is not installed. Install it and put it on PATH.") from None
+    except subprocess.TimeoutExpired:
+        raise GitError(f"git {args[0]} took more than {timeout:.0f} s") from None
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip().splitlines()
+        raise GitError(f"git {args[0]} failed: {said[-1] if said else done.returncode}")
+    return done.stdout.decode(errors="replace")
+
+
+def blobs(directory: Path, ids: Sequence[str]) -> Iterator[bytes | None]:
+    """Stream the objects' contents in order, with None for one that the clone lacks."""
+    with subprocess.Popen(
+        _command(directory, ("cat-file", "--batch", "--buffer")),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=_environment(),
+    ) as process:
+        requests, answers = process.stdin, process.stdout
+        assert requests and answers
+
+        def ask() -> None:
+            with suppress(OSError, ValueError), requests:
+                requests.write("".join(f"{id_}\n" for id_ in ids).encode())
+
+        # Both pipes are bounded, so one thread writing and then reading would block.
+        asking = threading.Thread(target=ask, daemon=True)
+        asking.start()
+        try:
+            for _ in ids:
+                header = answers.readline().split()
+                yield answers.read(int(header[2]) + 1)[:-1] if len(header) == 3 else None
+        finally:
+            process.kill()
+            asking.join()

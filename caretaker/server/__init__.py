@@ -1,0 +1,1 @@
+"""The HTTP edges: GitHub's webhook and the Pub/Sub relay."""

@@ -1,0 +1,1 @@
+"""Claim, commit, deliver and sweep."""
