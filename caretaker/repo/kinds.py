@@ -1,0 +1,88 @@
+"""Tell from its path what a file is for."""
+
+import re
+from enum import IntEnum
+
+
+class Kind(IntEnum):
+    SOURCE = 0
+    TEST = 1
+    FIXTURE = 2
+    """Anything in a folder of tests that is not itself a test."""
+    EXAMPLE = 3
+    DOCS = 4
+    CONFIG = 5
+    FOREIGN = 6
+    """Vendored or built: someone may fix it, but rarely here."""
+    DATA = 7
+    """Lock files, translations, bundles and media, which are not worth reading."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+CODE = _words("""py pyi pyx pxd js jsx mjs cjs ts tsx mts cts vue svelte astro go rs java kt kts scala groovy c h
+    cc cpp cxx hh hpp m mm cs fs swift rb php pl pm lua r jl dart ex exs erl hs ml clj zig nim sh bash zsh fish
+    ps1 bat cmd sql proto y l f90 cu jq tf css scss less html""")
+_PROSE = _words("md mdx rst txt adoc tex 1 rdoc markdown")
+_DATA = _words("""po pot mo lock sum map snap svg csv tsv dat ipynb log patch diff pdf ps eps afm png jpg jpeg
+    gif ico webp mp3 mp4 wav ttf otf woff woff2 eot zip gz bz2 xz tar jar whl so dll exe bin pyc class wasm""")
+_PROSE_NAMES = _words("readme license licence copying notice authors changelog changes news contributors")
+
+_TEST_NAME = re.compile(
+    r"^(?:test[_-].+|tests|unittest_.+)\.\w+$|.[._-](?:tests?|e2e|test-d)\.\w+$|.(?:\.spec\.\w+|_spec\.rb)$"
+    r"|(?:^Test[A-Z]\w*|[a-z\d](?:Tests?|IT))\.(?:java|kt|scala|groovy|cs|swift|php)$"
+)
+_TEST_FOLDER = re.compile(
+    r"^(?:testing|specs?)/|(?:^|/)(?:[\w.]+[._-]tests|[Tt]ests|e2e|test[_-]?data|__(?:tests?|mocks|snapshots"
+    r"|fixtures)__)/"
+)
+_FIXTURE_FOLDER = re.compile(r"(?:^|/)_*(?:fixtures?|test[_-]?data|mocks|snapshots|resources?|roots|data)_*/")
+_FOREIGN = re.compile(
+    r"(?:^|/)(?:node_modules|_?vendor(?:ed)?|third[_-]?party|c?extern|site-packages|\.?venv|\.yarn|dist"
+    r"|_*generated_*)/|^(?:build|out|target|deps)/|(?:[._](?:generated|gen|pb|pb2|pb2_grpc))\.\w+$"
+)
+_BUNDLE = re.compile(r"[.-](?:min|bundle)\.\w+$|-lock\.\w+$|^npm-shrinkwrap\.json$")
+_EXAMPLE = re.compile(
+    r"^(?:samples?|demos?)/|(?:^|/)(?:_?examples|tutorials?|galleries|[a-z_]*benchmarks?|benches)/|^example/"
+)
+_DOCS = re.compile(r"^(?:docs?|documentation|website)/")
+
+
+def extension(path: str) -> str:
+    name = path.rpartition("/")[2]
+    return name.rpartition(".")[2].lower() if "." in name[1:] else ""
+
+
+def _in_tests(path: str) -> bool:
+    if _TEST_FOLDER.search(path) or path.startswith("test/"):
+        return True
+    # In Python and Go, `test` inside a package is a library that ships, such as a test client.
+    return "/test/" in path and extension(path) not in ("py", "go")
+
+
+def is_test(path: str) -> bool:
+    """Whether the file is a test or serves one. When in doubt, it is not."""
+    name = path.rpartition("/")[2]
+    if "src/main/" in path and not _TEST_FOLDER.search(path.partition("src/main/")[0]):
+        return extension(path) not in ("java", "kt", "scala") and bool(_TEST_NAME.search(name))
+    named = name == "conftest.py" or (extension(path) in CODE and bool(_TEST_NAME.search(name)))
+    return named or _in_tests(path)
+
+
+def kind_of(path: str) -> Kind:
+    name, suffix = path.rpartition("/")[2], extension(path)
+    if suffix in _DATA or _BUNDLE.search(name):
+        return Kind.DATA
+    if is_test(path):
+        runs = (suffix in CODE or suffix == "test") and name not in ("__init__.py", "conftest.py")
+        named = runs and _TEST_NAME.search(name)
+        return Kind.TEST if named or (runs and not _FIXTURE_FOLDER.search(path)) else Kind.FIXTURE
+    if _FOREIGN.search(path):
+        return Kind.FOREIGN
+    if suffix in _PROSE or name.lower() in _PROSE_NAMES or _DOCS.search(path):
+        return Kind.CONFIG if name.startswith(("requirements", "CMakeLists")) else Kind.DOCS
+    if _EXAMPLE.search(path):
+        return Kind.EXAMPLE
+    return Kind.SOURCE if suffix in CODE else Kind.CONFIG
