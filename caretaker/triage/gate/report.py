@@ -1,18 +1,64 @@
 """What the reporter wrote, without the boilerplate around it."""
 
+import re
 from dataclasses import dataclass
 
-from caretaker.triage.gate.logs import shorten
-from caretaker.triage.gate.templates import Templates
+from caretaker.domain.secrets import holds_secret
+from caretaker.triage.gate.boilerplate import strip_boilerplate
+from caretaker.triage.gate.lines import Kind, Line
+from caretaker.triage.gate.logs import is_log, shorten
+from caretaker.triage.gate.markdown import tidy
+from caretaker.triage.gate.templates import Templates, gist
+
+_IMAGE = re.compile(
+    r"""!\[[^\[\]\n]{0,300}\][(\[][^()\[\]\n]{0,2000}[)\]] | <(?:img|video)\b[^<>]{0,2000}>
+      | https?://[^\s/]{1,100}/(?:user-attachments|[\w.-]{1,100}/[\w.-]{1,100})/assets/[\w/-]+
+      | https?://[^\s:]{1,300}\.(?:png|jpe?g|gif|webp|mp4|mov|webm)\b""",
+    re.X | re.I,
+)
 
 
 @dataclass(frozen=True)
 class Report:
     title: str
     text: str
+    """What the model and the index see."""
     has_image: bool
+    has_secret: bool
+    """Looked for before anything was stripped or shortened."""
+    subject: str
+    """The title without the start that a template gave it."""
+    prose: str
+    """The reporter's own sentences: no heading, fact, image, code or log."""
+    pasted: str
+    """Code and logs, fenced or not."""
+    outline: str
+    """The headings of filled sections, and the facts."""
 
 
 def read_report(title: str, body: str, templates: Templates) -> Report:
-    text = "\n".join(line for line in body.splitlines() if line not in templates.lines)
-    return Report(title.strip(), shorten(text).strip(), "![" in body or "<img" in body)
+    title, body = " ".join(tidy(title).split()), tidy(body)
+    lines = strip_boilerplate(body, templates)
+    text = shorten("\n".join(line.text for line in lines).strip("\n"))
+    written = [_IMAGE.sub("", line).strip() for line in _texts(lines, Kind.WRITING)]
+    logged = {line for line in written if is_log(line)}
+    return Report(
+        title=title,
+        text=text,
+        has_image=any(_IMAGE.search(line) for line in _texts(lines, Kind.WRITING, Kind.FACT, Kind.HEADING)),
+        has_secret=holds_secret(f"{title}\n{body}"),
+        subject=_subject(title, templates),
+        prose="\n".join(line for line in written if line and line not in logged),
+        pasted="\n".join([*_texts(lines, Kind.CODE), *(line for line in written if line in logged)]),
+        outline="\n".join(_texts(lines, Kind.HEADING, Kind.FACT)),
+    )
+
+
+def _texts(lines: list[Line], *kinds: Kind) -> list[str]:
+    return [line.text for line in lines if line.kind in kinds]
+
+
+def _subject(title: str, templates: Templates) -> str:
+    said = gist(title)
+    starts = [start for start in templates.titles if said.startswith(start)]
+    return said[max(map(len, starts)) :].strip() if starts else title

@@ -1,13 +1,38 @@
-"""Verdicts that need no model."""
+"""The verdicts that need no model, whatever the engine."""
+
+import re
 
 from caretaker.domain.result import Judgement
-from caretaker.domain.secrets import holds_secret
 from caretaker.triage.gate.report import Report
+from caretaker.triage.gate.words import LINK, SYMPTOM, content_words, words
+
+SECRET = Judgement("NEEDS_INFO", "The issue holds what looks like a credential.", sensitive=True)
+
+IDENTIFIER = re.compile(
+    r"\w\(\)|[a-z]_[a-z]|\w::\w|[a-z]{2}(?:Error|Exception)\b|`[^`\n]{1,200}`|(?<!\S)--[a-z]"
+)
 
 
 def certain_verdict(report: Report) -> Judgement | None:
-    if holds_secret(f"{report.title}\n{report.text}"):
-        return Judgement("NEEDS_INFO", "The report holds what looks like a credential.", sensitive=True)
-    if not report.text and len(report.title) < 5:
-        return Judgement("EMPTY", "Neither the title nor the body says anything.")
+    if report.has_secret:
+        return SECRET
+    if is_bare(report) and not content_words(report.prose) and not says_something(report.subject):
+        return Judgement(
+            "EMPTY", "The body is blank or an untouched template, and the title names no problem."
+        )
     return None
+
+
+def is_bare(report: Report) -> bool:
+    """Whether the report shows nothing and points to nothing."""
+    return not (report.has_image or report.pasted or LINK.search(report.prose))
+
+
+def says_something(text: str) -> bool:
+    """Whether a few words, in any language, could name a problem. When in doubt, they do."""
+    content = content_words(text)
+    if len(content) >= 2 and len(words(text)) >= 3:
+        return True
+    if len(content) >= 2 and (SYMPTOM.count(text) or sum(len(word.encode()) for word in content) >= 12):
+        return True
+    return bool(IDENTIFIER.search(text)) and not re.search(r"(?i)template", text)
