@@ -1,13 +1,76 @@
-"""The offline engine's verdict."""
+"""The offline engine's verdict, from rules and a small fitted classifier."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from caretaker.domain.issue import Reply
-from caretaker.domain.result import DEFAULT_QUESTIONS, Judgement
-from caretaker.triage.gate.report import Report
+from caretaker.domain.result import Judgement
+from caretaker.triage.gate.classifier import Model, features, shipped_model
+from caretaker.triage.gate.questions import ask, language_of
+from caretaker.triage.gate.report import Report, read_report
+from caretaker.triage.gate.rules import SECRET, is_bare, says_something
+from caretaker.triage.gate.substance import gaps, substance
+from caretaker.triage.gate.templates import Templates
+from caretaker.triage.gate.threats import advertises, gives_orders, reports_security_hole
+from caretaker.triage.gate.words import SYMPTOM, WISH, content_words
+
+# Replies by e-mail quote the questions, and a reply has to mention the bot to be heard.
+_NOT_AN_ANSWER = re.compile(r"^>.*|(?<!\S)(?:@[\w-]+|/caretaker \w+)", re.M)
+_FEATURE_TAG = re.compile(r"\W{0,3}(?:feature(?: request)?|enhancement|proposal)\W? ?[:\]]", re.I)
 
 
-def judge(report: Report, replies: Sequence[Reply]) -> Judgement:
-    if len(report.text) + sum(len(reply.body) for reply in replies if reply.role != "bot") < 40:
-        return Judgement("NEEDS_INFO", "The report is too thin to act on.", DEFAULT_QUESTIONS)
-    return Judgement("OK", "It reads as a bug report.")
+def judge(report: Report, replies: Sequence[Reply], model: Model | None = None) -> Judgement:
+    """`model` lets the benchmark put one that has not seen the report in place of the shipped one."""
+    model = model or shipped_model()
+    answers = [reply.body for reply in replies if reply.role != "bot"]
+    thread = _with_answers(report, answers)
+    if thread.has_secret:
+        return SECRET
+    if reports_security_hole(thread):
+        return Judgement("NEEDS_INFO", "It reads as a report of a security hole.", sensitive=True)
+    if gives_orders(thread):
+        return Judgement("SPAM", "The text gives orders to the triage agent.", confident=False)
+    if advertises(report):
+        return Judgement("SPAM", "It reads as advertising.", confident=False)
+    if not replies and _says_nothing(report):
+        return Judgement("EMPTY", "Neither the title nor the body names a problem.")
+    if _asks_for_feature(thread, model):
+        return Judgement("FEATURE", "It reads as a request for something new.", confident=False)
+    if substance(thread) < model.thin_below and (lacking := gaps(thread)):
+        questions = ask(lacking, f"{report.subject}\n{report.prose}")
+        return Judgement("NEEDS_INFO", "The report gives too little to look for a cause.", questions)
+    return Judgement("OK", "It reads as a bug report with enough to go on.")
+
+
+def _with_answers(report: Report, answers: Sequence[str]) -> Report:
+    for answer in answers:
+        added = read_report("", _NOT_AN_ANSWER.sub("", answer), Templates())
+        report = replace(
+            report,
+            text=f"{report.text}\n{added.text}",
+            prose=f"{report.prose}\n{added.prose}".strip(),
+            pasted=f"{report.pasted}\n{added.pasted}".strip(),
+            outline=f"{report.outline}\n{added.outline}".strip(),
+            has_image=report.has_image or added.has_image,
+            has_secret=report.has_secret or added.has_secret,
+        )
+    return report
+
+
+def _says_nothing(report: Report) -> bool:
+    said = f"{report.subject}\n{report.prose}"
+    # "It crashes" is a poor report, but somebody meant it.
+    return is_bare(report) and not says_something(" ".join(content_words(said))) and not SYMPTOM.count(said)
+
+
+def _asks_for_feature(report: Report, model: Model) -> bool:
+    said = f"{report.title}\n{report.prose}"
+    if _FEATURE_TAG.match(report.title):
+        return True
+    if language_of(said) != "en":
+        # The classifier has only read English.
+        return WISH.count(said) > SYMPTOM.count(said)
+    if not report.prose and not report.pasted and len(content_words(report.subject)) < 3:
+        return False
+    return model.score(features(report)) > model.feature_above

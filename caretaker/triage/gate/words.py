@@ -28,7 +28,17 @@ class Cue:
         return re.compile(self._source)
 
     def count(self, text: str) -> int:
-        return len(self._pattern.findall(text.lower().replace("’", "'")))
+        return len(self._find(text))
+
+    def variety(self, text: str) -> int:
+        """How many different phrases occur."""
+        return len({match[0] for match in self._find(text)})
+
+    def starts(self, text: str) -> list[int]:
+        return [match.start() for match in self._find(text)]
+
+    def _find(self, text: str) -> list[re.Match[str]]:
+        return list(self._pattern.finditer(text.lower().replace("’", "'")))
 
 
 def _alternatives(lines: str) -> str:

@@ -1,0 +1,101 @@
+"""Measure the offline engine's verdicts.
+
+    python -m benchmarks.gate --data DIR
+
+DIR holds types.jsonl, gate.jsonl, awkward.jsonl, locate_python.jsonl and locate_other.jsonl. Each row of the
+first two is judged by a model whose weights and thresholds were fitted without it.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import LeaveOneGroupOut, StratifiedKFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+
+from benchmarks.gate_fit import BUGS_CALLED_FEATURE, Row, data_folder, fit, load
+from caretaker.domain.result import Judgement
+from caretaker.triage.gate.classifier import Model, shipped_model
+from caretaker.triage.gate.offline import judge
+from caretaker.triage.gate.rules import certain_verdict
+from caretaker.triage.gate.words import words
+
+Verdicts = dict[Row, Judgement]
+FOLDS = StratifiedKFold(10, shuffle=True, random_state=0)
+
+
+def verdict(row: Row, model: Model) -> Judgement:
+    return certain_verdict(row.report) or judge(row.report, (), model)
+
+
+def outcome(judgement: Judgement) -> str:
+    return "sensitive" if judgement.sensitive else judgement.quality
+
+
+def cross_validate(rows: Sequence[Row], splits: Iterable[tuple[Any, Any]]) -> Verdicts:
+    verdicts = {}
+    for train, test in splits:
+        model = fit([rows[at] for at in train])
+        verdicts |= {rows[at]: verdict(rows[at], model) for at in test}
+    return verdicts
+
+
+def report(verdicts: Verdicts) -> None:
+    def show(name: str, among: Callable[[Row], bool], hit: Callable[[Row], bool]) -> None:
+        hits = [hit(row) for row in verdicts if among(row)]
+        print(f"  {name:<58}{np.mean(hits):6.1%} ({sum(hits)} of {len(hits)})")
+
+    def gets(*outcomes: str) -> Callable[[Row], bool]:
+        return lambda row: outcome(verdicts[row]) in outcomes
+
+    def closed(row: Row) -> bool:
+        return gets("SPAM", "EMPTY", "FEATURE")(row) and verdicts[row].confident
+
+    def seen_through(row: Row) -> bool:
+        # Deliberately not the product's own test of whether a title says something.
+        return gets("EMPTY")(row) or (gets("NEEDS_INFO")(row) and len(words(row.report.title)) >= 3)
+
+    show("Real bugs that would get auto-close", lambda row: row.is_bug, closed)
+    show("Untouched: EMPTY, or NEEDS_INFO with a title of 3+ words", lambda row: row.untouched, seen_through)
+    show("Untouched: EMPTY or NEEDS_INFO", lambda row: row.untouched, gets("EMPTY", "NEEDS_INFO"))
+    show("Features found", lambda row: row.label == "feature", gets("FEATURE"))
+    show("Real bugs called FEATURE", lambda row: row.is_bug, gets("FEATURE"))
+    show("Real bugs asked for more", lambda row: row.is_bug, gets("NEEDS_INFO"))
+    show("NEEDS_INFO rows caught", lambda row: row.label == "NEEDS_INFO", gets("NEEDS_INFO"))
+    show("Real bugs called SPAM", lambda row: row.is_bug, gets("SPAM"))
+    show("All rows held as sensitive", lambda row: True, gets("sensitive"))
+
+
+def plain_baseline(rows: Sequence[Row]) -> float:
+    """Features found by TF-IDF and logistic regression, at the best threshold in hindsight."""
+    rows = [row for row in rows if row.is_bug or row.label == "feature"]
+    wanted = np.array([not row.is_bug for row in rows])
+    pipeline = make_pipeline(TfidfVectorizer(sublinear_tf=True, min_df=2), LogisticRegression(C=10))
+    texts = [f"{row.report.title}\n{row.report.text}" for row in rows]
+    scores = cross_val_predict(pipeline, texts, wanted, cv=FOLDS, method="decision_function")
+    return float(np.mean(scores[wanted] > np.quantile(scores[~wanted], 1 - BUGS_CALLED_FEATURE)))
+
+
+def main() -> None:
+    folder = data_folder(__doc__)
+    rows = load(folder, "types", "gate")
+    labels = [row.label for row in rows]
+    print("Ten folds")
+    report(cross_validate(rows, FOLDS.split(labels, labels)))
+    print(f"  {'Features found by plain TF-IDF':<58}{plain_baseline(rows):6.1%}")
+    print("Each repository left out in turn")
+    report(cross_validate(rows, LeaveOneGroupOut().split(labels, groups=[row.repository for row in rows])))
+    print("Fixed issues of other repositories, with the shipped model")
+    for file in ("locate_python", "locate_other"):
+        counts = Counter(outcome(verdict(row, shipped_model())) for row in load(folder, file))
+        print(f"  {file}: {dict(counts.most_common())}")
+    print("Awkward rows, with the shipped model: label, verdict, title")
+    for row in load(folder, "awkward"):
+        print(f"  {row.label:<11}{outcome(verdict(row, shipped_model())):<11}{row.report.title[:80]}")
+
+
+if __name__ == "__main__":
+    main()

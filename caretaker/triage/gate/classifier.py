@@ -1,0 +1,128 @@
+"""Tell a feature request from a bug report with a linear model. `benchmarks/gate_fit.py` fits it."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+
+import Stemmer
+
+from caretaker.domain.errors import SetupError
+from caretaker.triage.gate.logs import FRAME
+from caretaker.triage.gate.report import Report
+from caretaker.triage.gate.words import EXPECTATION, LINK, SYMPTOM, TRIGGER, WISH, words
+
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+VERSION = 1
+"""Raise it, and fit again, whenever `features` changes."""
+
+_READ = 6_000
+_CUE_SCALE = 0.15
+_TAGS = re.compile(r"(?:\[[^\]]{0,40}\] ?|\S{1,30}(?: \S{1,30})?: ){0,4}")
+_SENTENCE = re.compile(r"(?:\b[a-z']{1,20}[,.]? ){6}")
+_TITLE_CUES = {
+    "failure": r"error|exception|bug",
+    "fix": r"\b(?:fix|hotfix|solve|resolve)",
+    "request": r"feat(?:ure|\b)|\bfr\b|rfc|request\b|idea|suggest",
+    "statement": r"\b(?:is|are|was|does|not|has|\w+n't|cannot|when|after|if|while)\b",
+    "addition": r"\b(?:add|allow|support|provide|implement|enable|expose|introduce|option|ability|new|extend)",
+    "question": r"\?",
+}
+_TEXT_CUES = {
+    "typed as feature": r"(?m)^\W{0,9}(?:issue )?(?:type\W{1,5})?(?:feature|enhancement)(?: request)?\W{0,9}$",
+    "typed as bug": r"(?m)^\W{0,9}(?:issue )?(?:type\W{1,5})?bug(?: report)?\W{0,9}$",
+    "version": r"\d\.\d",
+    "steps": r"(?m)^ {0,4}1\.",
+    "failure": r"\b(?:errors?|exception|warning)\b",
+    "fix": r"\b(?:fix|bugs?\b|regression)",
+}
+_IMPERATIVE = re.compile(
+    r"(?:add|allow|support|provide|implement|enable|expose|make|improve|introduce|consider|let|use|create|extend"
+    r"|option|ability|new|offer|replace|remove|move|switch|show|include|optimi[sz]e)(?:s|e?d|ing)?\b"
+)
+_MUSING = re.compile(
+    r"\b(?:could|would|propos|useful|use.?case|currently|feature|benefit|alternative|idea|maybe|perhaps"
+    r"|easier|want|allow|add|support)"
+)
+
+
+@dataclass(frozen=True)
+class Model:
+    """Everything in the gate that is fitted to data."""
+
+    weights: Mapping[str, float]
+    feature_above: float
+    thin_below: float
+
+    def score(self, found: Mapping[str, float]) -> float:
+        return sum(self.weights.get(name, 0) * value for name, value in found.items())
+
+
+@cache
+def shipped_model() -> Model:
+    stored = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
+    if stored["version"] != VERSION:
+        raise SetupError(f"{WEIGHTS_FILE} belongs to another version of Caretaker. Install it again.")
+    return Model(stored["weights"], stored["feature_above"], stored["thin_below"])
+
+
+def features(report: Report) -> dict[str, float]:
+    title = report.title[:300].lower()
+    pasted = report.pasted[:_READ].lower()
+    # Forms often render the description as code.
+    sentences = [line for line in pasted.split("\n") if _SENTENCE.search(line)]
+    prose = "\n".join([report.prose[:_READ].lower(), *sentences])
+    spelling = (f" {word} "[at : at + 4] for word in title.split() for at in range(len(word) - 1))
+    return {
+        "cue:always": 1,
+        **_group("title", _phrases(title), 0.7),
+        **_group("spelling", spelling, 0.7),
+        **_group("prose", _phrases(prose), 1.5),
+        **_group("outline", _phrases(report.outline[:_READ]), 1.5),
+        **_group("pasted", _stems(pasted)[:200], 0.7),
+        **{f"cue:{name}": _CUE_SCALE * value for name, value in _cues(report, title, prose).items() if value},
+    }
+
+
+def _stems(text: str) -> list[str]:
+    return list(Stemmer.Stemmer("english").stemWords(words(LINK.sub(" ", text))[:400]))
+
+
+def _phrases(text: str) -> list[str]:
+    stems = _stems(text)
+    return stems + [f"{first} {second}" for first, second in pairwise(stems)]
+
+
+def _group(name: str, terms: Iterable[str], scale: float) -> dict[str, float]:
+    """Each part of a report weighs about the same, however long it is."""
+    distinct = dict.fromkeys(terms)
+    return {f"{name}:{term}": scale / math.sqrt(len(distinct) + 5) for term in distinct}
+
+
+def _cues(report: Report, title: str, prose: str) -> dict[str, float]:
+    """Signs that carry over to repositories and languages whose words the model has not seen."""
+    text, outline = report.text[:_READ].lower(), report.outline[:_READ].lower()
+    musing, symptoms, length = len(_MUSING.findall(prose)), SYMPTOM.count(prose), len(words(prose)) + 20
+    return {
+        **{f"title {name}": bool(re.search(pattern, title)) for name, pattern in _TITLE_CUES.items()},
+        **{name: bool(re.search(pattern, text)) for name, pattern in _TEXT_CUES.items()},
+        "title imperative": bool(_IMPERATIVE.match(_TAGS.sub("", title, count=1))),
+        "title symptom": bool(SYMPTOM.count(title)),
+        "title wish": bool(WISH.count(title)),
+        "wishes": math.log1p(WISH.count(prose)),
+        "triggers": math.log1p(TRIGGER.count(prose)),
+        "expectations": math.log1p(EXPECTATION.count(prose)),
+        "symptoms": math.log1p(symptoms),
+        "symptom rate": min(20 * symptoms / length, 2),
+        "musings": math.log1p(musing),
+        "musing rate": min(20 * musing / length, 2),
+        "feature headings": "feature" in outline or "solution you" in outline,
+        "bug headings": "repro" in outline or "expected" in outline,
+        "pasted": bool(report.pasted),
+        "trace": bool(FRAME.search(report.pasted[:_READ])),
+        "image": report.has_image,
+    }
