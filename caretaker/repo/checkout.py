@@ -47,6 +47,10 @@ class Entry(NamedTuple):
     """Differs whenever the content may: a blob id, or what the file system says of the file."""
 
 
+def is_private(path: str) -> bool:
+    return _HIDDEN.search(path) is not None
+
+
 def decode(data: bytes) -> str | None:
     """The text with plain line ends, or None for a binary file."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

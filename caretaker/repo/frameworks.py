@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from os.path import commonprefix
 
 from caretaker.domain.result import NO_TEST
 from caretaker.repo.checkout import Checkout
@@ -129,4 +128,10 @@ def _evidence(
 def _nearest_test(checkout: Checkout, ecosystem: Ecosystem, path: str) -> str | None:
     extensions = ecosystem.extensions.split()
     tests = (name for name in checkout.files if extension(name) in extensions and kind_of(name) is Kind.TEST)
-    return max(tests, key=lambda name: (len(commonprefix([name, path])), "test_" in name), default=None)
+    folders = path.split("/")[:-1]
+
+    def closeness(name: str) -> tuple[int, bool]:
+        shared = sum(name.startswith("/".join(folders[: depth + 1]) + "/") for depth in range(len(folders)))
+        return shared, "test" in name.rpartition("/")[2].lower()
+
+    return max(tests, key=closeness, default=None)

@@ -34,12 +34,14 @@ def _environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     return {**inherited, "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(extra or {})}
 
 
-def git(directory: Path, *args: str, env: Mapping[str, str] | None = None, timeout: float = 120) -> str:
+def git(
+    directory: Path, *args: str, env: Mapping[str, str] | None = None, timeout: float = 120, stdin: str = ""
+) -> str:
     try:
         done = subprocess.run(
             _command(directory, args),
             capture_output=True,
-            stdin=subprocess.DEVNULL,
+            input=stdin.encode(),
             env=_environment(env),
             timeout=timeout,
         )

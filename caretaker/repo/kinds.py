@@ -18,17 +18,21 @@ class Kind(IntEnum):
     """Lock files, translations, bundles and media, which are not worth reading."""
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
+def _set(*lines: str) -> frozenset[str]:
+    return frozenset(" ".join(lines).split())
 
 
-CODE = _words("""py pyi pyx pxd js jsx mjs cjs ts tsx mts cts vue svelte astro go rs java kt kts scala groovy c h
-    cc cpp cxx hh hpp m mm cs fs swift rb php pl pm lua r jl dart ex exs erl hs ml clj zig nim sh bash zsh fish
-    ps1 bat cmd sql proto y l f90 cu jq tf css scss less html""")
-_PROSE = _words("md mdx rst txt adoc tex 1 rdoc markdown")
-_DATA = _words("""po pot mo lock sum map snap svg csv tsv dat ipynb log patch diff pdf ps eps afm png jpg jpeg
-    gif ico webp mp3 mp4 wav ttf otf woff woff2 eot zip gz bz2 xz tar jar whl so dll exe bin pyc class wasm""")
-_PROSE_NAMES = _words("readme license licence copying notice authors changelog changes news contributors")
+CODE = _set(
+    "py pyi pyx pxd js jsx mjs cjs ts tsx mts cts vue svelte astro go rs java kt kts scala groovy",
+    "c h cc cpp cxx hh hpp m mm cu y l cs fs swift rb php pl pm lua r jl dart ex exs erl hs ml clj zig nim",
+    "f90 sh bash zsh fish ps1 bat cmd sql proto jq tf css scss less html",
+)
+_PROSE = _set("md mdx markdown rst txt adoc rdoc tex 1")
+_PROSE_NAMES = _set("readme license licence copying notice authors changelog changes news contributors")
+_DATA = _set(
+    "po pot mo lock sum map snap svg csv tsv dat ipynb log patch diff pdf ps eps afm png jpg jpeg gif ico",
+    "webp mp3 mp4 wav ttf otf woff woff2 eot zip gz bz2 xz tar jar whl so dll exe bin pyc class wasm",
+)
 
 _TEST_NAME = re.compile(
     r"^(?:test[_-].+|tests|unittest_.+)\.\w+$|.[._-](?:tests?|e2e|test-d)\.\w+$|.(?:\.spec\.\w+|_spec\.rb)$"

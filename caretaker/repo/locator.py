@@ -1,41 +1,98 @@
-"""Rank a checkout's files for an issue."""
+"""Rank a checkout's files and tests for an issue."""
 
-import re
+import threading
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from caretaker.repo.checkout import Checkout
-from caretaker.repo.kinds import Kind, kind_of
-from caretaker.repo.leads import Lead, Leads, Passage
+from caretaker.repo.index.files import index_files
+from caretaker.repo.index.history import NO_HISTORY, index_history
+from caretaker.repo.index.words import terms, words
+from caretaker.repo.kinds import Kind, is_test
+from caretaker.repo.leads import Lead, Leads
+from caretaker.repo.ranking.blend import Model, rank, shipped_model, weights_for
+from caretaker.repo.ranking.bundles import with_bundled_frames
+from caretaker.repo.ranking.collection import Collection
+from caretaker.repo.ranking.passages import Picker
+from caretaker.repo.ranking.query import Query
+from caretaker.repo.ranking.search import Search
+from caretaker.repo.ranking.signals import Signals, file_signals, test_signals
+from caretaker.repo.references import every_reference
+from caretaker.repo.resolve import Resolver
+from caretaker.repo.traces import shorten
+
+_LIKELIEST = 5
+"""How many files get passages, guide the search for tests, and can be called supported."""
+_SUPPORTED = 0.4
+"""Of the best file's score."""
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[a-z]{3,}", text.lower()))
+class Analysis(NamedTuple):
+    leads: Leads
+    file_signals: Signals
+    test_signals: Signals
 
 
 class Locator:
-    def __init__(self, checkout: Checkout, cache_dir: Path | None) -> None:
-        self._checkout = checkout
-        self._words = {path: _words(f"{path} {text}") for path, text in checkout.read_many(checkout.files)}
+    """Builds or updates the index. After that nothing changes, so threads may share one."""
 
-    def _rank(self, words: set[str], kind: Kind, top: int) -> tuple[Lead, ...]:
-        scores = {p: len(words & w) / len(words) for p, w in self._words.items() if words & w}
-        best = sorted((p for p in scores if kind_of(p) is kind), key=lambda p: -scores[p])[:top]
-        return tuple(
-            Lead(p, scores[p], "shares words with the issue", self._passages(p, words)) for p in best
+    def __init__(self, checkout: Checkout, cache_dir: Path | None, model: Model | None = None) -> None:
+        # Git reads the history while this thread reads the files.
+        histories = [NO_HISTORY]
+        reader = threading.Thread(
+            target=lambda: histories.append(index_history(checkout, cache_dir)), daemon=True
         )
+        reader.start()
+        tests = dict.fromkeys(filter(is_test, checkout.files))
+        file_index = index_files(checkout, [p for p in checkout.files if p not in tests], cache_dir, "files")
+        test_index = index_files(checkout, list(tests), cache_dir, "tests")
+        reader.join()
 
-    def _passages(self, path: str, words: set[str]) -> tuple[Passage, ...]:
-        lines = self._checkout.read(path).split("\n")
-        at = max(range(len(lines)), key=lambda n: (len(words & _words(lines[n])), bool(lines[n].strip())))
-        start, end = max(at - 5, 0), min(at + 6, len(lines))
-        return (
-            (Passage(start + 1, end, "\n".join(lines[start:end]), at + 1, ""),) if lines[at].strip() else ()
-        )
+        self.files = Collection(file_index, histories[-1], Kind.SOURCE)
+        self.tests = Collection(test_index, histories[-1], Kind.TEST)
+        self._checkout, self._resolver = checkout, Resolver(checkout)
+        model = model or shipped_model()
+        self._file_weights = weights_for(model, "files", self.files.commits)
+        self._test_weights = weights_for(model, "tests", self.tests.commits)
 
     def locate(self, title: str, body: str, top: int = 10) -> Leads:
-        words = _words(f"{title} {body}")
-        files = self._rank(words, Kind.SOURCE, top)
-        return Leads(files, self._rank(words, Kind.TEST, top), min(len(files), 1))
+        return self.analyse(title, body, top).leads
+
+    def analyse(self, title: str, body: str, top: int = 10) -> Analysis:
+        """The leads with the signals behind them, to which the weights are fitted."""
+        query = Query(title, body)
+        search = Search(query, self.files)
+        references = every_reference(self._resolver, query.text, query.frames)
+        references = with_bundled_frames(search, self._resolver, references)
+
+        for_files = file_signals(search, references)
+        files = rank(self.files, for_files, self._file_weights, max(top, _LIKELIEST))
+        for_tests = test_signals(Search(query, self.tests), references, files[:_LIKELIEST])
+        tests = rank(self.tests, for_tests, self._test_weights, top)
+
+        files = self._with_passages(files[:top], Picker(search, references))
+        supported = sum(lead.score >= _SUPPORTED * files[0].score for lead in files[:_LIKELIEST])
+        return Analysis(Leads(tuple(files), tuple(tests), supported), for_files, for_tests)
+
+    def _with_passages(self, leads: list[Lead], picker: Picker) -> list[Lead]:
+        texts = dict(self._checkout.read_many(lead.path for lead in leads[:_LIKELIEST]))
+        return [
+            replace(lead, passages=picker.passages(lead.path, texts[lead.path]))
+            if lead.path in texts
+            else lead
+            for lead in leads
+        ]
 
     def bm25(self, title: str, body: str, top: int = 10) -> list[str]:
-        return [lead.path for lead in self.locate(title, body, top).files]
+        """The baseline: BM25 of the issue's whole text against whole files, tests aside."""
+        files = self.files
+        asked = sorted({term for word in words(shorten(f"{title}\n{body}")) for term in terms(word)})
+        hits = files.index.text.find(asked).grouped(files.owner)
+        scores = hits.total(
+            hits.rarity(files.with_text, len(asked)), hits.saturated(files.lengths), files.size
+        )
+        ranked = sorted((-scores[file].round(9), files.index.paths[file]) for file in np.flatnonzero(scores))
+        return [path for _, path in ranked[:top]]

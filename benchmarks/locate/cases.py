@@ -1,0 +1,68 @@
+"""Issues whose fixes are known, and a locator at the commit before each fix."""
+
+import argparse
+import json
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from caretaker.repo.checkout import Commit
+from caretaker.repo.locator import Locator
+from caretaker.repo.ranking.blend import Model
+
+SETS = ("locate_python", "locate_other")
+
+
+@dataclass(frozen=True)
+class Case:
+    set: str
+    repository: str
+    title: str
+    body: str
+    commit: str
+    fix_files: frozenset[str]
+    test_files: frozenset[str]
+    difficulty: str | None
+
+
+def options(description: str | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path, required=True, help=f"holds {SETS[0]}.jsonl and {SETS[1]}.jsonl")
+    parser.add_argument("--clones", type=Path, required=True, help="holds NAME, a clone of each OWNER/NAME")
+    return parser.parse_args()
+
+
+def read_cases(data: Path) -> list[Case]:
+    """Oldest first within a repository, so that the index has little to update between cases."""
+    rows = [
+        (name, json.loads(line))
+        for name in SETS
+        for line in (data / f"{name}.jsonl").read_bytes().splitlines()
+    ]
+    rows.sort(key=lambda pair: (pair[1]["repository"], int(pair[1]["issue_number"])))
+    return [
+        Case(
+            name,
+            row["repository"],
+            row["title"],
+            row["body"],
+            row["base_commit"],
+            frozenset(row["fix_files"]),
+            frozenset(row["test_files"]),
+            row.get("difficulty"),
+        )
+        for name, row in rows
+    ]
+
+
+def locators(
+    cases: Sequence[Case], clones: Path, model_for: Callable[[str], Model | None] = lambda _: None
+) -> Iterator[tuple[Case, Locator]]:
+    with tempfile.TemporaryDirectory() as cache:
+        for done, case in enumerate(cases):
+            if sys.stderr.isatty():
+                print(f"{done}/{len(cases)}", end="\r", file=sys.stderr)
+            checkout = Commit(clones / case.repository.partition("/")[2], case.commit)
+            yield case, Locator(checkout, Path(cache, case.repository), model_for(case.repository))

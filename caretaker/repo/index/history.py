@@ -1,0 +1,74 @@
+"""The index of the commits that led to a checkout: what each said, and which files it touched."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import compress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from caretaker.repo.checkout import Checkout
+from caretaker.repo.git import GitError, git
+from caretaker.repo.index import store
+from caretaker.repo.index.postings import Corpus, Postings
+from caretaker.repo.index.words import exact, terms, words
+
+DEPTH = 10_000
+_SWEEPING = 30
+"""A commit that touches more files than this says little about any of them."""
+# A partial clone would otherwise fetch each missing tree from its remote.
+_OFFLINE = {"GIT_ALLOW_PROTOCOL": "none"}
+
+
+class History(NamedTuple):
+    commits: list[str]
+    subjects: Postings
+    paths: Postings
+
+
+def index_history(checkout: Checkout, cache_dir: Path | None) -> History:
+    """Empty for a plain folder, or when git cannot give the history."""
+    if checkout.commit:
+        with suppress(GitError):
+            return _update(checkout.root, checkout.commit, cache_dir)
+    return NO_HISTORY
+
+
+def _update(root: Path, commit: str, cache_dir: Path | None) -> History:
+    # One parent exactly: neither merges nor the edge of a shallow clone, which seems to add every file.
+    listed = git(root, "rev-list", f"-{DEPTH}", "--min-parents=1", "--max-parents=1", commit, "--").split()
+    old = store.load(cache_dir, "history", History) or NO_HISTORY
+    wanted, known = set(listed), set(old.commits)
+    if wanted == known:
+        return old
+    kept = np.array([commit in wanted for commit in old.commits], bool)
+    missing = [commit for commit in listed if commit not in known]
+    new = _parse(_log(root, missing)) if missing else NO_HISTORY
+    sizes = [int(kept.sum()), len(new.commits)]
+    history = History(
+        [*compress(old.commits, kept), *new.commits],
+        Postings.join([old.subjects.only(kept), new.subjects], sizes),
+        Postings.join([old.paths.only(kept), new.paths], sizes),
+    )
+    store.save(cache_dir, "history", history)
+    return history
+
+
+def _log(root: Path, commits: Sequence[str]) -> str:
+    options = ("--no-walk=unsorted", "--stdin", "--no-renames", "--name-only", "--format=%x00%H %s")
+    return git(root, "log", *options, stdin="\n".join(commits) + "\n", env=_OFFLINE)
+
+
+def _parse(log: str) -> History:
+    commits, subjects, touched = [], [], []
+    for entry in log.split("\0")[1:]:
+        header, *paths = filter(None, entry.split("\n"))
+        commit, _, subject = header.partition(" ")
+        commits.append(commit)
+        subjects.append(words(subject[:300]))
+        touched.append([path.encode() for path in paths] if len(paths) <= _SWEEPING else [])
+    return History(commits, Corpus(subjects).postings(terms), Corpus(touched).postings(exact))
+
+
+NO_HISTORY = _parse("")

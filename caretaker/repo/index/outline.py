@@ -1,0 +1,104 @@
+"""Find a file's definitions and cut it into sections at them, by patterns that need no parser."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from caretaker.repo.kinds import CODE, extension
+
+SECTION_LINES = 50
+
+_MODIFIER = (
+    r"(?:(?:export|default|declare|pub(?:\([\w ]{1,20}\))?|public|private|protected|internal|static|final|abstract"
+    r"|sealed|override|async|unsafe|const|typedef|data|get|set) )"
+)
+_KEYWORD = (
+    rf"{_MODIFIER}{{0,5}}(?:def|class|function\*?|func(?: \([^)\n]{{1,80}}\))?|fn|fun|interface|struct|enum|trait"
+    r"|type|record|macro_rules!|#define) ([\w$]++)"
+)
+_NOT_A_STATEMENT = r"(?!(?:if|for|while|switch|catch|return|else|new|throw|await|case|do|function|super)\b)"
+_PYTHON = r"(?:(?:async |cp?)?def|(?:cdef )?class) (?:\w++ )?(\w++)|(?<=\n)(\w++)(?::[^=\n]{1,80})? = "
+_SCRIPT = (
+    rf"{_KEYWORD}|(?<=\n)(?:export )?(?:const|let|var) ([\w$]++)"
+    r"|(?:const |[\w$.]{1,60}\.)?([\w$]++)(?: =|:) (?:async )?(?:function\b|use[CM]\w+\(|\([^()\n]{0,200}\) =>)"
+    rf"|{_MODIFIER}{{1,4}}[*#]?([\w$]++)[(<]"
+    rf"|{_NOT_A_STATEMENT}\*?([\w$]++)\([^()'\"\n]{{0,200}}\)(?:: [^\n]{{1,80}})? \{{$"
+)
+_TYPED = (
+    rf"{_KEYWORD}|{_NOT_A_STATEMENT}(?:[\w@<][\w<>\[\],.:*&?]{{0,80}}+ ){{1,8}}[*&]{{0,3}}(?:\w++::)?(\w++)"
+    r"\([^;\n]{0,300}+$|(?<=\n)(\w++)\([^;\n]{0,300}+$"
+)
+
+
+def _pattern(definition: str) -> re.Pattern[str]:
+    # Starting on a literal line break lets the engine skip from line to line.
+    return re.compile(rf"\n(?P<indent>[ \t]{{0,16}}+)(?:{definition})", re.MULTILINE)
+
+
+_ANY_CODE = _pattern(_KEYWORD)
+_PATTERNS = {
+    suffix: _pattern(definition)
+    for suffixes, definition in (
+        ("py pyi pyx pxd", _PYTHON),
+        ("js jsx mjs cjs ts tsx mts cts vue svelte astro", _SCRIPT),
+        ("java cs c h cc cpp cxx hh hpp y cu dart", _TYPED),
+    )
+    for suffix in suffixes.split()
+}
+_PREAMBLE = ("@", "#", "//", "/*", "*")
+
+
+class Definition(NamedTuple):
+    line: int
+    """Counted from 0, like every line number in the index."""
+    name: str
+    owner: str
+    """The definition that this one is indented under, or the empty string."""
+
+
+class Section(NamedTuple):
+    start: int
+    end: int
+    head: int
+    """The line of the definition that the section belongs to, or -1."""
+    names: tuple[str, ...]
+
+
+def definitions(path: str, text: str) -> Iterator[Definition]:
+    if extension(path) not in CODE:
+        return
+    text = "\n" + text
+    line = offset = 0
+    enclosing: list[tuple[int, str]] = []
+    for match in _PATTERNS.get(extension(path), _ANY_CODE).finditer(text):
+        line += text.count("\n", offset, match.start())
+        offset = match.start()
+        indent, name = len(match["indent"]), match[match.lastindex or 0]
+        while enclosing and enclosing[-1][0] >= indent:
+            enclosing.pop()
+        yield Definition(line, name, enclosing[-1][1] if enclosing else "")
+        enclosing.append((indent, name))
+
+
+def name_at(path: str, line: str) -> str:
+    return next((definition.name for definition in definitions(path, line)), "")
+
+
+def sections(path: str, text: str, lines: list[str]) -> Iterator[Section]:
+    """Every line once: a section for each definition with the comment above it, long ones in equal parts."""
+    start, head, names = 0, -1, tuple[str, ...]()
+    for line, name, owner in definitions(path, text):
+        top = line
+        while top > max(head + 1, line - 20) and lines[top - 1].lstrip().startswith(_PREAMBLE):
+            top -= 1
+        yield from _parts(Section(start, top, head, names))
+        start, head, names = top, line, (name, f"{owner}.{name}") if owner else (name,)
+    yield from _parts(Section(start, len(lines), head, names))
+
+
+def _parts(whole: Section) -> Iterator[Section]:
+    length = whole.end - whole.start
+    parts = -(-length // SECTION_LINES)
+    for part in range(parts):
+        start, end = (whole.start + length * n // parts for n in (part, part + 1))
+        yield Section(start, end, whole.head, () if part else whole.names)

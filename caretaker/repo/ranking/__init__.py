@@ -1,0 +1,1 @@
+"""Score indexed files against an issue by named signals, and say why."""
