@@ -9,7 +9,7 @@ from caretaker.repo.checkout import Checkout
 from caretaker.repo.kinds import Kind, extension, kind_of
 
 Clues = dict[str, str]
-"""A pattern for each framework. The first that matches wins."""
+"""For each pattern, the framework that it shows. The first that matches wins."""
 
 
 @dataclass(frozen=True)
@@ -32,65 +32,65 @@ _ECOSYSTEMS = (
     Ecosystem(
         "py pyi pyx",
         r"pyproject\.toml|setup\.(cfg|py)|tox\.ini|\.?pytest\.(ini|toml)|conftest\.py|[\w-]*requirements.*\.txt",
-        {"pytest": r"\bpytest\b|^conftest\.py"},
-        {"pytest": r"^(import|from) pytest\b"},
+        {r"\bpytest\b|^conftest\.py": "pytest"},
+        {r"^(import|from) pytest\b": "pytest"},
         {
-            "Django test runner": r"^from django\.test\b",
-            "unittest": r"\bTestCase\b",
-            "pytest": r"^(async )?def test_",
+            r"^from django\.test\b": "Django test runner",
+            r"\bTestCase\b": "unittest",
+            r"^(async )?def test_": "pytest",
         },
     ),
     Ecosystem(
         "js jsx mjs cjs ts tsx mts cts vue svelte",
         r"package\.json|deno\.jsonc?|(vitest|jest|karma)\.(conf|config|workspace)\.\w+|\.mocharc\.\w+",
         {
-            "Vitest": r'^vitest\.|"test": *"[^"\n]{0,200}\bvitest\b',
-            "Jest": r'^jest\.|"test": *"[^"\n]{0,200}\b(jest|react-scripts)\b',
-            "Mocha": r'^\.mocharc|"test": *"[^"\n]{0,200}\bmocha\b',
-            "Vitest ": r'"vitest"',
-            "Jest ": r'"jest"',
-            "Mocha ": r"\bmocha\b",
-            "Jasmine": r"\bjasmine\b",
-            "AVA": r'"ava"',
-            "node:test": r"\b(node|tsx) [^\"\n]{0,200}--test\b",
-            "bun test": r"\bbun test\b",
-            "deno test": r"^deno\.json",
+            r'^vitest\.|"test": *"[^"\n]{0,200}\bvitest\b': "Vitest",
+            r'^jest\.|"test": *"[^"\n]{0,200}\b(jest|react-scripts)\b': "Jest",
+            r'^\.mocharc|"test": *"[^"\n]{0,200}\bmocha\b': "Mocha",
+            r'"vitest"': "Vitest",
+            r'"jest"': "Jest",
+            r"\bmocha\b": "Mocha",
+            r"\bjasmine\b": "Jasmine",
+            r'"ava"': "AVA",
+            r"\b(node|tsx) [^\"\n]{0,200}--test\b": "node:test",
+            r"\bbun test\b": "bun test",
+            r"^deno\.json": "deno test",
         },
         {
-            "Vitest": _imports("vitest"),
-            "Jest": _imports("@jest/globals"),
-            "Playwright": _imports("@playwright/test"),
-            "node:test": _imports("node:test"),
-            "bun test": _imports("bun:test"),
-            "AVA": _imports("ava"),
+            _imports("vitest"): "Vitest",
+            _imports("@jest/globals"): "Jest",
+            _imports("@playwright/test"): "Playwright",
+            _imports("node:test"): "node:test",
+            _imports("bun:test"): "bun test",
+            _imports("ava"): "AVA",
         },
-        {"Jest": r"\bjest\.(fn|mock|spyOn)\("},
+        {r"\bjest\.(fn|mock|spyOn)\(": "Jest"},
     ),
-    Ecosystem("go", r"go\.mod", {"go test": ""}, {"Ginkgo": r"onsi/ginkgo"}, {"go test": ""}),
-    Ecosystem("rs", r"Cargo\.toml", {"cargo test": ""}, {}, {}),
+    Ecosystem("go", r"go\.mod", {"": "go test"}, {r"onsi/ginkgo": "Ginkgo"}, {"": "go test"}),
+    Ecosystem("rs", r"Cargo\.toml", {"": "cargo test"}, {}, {}),
     Ecosystem(
         "java kt scala groovy",
         r"pom\.xml|build\.(gradle(\.kts)?|sbt|xml)|libs\.versions\.toml",
-        {"JUnit": r"(?i)junit", "TestNG": r"(?i)testng", "ScalaTest": r"scalatest"},
-        {"JUnit": r"^import (static )?(org\.)?junit\.", "TestNG": r"org\.testng", "Spock": r"spock\.lang"},
+        {r"(?i)junit": "JUnit", r"(?i)testng": "TestNG", r"scalatest": "ScalaTest"},
+        {r"^import (static )?(org\.)?junit\.": "JUnit", r"org\.testng": "TestNG", r"spock\.lang": "Spock"},
         {},
     ),
     Ecosystem(
         "c h cc cpp cxx hh hpp y l",
         r"CMakeLists\.txt|meson\.build|(GNU)?[Mm]akefile(\.am)?",
         {
-            "GoogleTest": r"(?i)\bg(oogle)?test",
-            "CTest": r"\b(enable_testing|add_test) ?\(",
-            "meson test": r"^ *test\(",
-            "make check": r"^(TESTS ?\+?=|check:)",
-            "make test": r"^test:",
+            r"(?i)\bg(oogle)?test": "GoogleTest",
+            r"\b(enable_testing|add_test) ?\(": "CTest",
+            r"^ *test\(": "meson test",
+            r"^(TESTS ?\+?=|check:)": "make check",
+            r"^test:": "make test",
         },
-        {"GoogleTest": r"gtest/gtest\.h", "Catch2": r"catch2/|catch\.hpp", "CMocka": r"cmocka\.h"},
+        {r"gtest/gtest\.h": "GoogleTest", r"catch2/|catch\.hpp": "Catch2", r"cmocka\.h": "CMocka"},
         {},
     ),
-    Ecosystem("rb", r"Gemfile|\.rspec", {"RSpec": r"rspec", "Minitest": r"minitest"}, {}, {}),
-    Ecosystem("php", r"composer\.json", {"Pest": r"pestphp", "PHPUnit": r"phpunit"}, {}, {}),
-    Ecosystem("cs fs", r".*\.[cf]sproj", {"dotnet test": ""}, {"xUnit": r"Xunit", "NUnit": r"NUnit"}, {}),
+    Ecosystem("rb", r"Gemfile|\.rspec", {r"rspec": "RSpec", r"minitest": "Minitest"}, {}, {}),
+    Ecosystem("php", r"composer\.json", {r"pestphp": "Pest", r"phpunit": "PHPUnit"}, {}, {}),
+    Ecosystem("cs fs", r".*\.[cf]sproj", {"": "dotnet test"}, {r"Xunit": "xUnit", r"NUnit": "NUnit"}, {}),
 )
 
 
@@ -100,9 +100,9 @@ def detect_framework(checkout: Checkout, source: str, test: str | None) -> str:
         for ecosystem in _ECOSYSTEMS:
             if extension(path) in ecosystem.extensions.split():
                 for clues, text in _evidence(checkout, ecosystem, path, test):
-                    for name, pattern in clues.items():
+                    for pattern, name in clues.items():
                         if re.search(pattern, text, re.MULTILINE):
-                            return name.strip()
+                            return name
     return NO_TEST
 
 
@@ -114,12 +114,13 @@ def _evidence(
         test = _nearest_test(checkout, ecosystem, path)
     sample = [text for _, text in checkout.read_many([test] if test else [])]
     yield from ((ecosystem.in_test, text) for text in sample)
-    manifest = re.compile(rf"(.*/)?(?:{ecosystem.manifests})")
-    above = [
-        name
-        for name in checkout.files
-        if path.startswith(name[: name.rfind("/") + 1]) and manifest.fullmatch(name)
-    ]
+    manifest = re.compile(ecosystem.manifests)
+    above = []
+    for name in checkout.files:
+        folder = name[: name.rfind("/") + 1]
+        governs = path.startswith(folder) or (test or "").startswith(folder)
+        if governs and manifest.fullmatch(name, len(folder)):
+            above.append(name)
     for name, text in checkout.read_many(sorted(above, key=lambda name: -name.count("/"))):
         yield ecosystem.in_manifest, f"{name.rpartition('/')[2]}\n{text}"
     yield from ((ecosystem.failing_that, text) for text in sample)

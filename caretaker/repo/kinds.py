@@ -35,11 +35,11 @@ _DATA = _set(
 )
 
 _TEST_NAME = re.compile(
-    r"^(?:test[_-].+|tests|unittest_.+)\.\w+$|.[._-](?:tests?|e2e|test-d)\.\w+$|.(?:\.spec\.\w+|_spec\.rb)$"
+    r"^(?:test_.+|tests)\.\w+$|.(?:_test|\.(?:test|spec|e2e|e2e-spec|test-d))\.\w+$|._(?:spec\.rb|tests\.rs)$"
     r"|(?:^Test[A-Z]\w*|[a-z\d](?:Tests?|IT))\.(?:java|kt|scala|groovy|cs|swift|php)$"
 )
 _TEST_FOLDER = re.compile(
-    r"^(?:testing|specs?)/|(?:^|/)(?:[\w.]+[._-]tests|[Tt]ests|e2e|test[_-]?data|__(?:tests?|mocks|snapshots"
+    r"^(?:testing|spec)/|(?:^|/)(?:[\w.]+[._-]tests|[Tt]ests|e2e|test[_-]?data|__(?:tests?|mocks|snapshots"
     r"|fixtures)__)/"
 )
 _FIXTURE_FOLDER = re.compile(r"(?:^|/)_*(?:fixtures?|test[_-]?data|mocks|snapshots|resources?|roots|data)_*/")

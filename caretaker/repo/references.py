@@ -45,7 +45,7 @@ def every_reference(resolver: Resolver, text: str, trace: list[Frame]) -> list[R
     """As `references`, for unboxed text and its frames, with a file once for each place in it."""
     stack = list(_stack(resolver, trace))
     in_stack = {reference.path for reference in stack}
-    named = [reference for reference in _mentions(resolver, text) if reference.path not in in_stack]
+    named = [reference for reference in _mentions(resolver, text, trace) if reference.path not in in_stack]
     return list(dict.fromkeys([*stack[:1], *_links(resolver.checkout, text), *named, *stack[1:]]))
 
 
@@ -67,10 +67,18 @@ def _links(checkout: Checkout, text: str) -> Iterator[Reference]:
                 yield Reference(path, int(link[2] or 0) or None, LINKED)
 
 
-def _mentions(resolver: Resolver, text: str) -> Iterator[Reference]:
+def _name(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
+
+
+def _mentions(resolver: Resolver, text: str, trace: list[Frame]) -> Iterator[Reference]:
+    # A frame that did not resolve is another project's, even where a piece of its path would.
+    in_frames = {_name(frame.path) for frame in trace}
     spelled = ((word.rstrip(".!"), line) for word, line in _MENTION.findall(_URL.sub(" ", text)))
     likely = ((word, line) for word, line in spelled if re.search(r"[@./\\]|^[A-Z][a-z]+file$", word))
     for word, line in islice(dict.fromkeys(likely), _MOST):
+        if _name(word) in in_frames and word not in resolver.checkout.files:
+            continue
         path = word.removeprefix("@").removeprefix("./").rstrip("/")
         if word.startswith("@") and path and path in resolver.checkout.folders:
             yield Reference(path, None, FOLDER)

@@ -9,18 +9,19 @@ from caretaker.repo.kinds import CODE, extension
 SECTION_LINES = 50
 
 _MODIFIER = (
-    r"(?:(?:export|default|declare|pub(?:\([\w ]{1,20}\))?|public|private|protected|internal|static|final|abstract"
-    r"|sealed|override|async|unsafe|const|typedef|data|get|set) )"
+    r"(?:(?:export|default|declare|pub(?:\([\w ]{1,20}\))?|public|private|protected|internal|static"
+    r"|final|abstract|sealed|override|async|unsafe|const|typedef|data|get|set) )"
 )
 _KEYWORD = (
-    rf"{_MODIFIER}{{0,5}}(?:def|class|function\*?|func(?: \([^)\n]{{1,80}}\))?|fn|fun|interface|struct|enum|trait"
-    r"|type|record|macro_rules!|#define) ([\w$]++)"
+    rf"{_MODIFIER}{{0,5}}(?:def|class|function\*?|func(?: \([^)\n]{{1,80}}\))?|fn|fun|interface"
+    r"|struct|enum|trait|type|record|macro_rules!|#define) ([\w$]++)"
 )
 _NOT_A_STATEMENT = r"(?!(?:if|for|while|switch|catch|return|else|new|throw|await|case|do|function|super)\b)"
 _PYTHON = r"(?:(?:async |cp?)?def|(?:cdef )?class) (?:\w++ )?(\w++)|(?<=\n)(\w++)(?::[^=\n]{1,80})? = "
 _SCRIPT = (
     rf"{_KEYWORD}|(?<=\n)(?:export )?(?:const|let|var) ([\w$]++)"
-    r"|(?:const |[\w$.]{1,60}\.)?([\w$]++)(?: =|:) (?:async )?(?:function\b|use[CM]\w+\(|\([^()\n]{0,200}\) =>)"
+    r"|(?:const |[\w$.]{1,60}\.)?([\w$]++)(?: =|:) (?:async )?"
+    r"(?:function\b|use[CM]\w+\(|\([^()\n]{0,200}\) =>)"
     rf"|{_MODIFIER}{{1,4}}[*#]?([\w$]++)[(<]"
     rf"|{_NOT_A_STATEMENT}\*?([\w$]++)\([^()'\"\n]{{0,200}}\)(?:: [^\n]{{1,80}})? \{{$"
 )

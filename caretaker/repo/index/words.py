@@ -14,7 +14,8 @@ _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[\u3040-\u9fff\uac00-\ud7a
 _STOP_WORDS = """
 about also am an and are as at be been being but by can could did do does for from had has have he how if in
 into is it its just like me my of on or our please she should so some than thanks that the their them then
-there these they this those to us very was we were what when where which while who why will with would you your
+there these they this those to us very was we were what when where which while who why will with would
+you your
 """
 _STOP = frozenset(_STOP_WORDS.split())
 _NAMED_BY_FOLDER = ("index", "__init__", "mod", "main", "lib", "tests")
@@ -53,7 +54,7 @@ def exact(word: bytes) -> tuple[int]:
 
 
 def name_term(path: str) -> int:
-    """The term for what a file is called: the same for `a/fooBar.ts`, `foo-bar/index.js` and `test_foo_bar.py`."""
+    """What a file is called: one term for `a/fooBar.ts`, `foo-bar/index.js` and `test_foo_bar.py`."""
     folder, _, name = path.rpartition("/")
     name = name.lstrip(".").partition(".")[0]
     if name in _NAMED_BY_FOLDER and folder:

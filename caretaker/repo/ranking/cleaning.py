@@ -13,7 +13,8 @@ _STOCK_HEADING = re.compile(
     r"(?i)expect|actual|reproduc|descri|happen|context|summary|behaviou?r|anything else|screenshot|\blogs?\b"
 )
 _SETUP_HEADING = re.compile(
-    r"(?i)^\W*(?:wh(?:at|ich) (?:\w+ )?(?:version|os|operating system|platform)|how did you install|environment\b)"
+    r"(?i)^\W*(?:wh(?:at|ich) (?:\w+ )?(?:version|os|operating system|platform)|how did you install"
+    r"|environment\b)"
     r"|(?:versions?|environment|\bos|platform|operating system|installation|checklist|confirmation"
     r"|(?:system|client|login|version|device) (?:info\w*|details))(?:\W|</\w+>)*$"
 )
