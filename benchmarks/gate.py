@@ -36,7 +36,7 @@ def outcome(judgement: Judgement) -> str:
 
 
 def cross_validate(rows: Sequence[Row], splits: Iterable[tuple[Any, Any]]) -> Verdicts:
-    verdicts = {}
+    verdicts: Verdicts = {}
     for train, test in splits:
         model = fit([rows[at] for at in train])
         verdicts |= {rows[at]: verdict(rows[at], model) for at in test}

@@ -8,8 +8,8 @@ DIR holds types.jsonl and gate.jsonl.
 import argparse
 import json
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -19,13 +19,15 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 
-from caretaker.triage.gate.classifier import VERSION, WEIGHTS_FILE, Model, features
+from caretaker.triage.gate.classifier import VERSION, WEIGHTS_FILE, Linear, Model, features
 from caretaker.triage.gate.report import Report, read_report
-from caretaker.triage.gate.substance import substance
+from caretaker.triage.gate.substance import signs
 from caretaker.triage.gate.templates import Templates
 
+Values = dict[str, float]
+
 BUGS_CALLED_FEATURE = 0.02
-BUGS_ASKED = 0.08
+BUGS_CALLED_THIN = 0.03
 MAX_WEIGHTS = 14_000
 CREDIT = (
     "Fitted on the NLBSE'24 issue report classification training split (Kallis et al.) and on public issues "
@@ -46,8 +48,12 @@ class Row:
         return self.label in ("bug", "OK")
 
     @cached_property
-    def features(self) -> dict[str, float]:
+    def features(self) -> Values:
         return features(self.report)
+
+    @cached_property
+    def signs(self) -> Values:
+        return signs(self.report)
 
 
 def data_folder(description: str | None) -> Path:
@@ -68,21 +74,37 @@ def load(folder: Path, *files: str) -> list[Row]:
 
 
 def fit(rows: Sequence[Row]) -> Model:
-    rows = [row for row in rows if row.is_bug or row.label == "feature"]
-    wanted = np.array([not row.is_bug for row in rows])
-    # The threshold comes from scores of bugs that the weights behind them were not fitted on.
-    scores = []
-    for train, test in StratifiedKFold(10, shuffle=True, random_state=0).split(wanted, wanted):
-        model = Model(_fit_weights([rows[at] for at in train]), 0, 0)
-        scores += [model.score(rows[at].features) for at in test if rows[at].is_bug]
+    bugs = [row for row in rows if row.is_bug]
+    thin = [row for row in rows if row.label in ("NEEDS_INFO", "SPAM_EMPTY") and not row.untouched]
+    requests = [row for row in rows if row.label == "feature"]
     return Model(
-        weights=_fit_weights(rows),
-        feature_above=round(float(np.quantile(scores, 1 - BUGS_CALLED_FEATURE, method="higher")), 3),
-        thin_below=int(np.quantile([substance(row.report) for row in rows if row.is_bug], BUGS_ASKED)),
+        thin=_calibrated(bugs + thin, _fit_thin, lambda row: row.signs, BUGS_CALLED_THIN),
+        feature=_calibrated(bugs + requests, _fit_feature, lambda row: row.features, BUGS_CALLED_FEATURE),
     )
 
 
-def _fit_weights(rows: Sequence[Row]) -> dict[str, float]:
+def _calibrated(
+    rows: Sequence[Row],
+    fit_weights: Callable[[Sequence[Row]], Values],
+    read: Callable[[Row], Values],
+    mistaken: float,
+) -> Linear:
+    """Set the threshold that a `mistaken` share of bugs pass, when scored by weights fitted without them."""
+    is_bug = [row.is_bug for row in rows]
+    scores = []
+    for train, test in StratifiedKFold(10, shuffle=True, random_state=0).split(is_bug, is_bug):
+        linear = Linear(fit_weights([rows[at] for at in train]))
+        scores += [linear.score(read(rows[at])) for at in test if is_bug[at]]
+    return Linear(fit_weights(rows), round(float(np.quantile(scores, 1 - mistaken, method="higher")), 3))
+
+
+def _fit_thin(rows: Sequence[Row]) -> Values:
+    values = [list(row.signs.values()) for row in rows]
+    fitted = LogisticRegression(fit_intercept=False).fit(values, [not row.is_bug for row in rows])
+    return dict(zip(rows[0].signs, fitted.coef_[0].round(3).tolist(), strict=True))
+
+
+def _fit_feature(rows: Sequence[Row]) -> Values:
     """Logistic regression, with each word first scaled by how one-sided it is (Wang and Manning's NBSVM)."""
     seen = Counter(name for row in rows for name in row.features)
     vectorizer = DictVectorizer()
@@ -104,15 +126,9 @@ def _fit_weights(rows: Sequence[Row]) -> dict[str, float]:
 
 def main() -> None:
     model = fit(load(data_folder(__doc__), "types", "gate"))
-    stored = {
-        "version": VERSION,
-        "credit": CREDIT,
-        "feature_above": model.feature_above,
-        "thin_below": model.thin_below,
-        "weights": model.weights,
-    }
+    stored = {"version": VERSION, "credit": CREDIT, **asdict(model)}
     WEIGHTS_FILE.write_text(json.dumps(stored, ensure_ascii=False, indent=0) + "\n", encoding="utf-8")
-    print(f"Wrote {len(model.weights):,} weights, {WEIGHTS_FILE.stat().st_size // 1024} KiB.")
+    print(f"Wrote {WEIGHTS_FILE.name}, {WEIGHTS_FILE.stat().st_size // 1024} KiB.")
 
 
 if __name__ == "__main__":

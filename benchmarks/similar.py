@@ -23,7 +23,7 @@ from caretaker.domain.issue import Issue, IssueRef, split_repository
 from caretaker.triage.similar import STRONG, WEIGHTS, Floats, SimilarIndex, blend
 
 FOLDS = 5
-FALSE_ALARMS = 0.10
+FALSE_ALARMS = 0.20
 """The share of issues with no known duplicate that may be shown a strong match."""
 SHOWN = 5
 

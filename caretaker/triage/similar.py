@@ -27,8 +27,8 @@ _Row = tuple[list[int], list[int]]
 """The terms of one issue, and how often each occurs."""
 
 # `python -m benchmarks.similar` prints the values that fit its data best.
-WEIGHTS = {"stems": 0.40, "names": 0.13, "spelling": 0.19, "errors": 0.13, "frames": 0.15}
-STRONG = 0.3
+WEIGHTS = {"stems": 0.43, "names": 0.15, "spelling": 0.25, "errors": 0.13, "frames": 0.04}
+STRONG = 0.35
 
 _TITLE_REPEATS = 3
 _BOILERPLATE_AFTER = 3
@@ -106,7 +106,8 @@ def blend(cosines: Floats, weights: Floats) -> Floats:
 
 
 def _views_of(title: str, prose: str, pasted: str) -> dict[str, list[str]]:
-    frames, rest = [], []
+    frames: list[str] = []
+    rest: list[str] = []
     for line in _HASH.sub("", f"{prose}\n{pasted[:_MAX_CHARACTERS]}").split("\n"):
         (frames if FRAME.match(line) else rest).append(line)
     body = "\n".join(rest)

@@ -18,7 +18,7 @@ from caretaker.triage.gate.markdown import split_blocks
 from caretaker.triage.gate.templates import Templates, gist
 from caretaker.triage.gate.words import SYMPTOM, words
 
-_FOLD_END = "</details>"
+_FOLD_START, _FOLD_END = "<summary>", "</details>"
 # Inline code is matched too, so that markup which it quotes is left alone.
 _MARKUP = re.compile(
     r"""(?P<code>`[^`\n]{1,300}`) | <!--(?P<comment>(?:(?!<!--).)*?)--> | (?P<fold_end></details>)
@@ -52,7 +52,7 @@ def _read(body: str, templates: Templates) -> Iterator[Line]:
         if match["comment"]:
             comments.extend(match["comment"].split("\n"))
         if match["summary"]:
-            return f"\n<summary>{' '.join(_TAG.sub('', match['summary']).split())}\n"
+            return f"\n{_FOLD_START}{' '.join(_TAG.sub('', match['summary']).split())}\n"
         return f"\n{_FOLD_END}\n" if match["fold_end"] else match["code"] or ""
 
     for block in split_blocks(body):
@@ -60,10 +60,12 @@ def _read(body: str, templates: Templates) -> Iterator[Line]:
             yield read_code(block.text, templates)
             continue
         for text in _MARKUP.sub(unmark, block.text).split("\n"):
-            if text.startswith("<summary>") or text == _FOLD_END:
+            if text.startswith(_FOLD_START):
                 yield Line(Kind.BOILERPLATE, text)
-                text = f"**{text.removeprefix('<summary>')}**" if text != _FOLD_END else ""
-            yield read_line(text, templates)
+                summary = text.removeprefix(_FOLD_START)
+                yield Line(Kind.WRITING if SYMPTOM.count(summary) else Kind.HEADING, f"**{summary}**")
+            else:
+                yield Line(Kind.BOILERPLATE, text) if text == _FOLD_END else read_line(text, templates)
     yield from (Line(Kind.HIDDEN, text.strip()) for text in comments)
 
 
@@ -71,7 +73,7 @@ def _without_inventories(lines: Iterable[Line]) -> Iterator[Line]:
     """Reporting tools fold away tables of every extension, process and flag. Only the platform matters."""
     inventory = ""
     for line in lines:
-        if line.kind is Kind.BOILERPLATE and line.text.startswith(("<summary>", _FOLD_END)):
+        if line.kind is Kind.BOILERPLATE and line.text.startswith((_FOLD_START, _FOLD_END)):
             found = _INVENTORY.search(line.text.lower())
             inventory = found[0] if found else ""
         elif inventory and line.kind is Kind.CODE and not FRAME.search(line.text):

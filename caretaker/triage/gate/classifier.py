@@ -1,4 +1,4 @@
-"""Tell a feature request from a bug report with a linear model. `benchmarks/gate_fit.py` fits it."""
+"""The fitted model, and what it reads to tell a feature request from a bug. See `benchmarks/gate_fit.py`."""
 
 import json
 import math
@@ -18,10 +18,10 @@ from caretaker.triage.gate.words import EXPECTATION, LINK, SYMPTOM, TRIGGER, WIS
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 VERSION = 1
-"""Raise it, and fit again, whenever `features` changes."""
+"""Raise it, and fit again, whenever what the model reads changes."""
 
 _READ = 6_000
-_CUE_SCALE = 0.15
+_CUE_SCALE = 0.25
 _TAGS = re.compile(r"(?:\[[^\]]{0,40}\] ?|\S{1,30}(?: \S{1,30})?: ){0,4}")
 _SENTENCE = re.compile(r"(?:\b[a-z']{1,20}[,.]? ){6}")
 _TITLE_CUES = {
@@ -29,12 +29,12 @@ _TITLE_CUES = {
     "fix": r"\b(?:fix|hotfix|solve|resolve)",
     "request": r"feat(?:ure|\b)|\bfr\b|rfc|request\b|idea|suggest",
     "statement": r"\b(?:is|are|was|does|not|has|\w+n't|cannot|when|after|if|while)\b",
-    "addition": r"\b(?:add|allow|support|provide|implement|enable|expose|introduce|option|ability|new|extend)",
+    "addition": r"\b(?:add|allow|support|provide|implement|enable|expose|introduce|option|abil|new|extend)",
     "question": r"\?",
 }
 _TEXT_CUES = {
-    "typed as feature": r"(?m)^\W{0,9}(?:issue )?(?:type\W{1,5})?(?:feature|enhancement)(?: request)?\W{0,9}$",
-    "typed as bug": r"(?m)^\W{0,9}(?:issue )?(?:type\W{1,5})?bug(?: report)?\W{0,9}$",
+    "typed as feature": r"(?m)^\W{0,9}(?:type\W{1,5})?(?:feature|enhancement)(?: request)?\W{0,9}$",
+    "typed as bug": r"(?m)^\W{0,9}(?:type\W{1,5})?bug(?: report)?\W{0,9}$",
     "version": r"\d\.\d",
     "steps": r"(?m)^ {0,4}1\.",
     "failure": r"\b(?:errors?|exception|warning)\b",
@@ -51,15 +51,25 @@ _MUSING = re.compile(
 
 
 @dataclass(frozen=True)
-class Model:
-    """Everything in the gate that is fitted to data."""
-
+class Linear:
     weights: Mapping[str, float]
-    feature_above: float
-    thin_below: float
+    threshold: float = 0
 
     def score(self, found: Mapping[str, float]) -> float:
         return sum(self.weights.get(name, 0) * value for name, value in found.items())
+
+    def accepts(self, found: Mapping[str, float]) -> bool:
+        return self.score(found) > self.threshold
+
+
+@dataclass(frozen=True)
+class Model:
+    """Everything in the gate that is fitted to data."""
+
+    thin: Linear
+    """Reads `substance.signs`."""
+    feature: Linear
+    """Reads `features`."""
 
 
 @cache
@@ -67,7 +77,7 @@ def shipped_model() -> Model:
     stored = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
     if stored["version"] != VERSION:
         raise SetupError(f"{WEIGHTS_FILE} belongs to another version of Caretaker. Install it again.")
-    return Model(stored["weights"], stored["feature_above"], stored["thin_below"])
+    return Model(thin=Linear(**stored["thin"]), feature=Linear(**stored["feature"]))
 
 
 def features(report: Report) -> dict[str, float]:
@@ -76,14 +86,12 @@ def features(report: Report) -> dict[str, float]:
     # Forms often render the description as code.
     sentences = [line for line in pasted.split("\n") if _SENTENCE.search(line)]
     prose = "\n".join([report.prose[:_READ].lower(), *sentences])
-    spelling = (f" {word} "[at : at + 4] for word in title.split() for at in range(len(word) - 1))
     return {
         "cue:always": 1,
         **_group("title", _phrases(title), 0.7),
-        **_group("spelling", spelling, 0.7),
         **_group("prose", _phrases(prose), 1.5),
-        **_group("outline", _phrases(report.outline[:_READ]), 1.5),
-        **_group("pasted", _stems(pasted)[:200], 0.7),
+        **_group("outline", _phrases(report.outline[:_READ]), 1.2),
+        **_group("pasted", _stems(pasted)[:200], 1.0),
         **{f"cue:{name}": _CUE_SCALE * value for name, value in _cues(report, title, prose).items() if value},
     }
 

@@ -16,13 +16,15 @@ _SHORT_LOG = 6_000
 
 FRAME = re.compile(
     r"""^[ \t]*+(?: at\ [^\n]{0,300}?(?::\d|\)$) | File\ "[^"\n]+",\ line\ \d | \#\d+\ +(?:0x|\S+\ ?\()
-                  | \d+:\ +(?:0x|\S+::) | (?:from\ )?[^\s:]{1,300}+:\d+(?::\ ?in\ |\ \+0x|$) )""",
+                  | \d+:\ +(?:0x|\S+::)
+                  | (?:from\ )?[^\s:]{1,300}\.[a-z]{1,4}:\d+(?::\ ?in\ |\ \+0x|$) )""",
     re.M | re.X,
 )
 _LOG_LINE = re.compile(
     r"""[ \t]*+(?: \[?(?:\d{2,4}[-/])?\d\d[-/]\d\d[T\ ]\d\d: | \[?\d\d:\d\d:\d\d | \[\ *\d+[.%/] | \|
                  | \[?(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b | npm\ (?:ERR|WARN|error|warn|verb)
-                 | [^\s:]{1,300}+:\d+:\d+: | \[(?i:trace|debug|info|warn|warning|error)\] | (?i:trace|debug|info|warning|error):
+                 | [^\s:]{1,300}+:\d+:\d+:
+                 | \[(?i:trace|debug|info|warn|warning|error)\] | (?i:trace|debug|info|warning|error):
                  | (?:Compiling|Downloading|Collecting|Installing|Building)\ \S+(?:\ v?\d|$) )""",
     re.X,
 )

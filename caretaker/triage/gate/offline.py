@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from caretaker.domain.issue import Reply
 from caretaker.domain.result import Judgement
+from caretaker.domain.secrets import holds_secret
 from caretaker.triage.gate.classifier import Model, features, shipped_model
 from caretaker.triage.gate.questions import ask, language_of
 from caretaker.triage.gate.report import Report, read_report
 from caretaker.triage.gate.rules import SECRET, is_bare, says_something
-from caretaker.triage.gate.substance import gaps, substance
+from caretaker.triage.gate.substance import gaps, plainly_thin, signs, supplies_details
 from caretaker.triage.gate.templates import Templates
 from caretaker.triage.gate.threats import advertises, gives_orders, reports_security_hole
 from caretaker.triage.gate.words import SYMPTOM, WISH, content_words
@@ -23,10 +24,11 @@ _FEATURE_TAG = re.compile(r"\W{0,3}(?:feature(?: request)?|enhancement|proposal)
 def judge(report: Report, replies: Sequence[Reply], model: Model | None = None) -> Judgement:
     """`model` lets the benchmark put one that has not seen the report in place of the shipped one."""
     model = model or shipped_model()
-    answers = [reply.body for reply in replies if reply.role != "bot"]
-    thread = _with_answers(report, answers)
-    if thread.has_secret:
+    bodies = [reply.body for reply in replies if reply.role != "bot"]
+    if report.has_secret or any(map(holds_secret, bodies)):
         return SECRET
+    answers = [read_report("", _NOT_AN_ANSWER.sub("", body), Templates()) for body in bodies]
+    thread = _joined(report, answers)
     if reports_security_hole(thread):
         return Judgement("NEEDS_INFO", "It reads as a report of a security hole.", sensitive=True)
     if gives_orders(thread):
@@ -37,31 +39,30 @@ def judge(report: Report, replies: Sequence[Reply], model: Model | None = None) 
         return Judgement("EMPTY", "Neither the title nor the body names a problem.")
     if _asks_for_feature(thread, model):
         return Judgement("FEATURE", "It reads as a request for something new.", confident=False)
-    if substance(thread) < model.thin_below and (lacking := gaps(thread)):
+    if _is_thin(thread, model) and not any(map(supplies_details, answers)) and (lacking := gaps(thread)):
         questions = ask(lacking, f"{report.subject}\n{report.prose}")
         return Judgement("NEEDS_INFO", "The report gives too little to look for a cause.", questions)
     return Judgement("OK", "It reads as a bug report with enough to go on.")
 
 
-def _with_answers(report: Report, answers: Sequence[str]) -> Report:
-    for answer in answers:
-        added = read_report("", _NOT_AN_ANSWER.sub("", answer), Templates())
-        report = replace(
-            report,
-            text=f"{report.text}\n{added.text}",
-            prose=f"{report.prose}\n{added.prose}".strip(),
-            pasted=f"{report.pasted}\n{added.pasted}".strip(),
-            outline=f"{report.outline}\n{added.outline}".strip(),
-            has_image=report.has_image or added.has_image,
-            has_secret=report.has_secret or added.has_secret,
-        )
-    return report
+def _joined(report: Report, answers: Sequence[Report]) -> Report:
+    parts = [report, *answers]
+    return replace(
+        report,
+        text="\n".join(part.text for part in parts),
+        prose="\n".join(part.prose for part in parts if part.prose),
+        pasted="\n".join(part.pasted for part in parts if part.pasted),
+        outline="\n".join(part.outline for part in parts if part.outline),
+        has_image=any(part.has_image for part in parts),
+    )
 
 
 def _says_nothing(report: Report) -> bool:
     said = f"{report.subject}\n{report.prose}"
     # "It crashes" is a poor report, but somebody meant it.
-    return is_bare(report) and not says_something(" ".join(content_words(said))) and not SYMPTOM.count(said)
+    return (
+        is_bare(report) and len(content_words(said)) < 2 and not (SYMPTOM.count(said) or says_something(said))
+    )
 
 
 def _asks_for_feature(report: Report, model: Model) -> bool:
@@ -73,4 +74,9 @@ def _asks_for_feature(report: Report, model: Model) -> bool:
         return WISH.count(said) > SYMPTOM.count(said)
     if not report.prose and not report.pasted and len(content_words(report.subject)) < 3:
         return False
-    return model.score(features(report)) > model.feature_above
+    return model.feature.accepts(features(report))
+
+
+def _is_thin(report: Report, model: Model) -> bool:
+    plain = plainly_thin(report)
+    return model.thin.accepts(signs(report)) if plain is None else plain

@@ -27,9 +27,11 @@ def ask(gaps: Sequence[Gap], written: str) -> str:
 
 def language_of(text: str) -> str:
     """A language of `questions.toml`, told by its script or its commonest words. English when in doubt."""
-    found = words(_INLINE_CODE.sub(" ", LINK.sub(" ", text[:4000])))
+    text = _INLINE_CODE.sub(" ", LINK.sub(" ", text[:4000])).lower()
+    found = words(text)
+    standing_alone = {word.strip(".,!?¿¡") for word in text.split()}
     hits = {
-        language: sum(map(set(texts["common_words"].split()).__contains__, found))
+        language: len(standing_alone.intersection(texts["common_words"].split()))
         for language, texts in _languages().items()
         if "common_words" in texts
     }

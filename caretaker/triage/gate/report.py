@@ -16,6 +16,7 @@ _IMAGE = re.compile(
       | https?://[^\s:]{1,300}\.(?:png|jpe?g|gif|webp|mp4|mov|webm)\b""",
     re.X | re.I,
 )
+_ONLY_LINK = re.compile(r"(?:[-*] )?(?:\[[^\]]*\]\()?https?://\S+")
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def read_report(title: str, body: str, templates: Templates) -> Report:
     lines = strip_boilerplate(body, templates)
     text = shorten("\n".join(line.text for line in lines).strip("\n"))
     written = [_IMAGE.sub("", line).strip() for line in _texts(lines, Kind.WRITING)]
-    logged = {line for line in written if is_log(line)}
+    logged = {line for line in written if is_log(line) and not _ONLY_LINK.fullmatch(line)}
     return Report(
         title=title,
         text=text,

@@ -9,7 +9,9 @@ from caretaker.triage.gate.words import LINK, SYMPTOM, content_words, words
 SECRET = Judgement("NEEDS_INFO", "The issue holds what looks like a credential.", sensitive=True)
 
 IDENTIFIER = re.compile(
-    r"\w\(\)|[a-z]_[a-z]|\w::\w|[a-z]{2}(?:Error|Exception)\b|`[^`\n]{1,200}`|(?<!\S)--[a-z]"
+    r"""\w\([^()\n]{0,80}\) | [a-z]_[a-z] | \w::\w | [a-z]{2}(?:Error|Exception)\b | \b[a-z]{2,20}[A-Z][a-z]{3}
+      | `[^`\n]{1,200}` | (?<!\S)--?[a-z]{2} | \w/[\w-]{1,80}\.[a-z]{1,4}\b""",
+    re.X,
 )
 
 
@@ -30,9 +32,7 @@ def is_bare(report: Report) -> bool:
 
 def says_something(text: str) -> bool:
     """Whether a few words, in any language, could name a problem. When in doubt, they do."""
-    content = content_words(text)
-    if len(content) >= 2 and len(words(text)) >= 3:
-        return True
-    if len(content) >= 2 and (SYMPTOM.count(text) or sum(len(word.encode()) for word in content) >= 12):
-        return True
-    return bool(IDENTIFIER.search(text)) and not re.search(r"(?i)template", text)
+    content, length = content_words(text), len(words(text))
+    if len(content) >= 2:
+        return length >= 3 or bool(SYMPTOM.count(text)) or sum(len(word.encode()) for word in content) >= 12
+    return bool(content and (IDENTIFIER.search(text) or (length >= 3 and "error" in text.lower())))

@@ -1,49 +1,100 @@
-"""Weigh how much a report gives a maintainer to go on, and name what it lacks."""
+"""Tell whether a report gives a maintainer enough to go on, and name what it lacks."""
 
+import math
 import re
 from typing import Literal
 
 from caretaker.triage.gate.logs import FRAME
 from caretaker.triage.gate.report import Report
-from caretaker.triage.gate.rules import IDENTIFIER
-from caretaker.triage.gate.words import EXPECTATION, LINK, SYMPTOM, TRIGGER, content_words
+from caretaker.triage.gate.rules import IDENTIFIER, says_something
+from caretaker.triage.gate.words import EXPECTATION, LINK, SYMPTOM, TRIGGER, Cue, content_words, words
 
 Gap = Literal["image_text", "steps", "actual", "expected", "version"]
 
-_STEPS = re.compile(r"^[ \t]*+2[.)、．] ?\S", re.M)
+_PLEA = Cue("plea")
+_STEPS = re.compile(r"^[ \t]*+2[.)、．] ?[^\s\d]|^[-*] [^:\n]+\n[-*] [^:\n]+$", re.M)
 _QUOTE = re.compile(r"""["“「«][^"“”「«\n]{3,200}["”」»]|(?<!\w)'[^'\n]{3,200}'(?!\w)""")
 _ERROR = re.compile(r"[a-z](?:Error|Exception)\b|(?i:error|exception|panic|fatal)\W{0,2}[:\d]|\bE[A-Z]{4,}\b")
-_VERSION = re.compile(r"\d\.\d|\bv\d|\b(?=[a-f]*\d)[\da-f]{7,40}\b")
-_FEW_WORDS = 8
-
-
-def substance(report: Report) -> int:
-    """The count of different words, which means the same in every language, plus a bonus for specifics."""
-    said = f"{report.subject}\n{report.prose}"
-    if not _explains_itself(report):
-        return 0
-    specifics = (
-        (10, report.pasted),
-        (8, _STEPS.search(report.text)),
-        (6, IDENTIFIER.search(said) or _QUOTE.search(said) or _ERROR.search(said)),
-        (4, LINK.search(report.prose)),
-        (3, TRIGGER.count(said)),
-        (3, EXPECTATION.count(said)),
+_VERSION = re.compile(r"\d\.\d|\bv\d|\b(?=[a-f]{0,39}\d)[\da-f]{7,40}\b")
+_VAGUE = frozenset(
+    words(
+        """not doesn't don't isn't can't cannot does do work works working broken anything nothing everything
+        anymore again all just really need soon as possible can someone anyone why what how tried try still
+        but now today yesterday app thing stuff wrong properly 不能 用了 能用 无法 使用 不了"""
     )
-    return len(content_words(said)) + sum(points for points, found in specifics if found)
+)
+_FEW_WORDS = 6
+_CAPTION = 8
+_MANY_WORDS = 25
+_DUMP_CHARACTERS = 3_000
+
+
+def plainly_thin(report: Report) -> bool | None:
+    """The answer where it is plain, and None where the fitted model has to weigh `signs`."""
+    said = _said(report)
+    length = _length(said)
+    if not _explains_itself(report):
+        return True
+    if length >= _MANY_WORDS or (report.pasted and _shows_failure(report)):
+        return False
+    if length < _FEW_WORDS and not report.pasted and not IDENTIFIER.search(said):
+        return True
+    # Short but specific, and more of an account than a call for help.
+    calm = _PLEA.count(said) <= length / 8
+    specific = IDENTIFIER.search(report.prose) or EXPECTATION.count(said) or _has_cause_and_effect(said)
+    return False if _STEPS.search(report.text) or (calm and specific) else None
+
+
+def supplies_details(reply: Report) -> bool:
+    """Whether a reply makes up for a thin report, however little that said."""
+    said = reply.prose
+    if _STEPS.search(reply.text) or (reply.pasted and _shows_failure(reply)):
+        return True
+    specific = reply.pasted or IDENTIFIER.search(said) or _ERROR.search(said) or TRIGGER.count(said)
+    return bool(specific) and _length(said) >= _FEW_WORDS
+
+
+def signs(report: Report) -> dict[str, float]:
+    """The shape of a report. It holds no word of it, so that it carries over to other languages."""
+    said = _said(report)
+    length = _length(said)
+    return {
+        "always": 1,
+        "words": math.log1p(min(length, 60)),
+        "title words": min(_length(report.subject), 7) / 3,
+        "pleading": min(10 * _PLEA.count(said) / (length + 5), 3),
+        "pasted": bool(report.pasted),
+        "identifier": bool(IDENTIFIER.search(said)),
+        "message": bool(_QUOTE.search(said) or _ERROR.search(said)),
+        "link": bool(LINK.search(report.prose)),
+        "trigger": bool(TRIGGER.count(said)),
+        "image": report.has_image,
+    }
 
 
 def gaps(report: Report) -> list[Gap]:
     """What to ask for: three things at most, and none that the report holds."""
-    said = f"{report.subject}\n{report.prose}"
     lacks: dict[Gap, bool] = {
         "image_text": report.has_image and not report.pasted,
         "steps": not _STEPS.search(report.text),
         "actual": not (report.has_image or _shows_failure(report)),
         "version": not _VERSION.search(LINK.sub("", f"{report.title}\n{report.text}")),
-        "expected": not EXPECTATION.count(said) and not EXPECTATION.count(report.outline),
+        "expected": not EXPECTATION.count(f"{_said(report)}\n{report.outline}"),
     }
     return [gap for gap, lacking in lacks.items() if lacking][:3]
+
+
+def _said(report: Report) -> str:
+    return f"{report.subject}\n{report.prose}"
+
+
+def _length(text: str) -> float:
+    """The different words that say something. Long ones count extra, as some languages join several."""
+    return sum(max(1, len(word) / 7) for word in content_words(text) - _VAGUE)
+
+
+def _has_cause_and_effect(text: str) -> bool:
+    return bool(TRIGGER.count(text) and SYMPTOM.count(text))
 
 
 def _shows_failure(report: Report) -> bool:
@@ -53,10 +104,11 @@ def _shows_failure(report: Report) -> bool:
 def _explains_itself(report: Report) -> bool:
     """A title alone, a screenshot or a dump leaves a maintainer to guess what is wrong."""
     written = len(content_words(report.prose))
-    if report.pasted:
-        title = report.subject
-        named = SYMPTOM.count(title) or IDENTIFIER.search(title) or len(content_words(title)) >= 4
-        return bool(written >= 3 or named or _shows_failure(report))
-    if report.has_image:
-        return written >= _FEW_WORDS
-    return bool(written or LINK.search(report.prose))
+    if not report.pasted:
+        return written >= _CAPTION if report.has_image else bool(written or LINK.search(report.prose))
+    title = report.subject
+    if SYMPTOM.count(_said(report)) or IDENTIFIER.search(title) or len(content_words(title)) > 3:
+        return True
+    if len(report.text) > _DUMP_CHARACTERS and len(report.prose) < len(report.text) / 10:
+        return says_something(title) and _shows_failure(report)
+    return written >= 3 or _shows_failure(report)
