@@ -10,13 +10,14 @@ KINDS = {
     Kind.SOURCE: """django/test/client.py numpy/testing/utils.py src/flask/testing.py app/commands/test.py
         src/latest.ts src/contest.go lib/src/main/java/org/junit/ParameterizedTest.java src/build/plan.ts
         src/tools/run-tests.ts src/commands/run_tests.py packages/docs/src/render.ts src/api_spec.py""",
-    Kind.TEST: """tests/admin/tests.py test_requests.py numpy/testing/tests/test_utils.py testing/python/collect.py
-        src/a.test.tsx src/a.spec.js src/__tests__/a.ts pkg/tree_test.go tokio/tests/sync.rs tests/jq.test
+    Kind.TEST: """tests/admin/tests.py test_requests.py numpy/testing/tests/test_utils.py
+        testing/python/collect.py src/a.test.tsx src/a.spec.js src/__tests__/a.ts
+        pkg/tree_test.go tokio/tests/sync.rs tests/jq.test
         gson/src/test/java/GsonTest.java hooks/test/browser/state.js integration-tests/shell.ts""",
     Kind.FIXTURE: "conftest.py tests/__init__.py pkg/testdata/a.txt packages/a/test/fixtures/b/input.js",
     Kind.EXAMPLE: "examples/plot.py benches/parse.rs",
     Kind.DOCS: "README.md docs/conf.py LICENSE",
-    Kind.CONFIG: ".github/workflows/ci.yml .github/workflows/test.yml package.json Dockerfile requirements.txt",
+    Kind.CONFIG: ".github/workflows/ci.yml ci/test.yml package.json Dockerfile requirements.txt",
     Kind.FOREIGN: "vendor/a/b.go node_modules/a/index.js dist/cli.js api/service.pb.go",
     Kind.DATA: "package-lock.json Cargo.lock static/app.min.js locale/de/app.po",
 }

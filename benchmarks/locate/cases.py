@@ -36,11 +36,7 @@ def options(description: str | None) -> argparse.Namespace:
 
 def read_cases(data: Path) -> list[Case]:
     """Oldest first within a repository, so that the index has little to update between cases."""
-    rows = [
-        (name, json.loads(line))
-        for name in SETS
-        for line in (data / f"{name}.jsonl").read_bytes().splitlines()
-    ]
+    rows = [(name, json.loads(line)) for name in SETS for line in (data / f"{name}.jsonl").read_bytes().splitlines()]
     rows.sort(key=lambda pair: (pair[1]["repository"], int(pair[1]["issue_number"])))
     return [
         Case(

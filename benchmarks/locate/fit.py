@@ -54,9 +54,7 @@ def fit(samples: Sequence[Sample], without: frozenset[str] = frozenset()) -> Wei
     """Maximise the share that a softmax gives to the changed files. Only the penalty may count against."""
     samples = [sample for sample in samples if sample.right.any()]
     names = [name for name in samples[0].signals if name not in without]
-    values = (
-        np.array([[sample.signals[name] for name in names] for sample in samples]).transpose(0, 2, 1).copy()
-    )
+    values = np.array([[sample.signals[name] for name in names] for sample in samples]).transpose(0, 2, 1).copy()
     right = np.array([sample.right for sample in samples])
     # Issues that share one fix are not independent evidence.
     fixes = Counter(sample.case.commit for sample in samples)

@@ -113,9 +113,7 @@ class Commit(Checkout):
 
     def __init__(self, git_dir: Path, revision: str) -> None:
         self.root = git_dir
-        self.commit = git(
-            git_dir, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}"
-        ).strip()
+        self.commit = git(git_dir, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").strip()
         self.files = {}
         for line in git(git_dir, "ls-tree", "-r", "-l", "-z", "--full-tree", self.commit).split("\0")[:-1]:
             facts, _, path = line.partition("\t")
@@ -153,9 +151,7 @@ class Folder(Checkout):
                         continue
                     info = os.stat(path)
                 if stat.S_ISREG(info.st_mode):
-                    self.files[name] = Entry(
-                        info.st_size, f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}"
-                    )
+                    self.files[name] = Entry(info.st_size, f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}")
 
     def _list(self) -> list[str]:
         with suppress(GitError):

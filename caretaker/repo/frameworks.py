@@ -106,9 +106,7 @@ def detect_framework(checkout: Checkout, source: str, test: str | None) -> str:
     return NO_TEST
 
 
-def _evidence(
-    checkout: Checkout, ecosystem: Ecosystem, path: str, test: str | None
-) -> Iterator[tuple[Clues, str]]:
+def _evidence(checkout: Checkout, ecosystem: Ecosystem, path: str, test: str | None) -> Iterator[tuple[Clues, str]]:
     """Texts with the clues to look for in each, most decisive first."""
     if test not in checkout.files:
         test = _nearest_test(checkout, ecosystem, path)

@@ -15,7 +15,7 @@ class Kind(IntEnum):
     FOREIGN = 6
     """Vendored or built: someone may fix it, but rarely here."""
     DATA = 7
-    """Lock files, translations, bundles and media, which are not worth reading."""
+    """Lock files, change logs, translations, bundles and media, which only their path can match."""
 
 
 def _set(*lines: str) -> frozenset[str]:
@@ -28,7 +28,7 @@ CODE = _set(
     "f90 sh bash zsh fish ps1 bat cmd sql proto jq tf css scss less html",
 )
 _PROSE = _set("md mdx markdown rst txt adoc rdoc tex 1")
-_PROSE_NAMES = _set("readme license licence copying notice authors changelog changes news contributors")
+_PROSE_NAMES = _set("readme license licence copying notice")
 _DATA = _set(
     "po pot mo lock sum map snap svg csv tsv dat ipynb log patch diff pdf ps eps afm png jpg jpeg gif ico",
     "webp mp3 mp4 wav ttf otf woff woff2 eot zip gz bz2 xz tar jar whl so dll exe bin pyc class wasm",
@@ -42,12 +42,16 @@ _TEST_FOLDER = re.compile(
     r"^(?:testing|spec)/|(?:^|/)(?:[\w.]+[._-]tests|[Tt]ests|e2e|test[_-]?data|__(?:tests?|mocks|snapshots"
     r"|fixtures)__)/"
 )
+_TEST_SETUP = re.compile(r"^(?:__init__|conftest)\.py$|\.config\.|\.d\.ts$")
 _FIXTURE_FOLDER = re.compile(r"(?:^|/)_*(?:fixtures?|test[_-]?data|mocks|snapshots|resources?|roots|data)_*/")
 _FOREIGN = re.compile(
     r"(?:^|/)(?:node_modules|_?vendor(?:ed)?|third[_-]?party|c?extern|site-packages|\.?venv|\.yarn|dist"
     r"|_*generated_*)/|^(?:build|out|target|deps)/|(?:[._](?:generated|gen|pb|pb2|pb2_grpc))\.\w+$"
 )
-_BUNDLE = re.compile(r"[.-](?:min|bundle)\.\w+$|-lock\.\w+$|^npm-shrinkwrap\.json$")
+_UNREAD = re.compile(
+    r"[.-](?:min|bundle)\.(?:[cm]?js|css)$|-lock\.(?:json|yaml)$|^npm-shrinkwrap\.json$"
+    r"|(?i:^(?:changelog|changes|news|history|authors|contributors)(?:[\w.-]*\.(?:md|rst|txt))?$)"
+)
 _EXAMPLE = re.compile(
     r"^(?:samples?|demos?)/|(?:^|/)(?:_?examples|tutorials?|galleries|[a-z_]*benchmarks?|benches)/|^example/"
 )
@@ -77,12 +81,12 @@ def is_test(path: str) -> bool:
 
 def kind_of(path: str) -> Kind:
     name, suffix = path.rpartition("/")[2], extension(path)
-    if suffix in _DATA or _BUNDLE.search(name):
-        return Kind.DATA
     if is_test(path):
-        runs = (suffix in CODE or suffix == "test") and name not in ("__init__.py", "conftest.py")
+        runs = (suffix in CODE or suffix == "test") and not _TEST_SETUP.search(name)
         named = runs and _TEST_NAME.search(name)
         return Kind.TEST if named or (runs and not _FIXTURE_FOLDER.search(path)) else Kind.FIXTURE
+    if suffix in _DATA or _UNREAD.search(name):
+        return Kind.DATA
     if _FOREIGN.search(path):
         return Kind.FOREIGN
     if suffix in _PROSE or name.lower() in _PROSE_NAMES or _DOCS.search(path):

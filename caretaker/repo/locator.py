@@ -11,7 +11,7 @@ from caretaker.repo.checkout import Checkout
 from caretaker.repo.index.files import index_files
 from caretaker.repo.index.history import NO_HISTORY, index_history
 from caretaker.repo.index.words import terms, words
-from caretaker.repo.kinds import Kind, is_test
+from caretaker.repo.kinds import Kind, is_test, kind_of
 from caretaker.repo.leads import Lead, Leads
 from caretaker.repo.ranking.blend import Model, rank, shipped_model, weights_for
 from caretaker.repo.ranking.bundles import with_bundled_frames
@@ -36,19 +36,21 @@ class Analysis(NamedTuple):
     test_signals: Signals
 
 
+def _untestable(path: str) -> bool:
+    return kind_of(path) is Kind.DOCS or path.startswith(".github/")
+
+
 class Locator:
     """Builds or updates the index. After that nothing changes, so threads may share one."""
 
     def __init__(self, checkout: Checkout, cache_dir: Path | None, model: Model | None = None) -> None:
         # Git reads the history while this thread reads the files.
         histories = [NO_HISTORY]
-        reader = threading.Thread(
-            target=lambda: histories.append(index_history(checkout, cache_dir)), daemon=True
-        )
+        reader = threading.Thread(target=lambda: histories.append(index_history(checkout, cache_dir)), daemon=True)
         reader.start()
         tests = dict.fromkeys(filter(is_test, checkout.files))
         file_index = index_files(checkout, [p for p in checkout.files if p not in tests], cache_dir, "files")
-        test_index = index_files(checkout, list(tests), cache_dir, "tests")
+        test_index = index_files(checkout, [p for p in tests if kind_of(p) is Kind.TEST], cache_dir, "tests")
         reader.join()
 
         self.files = Collection(file_index, histories[-1], Kind.SOURCE)
@@ -75,14 +77,14 @@ class Locator:
 
         files = self._with_passages(files[:top], Picker(search, references))
         supported = sum(lead.score >= _SUPPORTED * files[0].score for lead in files[:_LIKELIEST])
+        if all(_untestable(lead.path) for lead in files[:supported]) and supported:
+            tests = []
         return Analysis(Leads(tuple(files), tuple(tests), supported), for_files, for_tests)
 
     def _with_passages(self, leads: list[Lead], picker: Picker) -> list[Lead]:
         texts = dict(self._checkout.read_many(lead.path for lead in leads[:_LIKELIEST]))
         return [
-            replace(lead, passages=picker.passages(lead.path, texts[lead.path]))
-            if lead.path in texts
-            else lead
+            replace(lead, passages=picker.passages(lead.path, texts[lead.path])) if lead.path in texts else lead
             for lead in leads
         ]
 
@@ -91,8 +93,6 @@ class Locator:
         files = self.files
         asked = sorted({term for word in words(shorten(f"{title}\n{body}")) for term in terms(word)})
         hits = files.index.text.find(asked).grouped(files.owner)
-        scores = hits.total(
-            hits.rarity(files.with_text, len(asked)), hits.saturated(files.lengths), files.size
-        )
+        scores = hits.total(hits.rarity(files.with_text, len(asked)), hits.saturated(files.lengths), files.size)
         ranked = sorted((-scores[file].round(9), files.index.paths[file]) for file in np.flatnonzero(scores))
         return [path for _, path in ranked[:top]]

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from caretaker.repo.checkout import Checkout
@@ -14,7 +14,6 @@ INNERMOST = "innermost frame of the stack trace"
 FRAME = "in the stack trace"
 LINKED = "linked from the issue"
 NAMED = "named in the issue"
-NAMED_ALONE = "a file of this name is in the issue"
 FOLDER = "folder named in the issue"
 
 _MOST = 300
@@ -24,8 +23,7 @@ _PERMALINK = re.compile(r"https?://[^/]+/[^/]+/[^/]+/(?:blob|blame|tree)/([^#?]+
 _MENTION = re.compile(rf"(?<![\w.@~+%!$/\\-])({PATH})(?:(?::|#L|\(|[`\"']?,? (?:at |on )?line )(\d{{1,7}}))?")
 
 
-@dataclass(frozen=True)
-class Reference:
+class Reference(NamedTuple):
     path: str
     """A file, or a folder for an `@folder`."""
     line: int | None
@@ -83,6 +81,4 @@ def _mentions(resolver: Resolver, text: str, trace: list[Frame]) -> Iterator[Ref
         if word.startswith("@") and path and path in resolver.checkout.folders:
             yield Reference(path, None, FOLDER)
         elif found := resolver.resolve(path):
-            # A name alone is often that of the reporter's own file.
-            why = NAMED if re.search(r"^@|[/\\]", word) else NAMED_ALONE
-            yield Reference(found.path, None if found.compiled else int(line or 0) or None, why)
+            yield Reference(found.path, None if found.compiled else int(line or 0) or None, NAMED)

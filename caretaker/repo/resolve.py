@@ -78,16 +78,13 @@ class Resolver:
                 return [
                     path
                     for path in candidates
-                    if _steps(path)[: len(inside)] == inside
-                    and declares.search(self._nearest(path, manifest))
+                    if _steps(path)[: len(inside)] == inside and declares.search(self._nearest(path, manifest))
                 ]
         if _RUNTIME.search(spelled):
             return []
         theirs = _steps(spelled)
         # Either path must end with the other, or they must share two folders.
-        return [
-            path for path in candidates if all(a == b for a, b in zip(theirs[:2], _steps(path), strict=False))
-        ]
+        return [path for path in candidates if all(a == b for a, b in zip(theirs[:2], _steps(path), strict=False))]
 
     def _nearest(self, path: str, manifest: str) -> str:
         while path:

@@ -28,6 +28,8 @@ _INNERMOST_FIRST = _frames(
     rf"\bat (?:async |new )?{_FUNCTION}(?: \[as [\w$]{{1,80}}\])?\s{{1,20}}\((?P<path>[^()\n?]{{1,400}}?)"
     rf"(?:\?[\w=&.]{{1,80}}+)?:{_LINE}(?::\d{{1,7}})?\)",
     rf"^(?:async\*)?(?P<function>[\w$.</]{{1,200}}+)@(?=[\w-]{{2,20}}://){_FILE}:{_LINE}",
+    # Vitest
+    rf"^❯ (?:{_FUNCTION} )?{_FILE}:{_LINE}",
     # Go, and Rust's backtrace: the function, then its place on the next line
     rf"^(?P<function>[\w./*()%-]{{1,300}})\([^()\n]{{0,300}}+\)\n{_FILE}(?<=\.go):{_LINE}",
     rf"^\d{{1,4}}: {{1,9}}(?:0x\w{{1,16}} - )?(?P<function>[^\n]{{1,300}}+)\nat {_FILE}:{_LINE}",

@@ -79,7 +79,7 @@ def index_files(checkout: Checkout, paths: Sequence[str], cache_dir: Path | None
 def _worth_reading(path: str, size: int) -> bool:
     kind = kind_of(path)
     largest = _LARGEST_CONFIG if kind in (Kind.CONFIG, Kind.FOREIGN) else _LARGEST_FILE
-    return kind not in (Kind.DATA, Kind.FIXTURE) and size <= largest
+    return kind is not Kind.DATA and size <= largest
 
 
 def _read(checkout: Checkout, paths: Sequence[str]) -> Iterator[Document]:

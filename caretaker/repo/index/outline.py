@@ -85,6 +85,19 @@ def name_at(path: str, line: str) -> str:
     return next((definition.name for definition in definitions(path, line)), "")
 
 
+def enclosing_name(path: str, lines: list[str], line: int) -> str:
+    """The innermost definition that the line is, or is indented under."""
+    depth = None
+    for text in lines[line::-1]:
+        code = text.lstrip()
+        # A long signature ends at the depth at which it began.
+        if code and code[0] not in ")]}>{" and (depth is None or len(text) - len(code) < depth):
+            depth = len(text) - len(code)
+            if (name := name_at(path, text)) or not depth:
+                return name
+    return ""
+
+
 def sections(path: str, text: str, lines: list[str]) -> Iterator[Section]:
     """Every line once: a section for each definition with the comment above it, long ones in equal parts."""
     start, head, names = 0, -1, tuple[str, ...]()

@@ -64,9 +64,7 @@ class Postings(NamedTuple):
     @classmethod
     def of(cls, terms: Ints, docs: Ints) -> Self:
         keys, times = np.unique(terms.astype(np.uint64) << 32 | docs.astype(np.uint64), return_counts=True)
-        return cls(
-            (keys >> 32).astype(np.uint32), keys.astype(np.int32), times.clip(0, 65535).astype(np.uint16)
-        )
+        return cls((keys >> 32).astype(np.uint32), keys.astype(np.int32), times.clip(0, 65535).astype(np.uint16))
 
     @classmethod
     def join(cls, parts: Sequence[Self], sizes: Sequence[int]) -> Self:

@@ -1,7 +1,8 @@
 """Add signals up with fitted weights, into a share of the evidence and a reason for each file."""
 
 import json
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -54,12 +55,14 @@ def rank(collection: Collection, signals: Signals, weights: Weights, top: int) -
 
 def _why(signals: Signals, parts: Mapping[str, float], file: int) -> str:
     """The two reasons that added most, with a head start for the specific ones."""
-    adding = [name for name in parts if parts[name] > 0]
-    adding.sort(key=lambda name: -parts[name] * (4 if signals[name].specific else 1))
-    reasons: dict[str, str] = {}
-    for name in adding:
-        reason = signals[name].why(file)
-        reasons.setdefault(reason.partition(" `")[0], reason)
-        if len(reasons) == 2:
+    reasons: dict[Callable[[int], str], float] = defaultdict(float)
+    for name, part in parts.items():
+        if part > 0:
+            reasons[signals[name].why] += part * signals[name].emphasis
+    said: dict[str, str] = {}
+    for why in sorted(reasons, key=reasons.__getitem__, reverse=True):
+        reason = why(file)
+        said.setdefault(reason.partition(" `")[0], reason)
+        if len(said) == 2:
             break
-    return "; ".join(reasons.values())
+    return "; ".join(said.values())

@@ -8,15 +8,15 @@ from caretaker.repo.ranking.search import Search
 from caretaker.repo.references import FRAME, INNERMOST, Reference
 from caretaker.repo.resolve import Resolver
 
+BUNDLED = f"{FRAME} as"
+
 _SCRIPT = re.compile(r"(?!node:|internal/).*(?:\.[cm]?js|bundle|/\$bunfs/.*)")
 _MOST_FRAMES = 30
 _SHORTEST_NAME = 4
 """Minifiers make up shorter names."""
 
 
-def with_bundled_frames(
-    search: Search, resolver: Resolver, references: Sequence[Reference]
-) -> list[Reference]:
+def with_bundled_frames(search: Search, resolver: Resolver, references: Sequence[Reference]) -> list[Reference]:
     """The references, and the definition of each frame's function where the frame gave no usable line."""
     collection = search.collection
     frames = [
@@ -36,6 +36,6 @@ def with_bundled_frames(
         if path or len(places) == 1:
             path = path or next(iter(places))
             line = int(collection.index.outline[places[path], 2]) + 1
-            added.append(Reference(path, line, f"{FRAME} as `{frame.function}`"))
+            added.append(Reference(path, line, f"{BUNDLED} `{frame.function}`"))
     first = [reference for reference in references if reference.why == INNERMOST]
     return list(dict.fromkeys([*first, *added, *references]))

@@ -22,7 +22,6 @@ class Collection:
         self.size = len(index.paths)
         self.numbers = {path: number for number, path in enumerate(index.paths)}
         self.main = index.kinds == main
-        """The files that the collection is for. They set the scale of every signal."""
 
         self.owner = np.repeat(np.arange(self.size), index.section_counts)
         self.first_section = np.cumsum(index.section_counts) - index.section_counts
@@ -54,11 +53,6 @@ class Collection:
         """Matches in commits as matches in the files that they touched."""
         hit, file = self.touched(in_commits.doc)
         return Hits._make(Postings.of(in_commits.term[hit], file))
-
-    def scaled(self, values: Floats) -> Floats:
-        """1 for the best main file. Others may exceed that, though not by much."""
-        best = values[self.main].max(initial=0) or values.max(initial=0)
-        return np.minimum(values / best, 1.5) if best else values
 
     def sections(self, file: int) -> slice:
         first = int(self.first_section[file])

@@ -21,7 +21,7 @@ _MEMBER = re.compile(r"\b(?=(\w{1,80}+)(?:\.|::|#)(\w{1,80}))")
 _CODE_NAME = re.compile(r"(?<=[.`@])\w+|\b\w++(?=[(`])|\b(?=\w*[_A-Z])\w+")
 _TOPICS = {
     Kind.DOCS: r"docs?|documentation|readme|typos?|tutorial|guide|changelog|(?:broken|dead) links?",
-    Kind.CONFIG: r"ci|workflows?|github actions?|dockerfile|makefile|dependabot|dependenc(?:y|ies)|bump",
+    Kind.CONFIG: r"ci|workflows?|github actions?|dockerfile|makefile|dependabot|bump|cve",
     Kind.EXAMPLE: r"examples?|samples?|demo|benchmarks?",
 }
 
@@ -41,7 +41,7 @@ class Query:
         title, body = title[:500], unbox(body)
         self.text = f"{title}\n{body}"
         self.frames = frames(self.text)
-        self.topics = [kind for kind, topic in _TOPICS.items() if re.search(rf"(?i)\b(?:{topic})\b", title)]
+        self.topics = [kind for kind, topic in _TOPICS.items() if re.search(rf"(?i)(?<![\w.])(?:{topic})\b", title)]
         """The kinds of file besides source code that the title speaks of."""
 
         lines = list(own_lines(body))
@@ -61,12 +61,11 @@ class Query:
         self.body_pairs = self._weights(body_pairs)
         self.overall = 2 * self.title + self.body
 
-        self.words = words(said)
-        self.spelling = {term: word for word in reversed(self.words) for term in terms(word)}
-        self.phrases = triples(np.array([crc32(word) for word in self.words], np.uint32))
-        self.names = Counter(_NAME.findall(said))
+        spoken = words(said)
+        self.spelling = {term: word for word in reversed(spoken) for term in terms(word)[-1:]}
+        self.phrases = np.unique(triples(np.array([crc32(word) for word in spoken], np.uint32)))
+        self.names = Counter(_NAME.findall(said) + [".".join(member) for member in _MEMBER.findall(said)])
         self.title_names = Counter(_CODE_NAME.findall(title))
-        self.members = Counter(f"{owner}.{name}" for owner, name in _MEMBER.findall(said))
 
     def _weights(self, counts: Counter[int]) -> Floats:
         return damped(counts.get(term, 0) for term in self.terms)

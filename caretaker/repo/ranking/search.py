@@ -1,6 +1,7 @@
 """One query's matches in one collection: the raw material of the signals and the passages."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 from zlib import crc32
 
@@ -10,6 +11,17 @@ from caretaker.repo.index.postings import Floats, Hits
 from caretaker.repo.index.words import terms
 from caretaker.repo.ranking.collection import Collection
 from caretaker.repo.ranking.query import Query, damped
+
+SPECIFIC, VAGUE = 8, 0.4
+
+
+class Signal(NamedTuple):
+    """A number for every file, and a way to put one file's number into words."""
+
+    values: Floats
+    why: Callable[[int], str]
+    emphasis: float = 1
+    """How much its reason tells a reader, next to one about shared words."""
 
 
 class Definitions(NamedTuple):
@@ -24,38 +36,42 @@ class Search:
     def __init__(self, query: Query, collection: Collection) -> None:
         self.query, self.collection = query, collection
         index, sections = collection.index, len(collection.owner)
+        self.wanted = collection.main | np.isin(index.kinds, query.topics)
+        """The files of the kinds that the issue is about."""
 
         in_sections = index.text.find(query.terms)
         self.hits = in_sections.grouped(collection.owner)
         self.rarity = self.hits.rarity(collection.with_text, len(query.terms))
-        self.rarity_of = dict(zip(query.terms, self.rarity.tolist(), strict=True))
-        self.saturated = self.hits.saturated(collection.lengths)
+        self._rarity_of = dict(zip(query.terms, self.rarity.tolist(), strict=True))
+        self._saturated = self.hits.saturated(collection.lengths)
         self.section_scores = in_sections.total(
             (query.overall + query.prose) * in_sections.rarity(sections, len(query.terms)),
             in_sections.saturated(collection.section_lengths, b=0.5),
             sections,
         )
 
-        phrases, self.phrase_starts = np.unique(query.phrases, return_index=True)
-        self.phrases = index.phrases.find(phrases)
-        holders = np.bincount(self.phrases.grouped(collection.owner).term, minlength=len(phrases))
+        phrases = index.phrases.find(query.phrases)
+        holders = np.bincount(phrases.grouped(collection.owner).term, minlength=len(query.phrases))
         # Three or four words in a row are often shared by chance.
-        self.quoted = (self.phrases.total(1 / holders.clip(1), 1, sections) - 2).clip(0)
+        self.quoted = (phrases.total(1 / holders.clip(1), 1, sections) - 2).clip(0)
 
+        self.in_commits = collection.history.subjects.find(query.terms)
         self.names = self.definitions(query.names)
         self.title_names = self.definitions(query.title_names)
-        self.members = self.definitions(query.members)
+
+    def scaled(self, values: Floats) -> Floats:
+        """1 for the best wanted file. Others may exceed that, though not by much."""
+        best = values[self.wanted].max(initial=0) or values.max(initial=0)
+        return np.minimum(values / best, 1.5) if best else values
 
     def bm25(self, weights: Floats) -> Floats:
-        return self.hits.total(weights * self.rarity, self.saturated, self.collection.size)
+        return self.hits.total(weights * self.rarity, self._saturated, self.collection.size)
 
     def definitions(self, mentions: Counter[str]) -> Definitions:
-        in_sections = self.collection.index.names.find(
-            [crc32(name.encode(errors="replace")) for name in mentions]
-        )
+        in_sections = self.collection.index.names.find([crc32(name.encode(errors="replace")) for name in mentions])
         in_files = in_sections.grouped(self.collection.owner)
-        definers = np.bincount(in_files.term, self.collection.main[in_files.doc], len(mentions))
+        definers = np.bincount(in_files.term, self.wanted[in_files.doc], len(mentions))
         wholes = (terms(name.rpartition(".")[2].encode(errors="replace")) or (0,) for name in mentions)
-        rarity = np.array([self.rarity_of.get(whole[-1], 1.0) for whole in wholes])
+        rarity = np.array([self._rarity_of.get(whole[-1], 1.0) for whole in wholes])
         worth = damped(mentions.values()) * rarity / np.sqrt(definers.clip(1))
         return Definitions(list(mentions), worth, in_sections, in_files)
