@@ -13,6 +13,10 @@ class SetupError(CaretakerError):
     """A setting, key or config file is wrong. Trying again will not help until someone mends it."""
 
 
+class SettingsError(SetupError):
+    """A variable or config file is wrong on its face, before any service has been asked."""
+
+
 class TriageFailed(CaretakerError):
     """This attempt gave no result that can be trusted."""
 
@@ -29,9 +33,21 @@ class ModelUnavailable(Unavailable):
     """The model is down or out of quota, so every other issue should wait too."""
 
 
+class RateLimited(Unavailable):
+    """GitHub has said when to come back."""
+
+
 class Undeliverable(CaretakerError):
     """This action can never be applied. The others still can."""
 
 
 class IssueGone(Undeliverable):
     """The issue was closed, locked, deleted or transferred, which ends all of its actions."""
+
+
+def describe(error: BaseException) -> str:
+    """One line for a log or a record."""
+    if isinstance(error, OSError) and error.filename:
+        return f"Cannot use {error.filename}: {error.strerror}. Check the path, its permissions and CARETAKER_HOME."
+    text = str(error) if isinstance(error, CaretakerError) else f"{type(error).__name__}: {error}"
+    return " ".join(text.split())

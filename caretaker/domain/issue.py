@@ -68,3 +68,23 @@ class Issue:
         """Changes when, and only when, a person changes what triage reads."""
         said = (f"{reply.id}:{reply.body}" for reply in self.replies if reply.role != "bot")
         return digest(self.ref.key, self.title, self.body, *said)
+
+
+@dataclass(frozen=True)
+class Activity:
+    """Something that a person did on an issue."""
+
+    kind: Literal["opened", "edited", "commented", "comment_edited"]
+    issue: Issue
+    actor: str
+    comment: Reply | None = None
+    """Anyone but the reporter has the role `maintainer`; the intake turns strangers away."""
+    association: str = "NONE"
+
+    @property
+    def by_reporter(self) -> bool:
+        return self.actor.lower() == self.issue.author.lower()
+
+    @property
+    def by_member(self) -> bool:
+        return self.association in ("OWNER", "MEMBER", "COLLABORATOR")

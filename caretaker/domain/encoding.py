@@ -1,0 +1,55 @@
+"""Bytes, base64 and JSON, as tools and people really write them."""
+
+import base64
+import json
+from typing import Any
+
+from caretaker.domain.errors import InputError
+
+MAX_NESTING = 64
+
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def encode(message: object) -> bytes:
+    return json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def from_base64(text: str) -> str | None:
+    """Accept wrapped, unpadded and URL-safe spellings."""
+    packed = "".join(text.split()).rstrip("=").translate(str.maketrans("-_", "+/"))
+    try:
+        return decode_file(base64.b64decode(packed + "=" * (-len(packed) % 4), validate=True))
+    except (ValueError, InputError):
+        return None
+
+
+def decode_file(data: bytes) -> str:
+    try:
+        return data.decode(json.detect_encoding(data)).lstrip("\ufeff")
+    except UnicodeDecodeError as error:
+        raise InputError(f"Byte {error.start:,} is not UTF-8 or UTF-16 text. Save the file as UTF-8.") from None
+
+
+def load_json(text: str) -> Any:
+    value, end = next_json(text, len(text) - len(text.lstrip()))
+    if text[end:].strip():
+        raise InputError(f"This is not valid JSON: more follows the value, at character {end:,}.")
+    return value
+
+
+def next_json(text: str, start: int) -> tuple[Any, int]:
+    """The JSON value that begins at `start`, and where it ends."""
+    too_deep = InputError(f"The JSON is nested more than {MAX_NESTING} deep, which no issue is.")
+    try:
+        value, end = _DECODER.raw_decode(text, start)
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        raise InputError(f"This is not valid JSON: {str(error)[:120]}.") from None
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        holders = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
+        if not (level := [item for holder in holders for item in holder]):
+            return value, end
+    raise too_deep

@@ -1,0 +1,52 @@
+"""Keep the newest text of an issue and its replies in the record, in whatever order events arrive."""
+
+from dataclasses import replace
+
+from caretaker.domain.issue import Issue, Reply, digest
+from caretaker.domain.record import Record
+
+# With the body and a result, this keeps a record under Firestore's 1 MiB.
+MAX_THREAD_BYTES = 300_000
+
+
+def note_issue(record: Record, issue: Issue) -> None:
+    ours = record.caretaker
+    if ours.issue is None:
+        ours.issue = replace(issue, ref=record.ref, replies=())
+        record.github_metadata.title = record.github_metadata.title or issue.title
+    elif _is_newer(issue, ours.issue, ours.earlier_texts) and _text(issue) != _text(ours.issue):
+        ours.earlier_texts = [*ours.earlier_texts, _text(ours.issue)][-20:]
+        ours.issue = replace(ours.issue, title=issue.title, body=issue.body, updated_at=issue.updated_at)
+        record.github_metadata.title = issue.title
+    elif issue.updated_at and (not ours.issue.updated_at or issue.updated_at > ours.issue.updated_at):
+        ours.issue = replace(ours.issue, updated_at=issue.updated_at)
+    if issue.author and not ours.issue.author:
+        ours.issue = replace(ours.issue, author=issue.author)
+    for reply in issue.replies:
+        add_reply(record, reply)
+
+
+def add_reply(record: Record, reply: Reply) -> None:
+    issue = record.caretaker.issue
+    assert issue
+    replies = {stored.id: stored for stored in issue.replies}
+    known = replies.get(reply.id)
+    if known and not (reply.updated_at and known.updated_at and reply.updated_at > known.updated_at):
+        return
+    kept = list((replies | {reply.id: reply}).values())
+    while len(kept) > 1 and sum(len(each.body.encode()) + 100 for each in kept) > MAX_THREAD_BYTES:
+        del kept[0]
+    record.caretaker.issue = replace(issue, replies=tuple(kept))
+
+
+def _text(issue: Issue) -> str:
+    return digest(issue.title, issue.body)
+
+
+def _is_newer(issue: Issue, stored: Issue, earlier_texts: list[str]) -> bool:
+    if issue.updated_at and stored.updated_at and issue.updated_at != stored.updated_at:
+        return issue.updated_at > stored.updated_at
+    # The job's payload has no time, and may leave the body out when it carries a reply.
+    if issue.updated_at is None and (stored.updated_at or not issue.body):
+        return False
+    return _text(issue) not in earlier_texts
