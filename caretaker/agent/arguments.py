@@ -1,0 +1,63 @@
+"""Read and check what a model passes to a tool, forgiving the slips whose meaning is plain."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from caretaker.agent.model import Schema, ToolCall
+
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def schema_errors(value: object, schema: Schema) -> list[str]:
+    # Imported here to keep it off the job's path to its first model call.
+    from jsonschema import Draft202012Validator
+
+    errors = []
+    for error in Draft202012Validator(schema).iter_errors(value):
+        said = {
+            "pattern": f"must match {error.validator_value}".replace(r"match \S", "not be blank"),
+            "maxLength": f"must have at most {error.validator_value} characters",
+            "maxItems": f"must have at most {error.validator_value} items",
+        }.get(str(error.validator), error.message if len(error.message) < 200 else f"…{error.message[-200:]}")
+        errors.append(f"{'.'.join(map(str, error.absolute_path))}: {said}".removeprefix(": "))
+    return errors[:10]
+
+
+def tidy(value: Any, schema: Schema) -> Any:
+    """Drop nulls and unknown keys, and undo quoting such as "12" for 12 or "ok" for "OK"."""
+    kind = schema.get("type")
+    if isinstance(value, str) and kind != "string":
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    if kind == "object" and isinstance(value, dict):
+        shapes = schema["properties"]
+        return {name: tidy(value[name], shapes[name]) for name in shapes if value.get(name) is not None}
+    if kind == "array" and isinstance(value, list):
+        return [tidy(item, schema["items"]) for item in value]
+    if kind == "integer" and isinstance(value, float) and value.is_integer():
+        return int(value)
+    if isinstance(value, str):
+        text = value.encode(errors="replace").decode()
+        return next((option for option in schema.get("enum", ()) if option.lower() == text.strip().lower()), text)
+    return value
+
+
+def first_object(text: str) -> dict[str, Any] | None:
+    """The first JSON object in the text, whatever prose or fences surround it."""
+    for start, _ in zip(re.finditer(r'\{\s*["}]', text), range(20), strict=False):
+        with suppress(ValueError, RecursionError):
+            found: dict[str, Any] = _DECODER.raw_decode(text, start.start())[0]
+            return found
+    return None
+
+
+def call_in_text(text: str) -> ToolCall | None:
+    """Weak models write a call, or just the answer for `finish`, as text."""
+    if (found := first_object(text)) is None:
+        return None
+    arguments = found.get("arguments", found.get("parameters"))
+    if isinstance(found.get("name"), str) and arguments is not None:
+        return ToolCall(found["name"], arguments if isinstance(arguments, dict) else first_object(str(arguments)))
+    return ToolCall("finish", found)

@@ -1,0 +1,59 @@
+"""What one run has spent, against what it may."""
+
+import time
+from collections.abc import Callable, Mapping
+
+from caretaker.agent.model import count_tokens
+from caretaker.domain.config import Budgets, Price
+from caretaker.domain.errors import TriageFailed
+from caretaker.domain.result import Tokens
+
+# Exploring stops at this share, which leaves the rest for finishing, the estimate and the plan.
+_EXPLORING_SHARE = 0.7
+
+
+class Budget:
+    def __init__(self, limits: Budgets, clock: Callable[[], float] = time.monotonic) -> None:
+        self.limits = limits
+        self._clock = clock
+        self._started = clock()
+        self.calls: list[tuple[str, Tokens]] = []
+
+    @property
+    def seconds(self) -> float:
+        return self._clock() - self._started
+
+    @property
+    def seconds_left(self) -> float:
+        return self.limits.seconds - self.seconds
+
+    @property
+    def tokens(self) -> Tokens:
+        return count_tokens(
+            sum(tokens["input"] for _, tokens in self.calls),
+            sum(tokens["cached"] for _, tokens in self.calls),
+            sum(tokens["output"] for _, tokens in self.calls),
+        )
+
+    @property
+    def is_nearly_spent(self) -> bool:
+        # Every call resends the history, so the next costs at least what the last did.
+        after_next = self.tokens["total"] + (self.calls[-1][1]["total"] if self.calls else 0)
+        return max(after_next / self.limits.tokens, self.seconds / self.limits.seconds) > _EXPLORING_SHARE
+
+    def check(self) -> None:
+        if self.seconds_left <= 0:
+            raise TriageFailed(f"The run used its {self.limits.seconds:g} s. Raise budgets.seconds if it needs more.")
+        if self.tokens["total"] >= self.limits.tokens:
+            raise TriageFailed(f"The run used its {self.limits.tokens:,} tokens. Raise budgets.tokens for more.")
+
+    def cost(self, prices: Mapping[str, Price]) -> float | None:
+        """None unless every model that was called has a price."""
+        if not prices or any(model not in prices for model, _ in self.calls):
+            return None
+        total = 0.0
+        for model, tokens in self.calls:
+            price = prices[model]
+            total += (tokens["input"] - tokens["cached"]) * price.input + tokens["output"] * price.output
+            total += tokens["cached"] * (price.input if price.cached is None else price.cached)
+        return total / 1e6

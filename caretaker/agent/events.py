@@ -1,0 +1,56 @@
+"""What happens during a run. The terminal, the logs and the stored trace all listen to these."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from caretaker.domain.result import Tokens
+
+
+@dataclass(frozen=True)
+class StageStarted:
+    stage: str
+
+
+@dataclass(frozen=True)
+class Prompted:
+    stage: str
+    system: str
+    message: str
+
+
+@dataclass(frozen=True)
+class ModelReplied:
+    stage: str
+    model: str
+    text: str
+    thoughts: str
+    tokens: Tokens
+    seconds: float
+
+
+@dataclass(frozen=True)
+class ToolCalled:
+    stage: str
+    name: str
+    arguments: Mapping[str, Any]
+    output: str
+    refused: bool
+
+
+@dataclass(frozen=True)
+class Retried:
+    """A model call failed or gave nothing usable, and is made again."""
+
+    stage: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class StageFinished:
+    stage: str
+    seconds: float
+
+
+Event = StageStarted | Prompted | ModelReplied | ToolCalled | Retried | StageFinished
+Listener = Callable[[Event], None]
