@@ -1,0 +1,60 @@
+"""One issue on its way through triage, and what an engine must be able to do with it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import Protocol
+
+from caretaker.agent.budget import Budget
+from caretaker.agent.events import Listener
+from caretaker.domain.issue import Issue
+from caretaker.domain.result import Estimate, Exploration, Judgement, Spec
+from caretaker.repo.leads import Leads
+from caretaker.triage.gate.logs import shorten
+from caretaker.triage.gate.report import Report, read_report
+from caretaker.triage.workspace import Workspace
+
+
+@dataclass
+class Case:
+    issue: Issue
+    workspace: Workspace
+    budget: Budget
+    emit: Listener
+    today: date
+    find_similar: Callable[[Issue], Sequence[Issue]]
+
+    @cached_property
+    def similar(self) -> Sequence[Issue]:
+        return self.find_similar(self.issue)
+
+    @cached_property
+    def report(self) -> Report:
+        return read_report(self.issue.title, self.issue.body, self.workspace.templates)
+
+    @cached_property
+    def text(self) -> str:
+        """The report and what people added to it, for searching the code."""
+        replies = (shorten(reply.body) for reply in self.issue.replies if reply.role != "bot")
+        return "\n\n".join([self.report.text, *replies])
+
+    @cached_property
+    def leads(self) -> Leads:
+        return self.workspace.locator().locate(self.report.title, self.text)
+
+
+class Engine(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def model(self) -> str | None: ...
+
+    def judge(self, case: Case) -> Judgement: ...
+
+    def explore(self, case: Case) -> Exploration: ...
+
+    def estimate(self, case: Case, found: Exploration) -> Estimate: ...
+
+    def specify(self, case: Case, found: Exploration) -> Spec: ...

@@ -1,0 +1,64 @@
+"""The four stages, each as one skill that a model fills in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, cast
+
+from caretaker.agent.events import Event, Prompted
+from caretaker.agent.loop import Agent, Output, Task
+from caretaker.agent.skills import instructions, output_schema
+from caretaker.agent.tools import reading_tools, skill_tools
+from caretaker.domain.config import ModelChoice, SkillName
+from caretaker.domain.result import Estimate, Exploration, Judgement, Spec
+from caretaker.triage import briefs
+from caretaker.triage.case import Case
+from caretaker.triage.verify import check_exploration, check_spec
+
+# For stages that read no code: loading a further skill or two, the answer, and its two repairs.
+SHORT_STAGE_TURNS = 5
+
+
+@dataclass(frozen=True)
+class ModelEngine:
+    name: str
+    agent: Agent
+
+    @property
+    def model(self) -> str:
+        return self.agent.model.name
+
+    def judge(self, case: Case) -> Judgement:
+        def check(answer: Output) -> list[str]:
+            offered = [None, 0, *(earlier.ref.number for earlier in case.similar)]
+            return [] if answer.get("duplicate_of") in offered else ["duplicate_of: name a listed issue, or none."]
+
+        return Judgement(**self._run("quality", case, briefs.for_quality(case), check))
+
+    def explore(self, case: Case) -> Exploration:
+        check = partial(check_exploration, case.workspace.checkout)
+        return cast(Exploration, self._run("code_explorer", case, briefs.for_explorer(case), check))
+
+    def estimate(self, case: Case, found: Exploration) -> Estimate:
+        return cast(Estimate, self._run("effort", case, briefs.for_planning(case, found), lambda answer: []))
+
+    def specify(self, case: Case, found: Exploration) -> Spec:
+        check = partial(check_spec, case.workspace.checkout, found)
+        return cast(Spec, self._run("spec_generator", case, briefs.for_planning(case, found), check))
+
+    def _run(self, stage: SkillName, case: Case, message: str, check: Callable[[Any], list[str]]) -> Output:
+        workspace, config = case.workspace, case.workspace.config
+        system, tools, turns = instructions(stage), skill_tools(workspace.skills), SHORT_STAGE_TURNS
+        if guidance := config.guidance.get(stage):
+            system += f"\n## From this repository's maintainers\n{guidance}\n"
+        if stage == "code_explorer":
+            tools, turns = [*reading_tools(workspace.checkout), *tools], config.budgets.turns
+        choice = config.models.get(stage, ModelChoice())
+        task = Task(stage, system, message, output_schema(stage), check, tools, turns, choice)
+
+        def emit(event: Event) -> None:
+            case.emit(event)
+            if isinstance(event, Prompted):
+                workspace.index_in_background()
+
+        return self.agent.run(task, case.budget, emit)

@@ -1,0 +1,28 @@
+"""The story of one run, turn by turn."""
+
+import time
+from collections.abc import Collection
+from datetime import UTC, datetime
+from typing import Any
+
+from caretaker.agent.events import Event
+from caretaker.domain.secrets import mask_json
+
+TRACE_VERSION = 1
+
+
+class Trace:
+    """Listens to a run's events."""
+
+    def __init__(self, issue: str) -> None:
+        self._header = {"version": TRACE_VERSION, "issue": issue, "started_at": datetime.now(UTC).isoformat()}
+        self._started = time.monotonic()
+        self.events: list[dict[str, Any]] = []
+
+    def __call__(self, event: Event) -> None:
+        at = round(time.monotonic() - self._started, 3)
+        self.events.append({"type": type(event).__name__, "at": at, **vars(event)})
+
+    def finish(self, secrets: Collection[str], **outcome: object) -> dict[str, Any]:
+        masked: dict[str, Any] = mask_json({**self._header, **outcome, "events": self.events}, secrets)
+        return masked

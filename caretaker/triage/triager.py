@@ -1,0 +1,40 @@
+"""Triage and plan, with the parts that every way of running Caretaker wires up once."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+
+from caretaker.agent.budget import Budget
+from caretaker.agent.events import Listener
+from caretaker.domain.comments import Voice
+from caretaker.domain.issue import Issue
+from caretaker.domain.plan import Plan, make_plan
+from caretaker.triage.case import Case, Engine
+from caretaker.triage.pipeline import triage
+from caretaker.triage.workspace import Workspace
+
+
+@dataclass
+class Triager:
+    engine: Engine
+    workspace: Callable[[str], Workspace]
+    """Opens a repository, given as owner/repo, at its newest commit."""
+    server_url: str = "https://github.com"
+    secrets: Collection[str] = ()
+    find_similar: Callable[[Issue], Sequence[Issue]] = lambda issue: ()
+    today: date | None = None
+    """Set only to go back in time."""
+
+    def decide(
+        self,
+        issue: Issue,
+        workspace: Workspace,
+        emit: Listener,
+        questions_asked: int = 0,
+        budget: Budget | None = None,
+    ) -> Plan:
+        budget = budget or Budget(workspace.config.budgets)
+        case = Case(issue, workspace, budget, emit, self.today or datetime.now(UTC).date(), self.find_similar)
+        result = triage(case, self.engine, self.secrets)
+        voice = Voice(f"{self.server_url}/{issue.ref.repository}", self.secrets)
+        return make_plan(result, workspace.config, voice, questions_asked)

@@ -1,0 +1,74 @@
+"""Everything about one commit of a repository that its issues share."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from caretaker.agent.skills import Skill, parse_skill
+from caretaker.domain.config import CONFIG_PATH, Config, parse_config
+from caretaker.domain.errors import SettingsError
+from caretaker.repo.checkout import Checkout, Unreadable, decode
+from caretaker.triage.gate.templates import Templates, read_templates
+
+if TYPE_CHECKING:
+    from caretaker.repo.locator import Locator
+
+Setup = tuple[Config, tuple[Skill, ...]]
+
+# Long enough for the first request to leave before indexing competes with it for the interpreter.
+_HEAD_START = 0.3
+
+
+class Workspace:
+    def __init__(self, checkout: Checkout, cache_dir: Path | None = None, setup: Setup | None = None) -> None:
+        self.checkout = checkout
+        self.config, self.skills = setup or setup_in(checkout)
+        self._cache_dir = cache_dir
+        self._locator: Locator | None = None
+        self._indexing = threading.Lock()
+
+    @cached_property
+    def templates(self) -> Templates:
+        return read_templates(self.checkout)
+
+    def locator(self) -> "Locator":
+        with self._indexing:
+            if self._locator is None:
+                from caretaker.repo.locator import Locator
+
+                self._locator = Locator(self.checkout, self._cache_dir)
+            return self._locator
+
+    def index_in_background(self) -> None:
+        def index() -> None:
+            # Whoever needs the index builds it again, and meets the error there.
+            with suppress(Exception):
+                self.locator()
+
+        if self._locator is None and not self._indexing.locked():
+            timer = threading.Timer(_HEAD_START, index)
+            timer.daemon = True
+            timer.start()
+
+
+def setup_in(checkout: Checkout) -> Setup:
+    """The repository's own config. It can name only files that the checkout gives out."""
+    return _setup(CONFIG_PATH, checkout.read) if CONFIG_PATH in checkout.files else (Config(), ())
+
+
+def setup_from(path: Path) -> Setup:
+    """The operator's config. Its paths are relative to it."""
+    return _setup(str(path.absolute()), lambda name: decode((path.parent / name).read_bytes()) or "")
+
+
+def _setup(name: str, read: Callable[[str], str]) -> Setup:
+    try:
+        config = parse_config(read(name), name)
+        return config, tuple(parse_skill(read(path), path) for path in config.skills)
+    except Unreadable as error:
+        raise SettingsError(f"{name}: {error}") from None
+    except OSError as error:
+        raise SettingsError(f"Cannot read {error.filename}: {error.strerror}. Check CARETAKER_CONFIG.") from None
