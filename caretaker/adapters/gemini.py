@@ -1,0 +1,141 @@
+"""Gemini, through google-genai, with an API key or on Vertex AI."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import httpx2
+from google import genai
+from google.auth.exceptions import GoogleAuthError, TransportError
+from google.genai import errors, types
+
+from caretaker.agent.model import ToolCall, ToolSpec, Turn, count_tokens, portable
+from caretaker.domain.config import ModelChoice
+from caretaker.domain.errors import CaretakerError, ModelUnavailable, SetupError, TriageFailed
+
+# Daily quotas reset at a time that the error does not give, so the worker looks again every hour.
+DAILY_QUOTA_WAIT = 3600
+
+_COMPLETE = {"STOP", "FINISH_REASON_UNSPECIFIED"}
+_CUT_SHORT = {"MAX_TOKENS", "CONTINUATION"}
+_REFUSED = {"SAFETY", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII", "MODEL_ARMOR", "LANGUAGE"}
+
+# The SDK warns about finish reasons newer than itself, which are handled below like any other.
+warnings.filterwarnings("ignore", message=r".* is not a valid \w+Reason")
+
+
+class Gemini:
+    def __init__(self, name: str, on_vertex: bool) -> None:
+        self.name = name
+        self._on_vertex = on_vertex
+        try:
+            # The `-latest` aliases exist only in v1beta.
+            self._client = genai.Client(http_options=types.HttpOptions(api_version=None if on_vertex else "v1beta"))
+        except (ValueError, GoogleAuthError) as error:
+            raise SetupError(f"Gemini is not set up: {error} See docs/settings.md.") from None
+
+    def start(self, system: str, tools: Sequence[ToolSpec], choice: ModelChoice) -> "GeminiChat":
+        declarations = [
+            types.FunctionDeclaration(
+                name=t.name, description=t.description, parameters_json_schema=portable(t.parameters)
+            )
+            for t in tools
+        ]
+        level = types.ThinkingLevel(choice.thinking.upper()) if choice.thinking else None
+        config = types.GenerateContentConfig(
+            system_instruction=system,
+            tools=[types.Tool(function_declarations=declarations)],
+            thinking_config=types.ThinkingConfig(include_thoughts=True, thinking_level=level),
+            automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
+            automatic_continuation=False,
+            store=None if self._on_vertex else False,
+        )
+        return GeminiChat(self._client, choice.name or self.name, config)
+
+
+class GeminiChat:
+    def __init__(self, client: genai.Client, model: str, config: types.GenerateContentConfig) -> None:
+        self._client = client
+        self._model = model
+        self._config = config
+        self._history: list[Any] = []
+        self._calls: list[types.FunctionCall] = []
+
+    def say(self, text: str) -> None:
+        self._history.append(types.Content(role="user", parts=[types.Part(text=text)]))
+
+    def answer(self, outputs: Sequence[str]) -> None:
+        responses = [
+            types.FunctionResponse(id=call.id, name=call.name, response={"output": output})
+            for call, output in zip(self._calls, outputs, strict=True)
+        ]
+        self._history.append(types.Content(role="user", parts=[types.Part(function_response=r) for r in responses]))
+
+    def reply(self, must_finish: bool, timeout: float) -> Turn:
+        calling = types.FunctionCallingConfig(
+            mode=types.FunctionCallingConfigMode.ANY,
+            allowed_function_names=["finish"] if must_finish else None,
+        )
+        self._config.tool_config = types.ToolConfig(function_calling_config=calling)
+        self._config.http_options = types.HttpOptions(timeout=max(int(timeout * 1000), 1))
+        try:
+            response = self._client.models.generate_content(
+                model=self._model, contents=self._history, config=self._config
+            )
+        except errors.APIError as error:
+            raise _explain(error, self._model) from None
+        except (httpx2.HTTPError, TransportError, OSError) as error:
+            raise ModelUnavailable(f"Gemini did not answer ({type(error).__name__}: {error}).") from None
+        except GoogleAuthError as error:
+            raise SetupError(f"Vertex AI has no working credentials: {error}") from None
+        except ValueError:
+            raise ModelUnavailable(
+                "The answer was not Gemini's JSON. Check GOOGLE_GEMINI_BASE_URL and any proxy."
+            ) from None
+        return self._read(response)
+
+    def _read(self, response: types.GenerateContentResponse) -> Turn:
+        usage = response.usage_metadata or types.GenerateContentResponseUsageMetadata()
+        tokens = count_tokens(
+            (usage.prompt_token_count or 0) + (usage.tool_use_prompt_token_count or 0),
+            usage.cached_content_token_count,
+            (usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0),
+        )
+        if not response.candidates:
+            blocked = response.prompt_feedback and response.prompt_feedback.block_reason
+            problem = f"the prompt was blocked ({blocked.value})" if blocked else "the reply was empty"
+            return Turn(tokens, problem=problem, blocked=bool(blocked))
+
+        candidate = response.candidates[0]
+        parts = (candidate.content and candidate.content.parts) or []
+        text = "".join(part.text or "" for part in parts if not part.thought)
+        thoughts = "".join(part.text or "" for part in parts if part.thought)
+        calls = [part.function_call for part in parts if part.function_call]
+        reason = candidate.finish_reason.value if candidate.finish_reason else "STOP"
+        if reason in _CUT_SHORT:
+            # Thinking counts against the output limit, so the next try does less of it.
+            low = types.ThinkingLevel.LOW
+            self._config.thinking_config = types.ThinkingConfig(include_thoughts=True, thinking_level=low)
+        if reason not in _COMPLETE or not (calls or text.strip()):
+            problem = "the reply was empty" if reason in _COMPLETE else f"the reply ended with {reason}"
+            return Turn(tokens, text=text, thoughts=thoughts, problem=problem, blocked=reason in _REFUSED)
+        # Unchanged, because the parts carry the thought signatures.
+        self._history.append(candidate.content)
+        self._calls = calls
+        return Turn(tokens, [ToolCall(call.name or "", call.args or {}) for call in calls], text, thoughts)
+
+
+def _explain(error: errors.APIError, model: str) -> CaretakerError:
+    said = f"{error.code} {str(error.message or error.status).strip().rstrip('.')[:300]}"
+    details = str(error.details)
+    if error.code == 429 and ("PerDay" in details or re.search(r"limit: 0\b", details)):
+        return ModelUnavailable(f"Gemini's daily quota for {model} is used up ({said}).", DAILY_QUOTA_WAIT)
+    if error.code in (408, 429, 499) or error.code >= 500:
+        delay = re.search(r"retryDelay': '(\d+(?:\.\d+)?)s", details)
+        return ModelUnavailable(f"Gemini is unavailable ({said}).", float(delay[1]) if delay else 0)
+    if error.code in (401, 402, 403) or error.status == "FAILED_PRECONDITION" or re.search("API.key", details, re.I):
+        return SetupError(f"Gemini refused the key ({said}). Check GEMINI_API_KEY; GOOGLE_API_KEY overrides it.")
+    if error.code == 404:
+        return SetupError(f"Gemini has no model {model} ({said}). Correct CARETAKER_MODEL.")
+    return TriageFailed(f"Gemini rejected the request ({said}).")

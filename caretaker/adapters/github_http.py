@@ -1,0 +1,154 @@
+"""Requests to GitHub through PyGithub, with its unsafe defaults off and its errors put in our terms."""
+
+import re
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import requests
+from github import Auth, Github, GithubException
+from github.Requester import Requester
+from jwt import PyJWTError
+from urllib3 import Retry
+
+from caretaker.domain.errors import (
+    CaretakerError,
+    IssueGone,
+    RateLimited,
+    SetupError,
+    Unavailable,
+    Undeliverable,
+)
+
+# A retry would repeat a POST, and PyGithub would follow a redirect into another repository.
+_NO_RETRY_NO_REDIRECT = Retry(
+    total=0, status_forcelist=(301, 302, 307, 308), allowed_methods=None, respect_retry_after_header=False
+)
+_NEXT_PAGE = re.compile(r'<([^>]+)>;\s*rel="next"')
+
+
+@dataclass(frozen=True)
+class App:
+    id: str
+    private_key: str
+    installation_id: int
+
+
+class NotFound(IssueGone):
+    pass
+
+
+class Forbidden(SetupError):
+    pass
+
+
+class Connection:
+    def __init__(self, api_url: str, credentials: str | App | None, timeout: float) -> None:
+        self.credentials = credentials
+        self._api_url = api_url
+        self._timeout = timeout
+        self._per_thread = threading.local()
+        self._limited_until = 0.0
+
+    def request(self, verb: str, path: str, body: object = None) -> Any:
+        return self._exchange(self._requester(), verb, path, None, body)[1]
+
+    def request_as_app(self, path: str) -> Any:
+        assert isinstance(self.credentials, App)
+        auth = Auth.AppAuth(self.credentials.id, self.credentials.private_key)
+        return self._exchange(self._connect(auth), "GET", path, None, None)[1]
+
+    def pages(self, path: str, **filters: str) -> Iterator[Any]:
+        parameters: dict[str, str] | None = {"per_page": "100", **filters}
+        while True:
+            headers, page = self._exchange(self._requester(), "GET", path, parameters, None)
+            yield from page
+            if not (following := _NEXT_PAGE.search(headers.get("link", ""))):
+                return
+            path, parameters = following[1], None
+
+    def token(self) -> str | None:
+        auth = self._requester().auth
+        return auth.token if auth else None
+
+    def _requester(self) -> Requester:
+        """One for each thread, because a PyGithub connection keeps the request in progress on itself."""
+        if not hasattr(self._per_thread, "requester"):
+            auth: Auth.Auth | None = None
+            if isinstance(app := self.credentials, App):
+                auth = Auth.AppAuth(app.id, app.private_key).get_installation_auth(app.installation_id)
+            elif isinstance(self.credentials, str):
+                auth = Auth.Token(self.credentials)
+            self._per_thread.requester = self._connect(auth)
+        requester: Requester = self._per_thread.requester
+        if isinstance(requester.auth, Auth.AppInstallationAuth):
+            # Fetched apart, so that a 404 for the installation is not taken for a deleted issue.
+            try:
+                with self._explained("the App's token"):
+                    _ = requester.auth.token
+            except Undeliverable:
+                raise SetupError("GitHub has no such installation. Check GH_APP_ID and GH_INSTALLATION_ID.") from None
+        return requester
+
+    def _connect(self, auth: Auth.Auth | None) -> Requester:
+        return Github(
+            auth=auth,
+            base_url=self._api_url,
+            timeout=max(int(self._timeout), 1),
+            retry=_NO_RETRY_NO_REDIRECT,
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+        ).requester
+
+    def _exchange(
+        self, requester: Requester, verb: str, path: str, parameters: dict[str, str] | None, body: object
+    ) -> tuple[dict[str, Any], Any]:
+        with self._explained(f"{verb} {path}"):
+            return requester.requestJsonAndCheck(verb, path, parameters, input=body)
+
+    @contextmanager
+    def _explained(self, what: str) -> Iterator[None]:
+        if (wait := self._limited_until - time.time()) > 0:
+            raise RateLimited(f"GitHub's rate limit lasts another {wait:.0f} s.", wait)
+        try:
+            yield
+        except requests.exceptions.RetryError:
+            raise IssueGone(f"The issue was transferred, or its repository renamed ({what}).") from None
+        except requests.RequestException as error:
+            raise Unavailable(f"{self._api_url} did not answer ({what}: {type(error).__name__}).") from None
+        except GithubException as error:
+            raise self._explain(error, what) from None
+        except PyJWTError:
+            raise SetupError("GH_PRIVATE_KEY is not a private key. Give it the whole of the App's .pem file.") from None
+        except ValueError:
+            raise Unavailable(f"{self._api_url} did not answer {what} with JSON. Check GITHUB_API_URL.") from None
+
+    def _explain(self, error: GithubException, what: str) -> CaretakerError:
+        status, headers = error.status, error.headers or {}
+        said = str(error.data.get("message", "") if isinstance(error.data, dict) else "")[:200].rstrip(".")
+        is_spent = headers.get("x-ratelimit-remaining") == "0"
+        if status == 429 or (status == 403 and (is_spent or "retry-after" in headers or "rate limit" in said.lower())):
+            wait = 60.0
+            if headers.get("retry-after", "").isdigit():
+                wait = int(headers["retry-after"])
+            elif is_spent and "x-ratelimit-reset" in headers:
+                wait = max(float(headers["x-ratelimit-reset"]) - time.time(), 1)
+            self._limited_until = time.time() + wait
+            advice = "" if self.credentials else " Set GITHUB_TOKEN for a higher one."
+            return RateLimited(f"GitHub's rate limit lasts another {wait:.0f} s.{advice}", wait)
+        if status == 404:
+            return NotFound(f"Not found ({what}): it was deleted, is misspelt, or is private to GITHUB_TOKEN.")
+        if status == 410:
+            return IssueGone(f"The issue was deleted ({what}).")
+        if status == 403 and re.search("locked|archived", said, re.IGNORECASE):
+            return IssueGone(f"{said}.")
+        if status == 401:
+            return SetupError(f"GitHub refused the credentials ({said}). Check GITHUB_TOKEN, or the GH_* variables.")
+        if status == 403:
+            return Forbidden(f"GitHub refused {what} ({said}). Give the token read and write access to issues.")
+        if status == 422:
+            return Undeliverable(f"GitHub rejected {what}: {said}.")
+        return Unavailable(f"GitHub answered {what} with {status}.")

@@ -1,0 +1,39 @@
+"""Commit a plan from a saved dry run, through the same claim and commit as a live one."""
+
+from secrets import token_hex
+
+from caretaker.domain import lifecycle, thread
+from caretaker.domain.issue import Issue
+from caretaker.domain.lifecycle import Found, Timing
+from caretaker.domain.plan import Plan
+from caretaker.domain.record import UNTRIAGED, Record
+from caretaker.worker.records import Records
+
+
+class Skipped(Exception):
+    """The plan no longer fits the issue. The message says why."""
+
+
+def require_unchanged(saved: Issue, current: Issue) -> None:
+    if not current.is_open:
+        raise Skipped("it is closed")
+    if saved.updated_at and current.updated_at:
+        is_same = saved.updated_at == current.updated_at
+    else:
+        is_same = [reply.body for reply in saved.replies] == [reply.body for reply in current.replies]
+    if not is_same or (saved.title, saved.body) != (current.title, current.body):
+        raise Skipped("it has changed since the dry run")
+
+
+def adopt(records: Records, issue: Issue, plan: Plan, timing: Timing) -> None:
+    def claim_and_commit(record: Record) -> None:
+        if record.status != UNTRIAGED:
+            raise Skipped(f"it is already {record.status}")
+        thread.note_issue(record, issue)
+        token = token_hex(10)
+        if (found := lifecycle.claim(record, "apply", token, records.now(), timing)) is not Found.CLAIMED:
+            raise Skipped(found.value)
+        if not lifecycle.commit(record, token, issue.fingerprint, plan):
+            raise Skipped("it has changed since the dry run")
+
+    records.change(issue.ref, claim_and_commit, create=True)

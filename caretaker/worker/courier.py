@@ -1,0 +1,126 @@
+"""Work through a record's stored actions, under the delivery lease."""
+
+import logging
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from secrets import token_hex
+
+from caretaker.domain import delivery
+from caretaker.domain.errors import IssueGone, RateLimited, Unavailable, Undeliverable, describe
+from caretaker.domain.issue import IssueRef
+from caretaker.domain.lifecycle import LeaseLost, Timing
+from caretaker.domain.marker import is_our_event
+from caretaker.domain.record import Action, ActionState, LabelWrite, Record
+from caretaker.domain.secrets import mask
+from caretaker.worker.outlets import Outlet, Parcel
+from caretaker.worker.records import Records
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.2
+# The job that published a message still holds the lease when the relay receives it.
+_RELAY_PATIENCE = 5.0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: ActionState
+    reason: str = ""
+    ends_all: bool = False
+
+
+@dataclass
+class Courier:
+    records: Records
+    outlet: Outlet
+    timing: Timing = field(default_factory=Timing)
+    secrets: Collection[str] = ()
+
+    def deliver(self, ref: IssueRef, *, wait: bool = False) -> bool:
+        """Send what is undelivered. False only for a round's first failure; later ones are the sweep's."""
+        token = token_hex(10)
+        patience = self.timing.delivery.total_seconds() + 1 if wait else 0
+        record, has_lease = self._lease(ref, token, patience, relayed=False)
+        if not has_lease:
+            return True
+        is_first_failure = False
+        try:
+            while record.undelivered:
+                record = self._send(record, record.undelivered[0], token, is_stored=True)
+        except LeaseLost as lost:
+            log.warning("%s", lost, extra={"issue": ref})
+        except Exception as failure:
+            is_first_failure = self._store_failure(ref, failure)
+        # Not reached on a signal: a write may be in flight, so the lease is left to run out.
+        self.records.change(ref, lambda record: delivery.end(record, token))
+        return not is_first_failure
+
+    def relay(self, ref: IssueRef, action: Action) -> None:
+        """Apply one published action. Any exception means that it should be delivered again."""
+        if self.records.get(ref) is None:
+            self._try(Parcel(ref, action, (), lambda writes: None))
+            return
+        token = token_hex(10)
+        record, has_lease = self._lease(ref, token, _RELAY_PATIENCE, relayed=True)
+        if not has_lease:
+            raise Unavailable(f"Another delivery for {ref} is under way.")
+        try:
+            if not is_our_event(action.event_id):
+                self._send(record, action, token, is_stored=False)
+            elif stored := delivery.open_action(record, action.event_id):
+                self._send(record, stored, token, is_stored=True)
+        finally:
+            self.records.change(ref, lambda record: delivery.end(record, token))
+
+    def _lease(self, ref: IssueRef, token: str, patience: float, *, relayed: bool) -> tuple[Record, bool]:
+        def begin(record: Record) -> bool:
+            is_needed = relayed or bool(record.undelivered)
+            return is_needed and delivery.begin(record, token, self.records.now(), self.timing)
+
+        deadline = time.monotonic() + patience
+        while True:
+            record, has_lease = self.records.change(ref, begin)
+            is_held = (relayed or record.undelivered) and record.caretaker.delivery.is_live(self.records.now())
+            if has_lease or not is_held or time.monotonic() >= deadline:
+                return record, has_lease
+            time.sleep(_POLL_SECONDS)
+
+    def _send(self, record: Record, action: Action, token: str, *, is_stored: bool) -> Record:
+        ref, event_id = record.ref, action.event_id if is_stored else None
+
+        def confirm(writes: Sequence[LabelWrite]) -> None:
+            now = self.records.now
+            self.records.change(ref, lambda r: delivery.confirm(r, token, event_id, writes, now(), self.timing))
+
+        if action.kind == "READY" and record.github_metadata.pr_number:
+            outcome = Outcome("dropped", "The issue already has a pull request.")
+        else:
+            outcome = self._try(Parcel(ref, action, record.caretaker.label_writes, confirm))
+
+        def settle(record: Record) -> None:
+            if outcome.ends_all and delivery.open_action(record, action.event_id):
+                delivery.abandon(record, outcome.reason)
+            delivery.settle(record, action.event_id, outcome.state, outcome.reason)
+
+        return self.records.change(ref, settle)[0] if is_stored else record
+
+    def _try(self, parcel: Parcel) -> Outcome:
+        kind, about = parcel.action.kind, {"issue": parcel.ref}
+        try:
+            state = self.outlet.send(parcel)
+        except Undeliverable as reason:
+            log.warning("%s for %s is dropped: %s", kind, parcel.ref, reason, extra=about)
+            return Outcome("dropped", str(reason), ends_all=isinstance(reason, IssueGone))
+        log.info("%s for %s is %s", kind, parcel.ref, state, extra=about)
+        return Outcome(state)
+
+    def _store_failure(self, ref: IssueRef, failure: Exception) -> bool:
+        error, now = mask(describe(failure), self.secrets)[:2000], self.records.now()
+        log.error("Delivery for %s is not finished: %s", ref, error, extra={"issue": ref})
+        if isinstance(failure, RateLimited):
+            wait = timedelta(seconds=failure.retry_after)
+            self.records.change(ref, lambda record: delivery.defer(record, error, now, wait))
+            return False
+        return self.records.change(ref, lambda record: delivery.fail(record, error, now, self.timing))[1]

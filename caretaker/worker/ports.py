@@ -1,0 +1,80 @@
+"""What the worker needs from the outside. The adapters implement these."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple, Protocol
+
+from caretaker.domain.github_shapes import Json
+from caretaker.domain.issue import IssueRef
+from caretaker.domain.labels import LabelEvent
+from caretaker.domain.record import Document
+
+
+class Stored(NamedTuple):
+    id: str
+    document: Document
+    version: object
+
+
+class Store(Protocol):
+    def read(self, id: str) -> Stored | None: ...
+
+    def find(self, ref: IssueRef) -> Stored | None:
+        """The issue's document, whatever the letter case of its id."""
+
+    def create(self, id: str, document: Document, key: str | None = None) -> bool:
+        """False if the id or the key is taken."""
+
+    def swap(self, stored: Stored, changes: Document) -> bool:
+        """Set the fields named by the dotted paths. False if the document has changed since it was read."""
+
+    def due(self, by: datetime, limit: int) -> list[Stored]:
+        """Longest overdue first."""
+
+    def with_status(self, status: str, limit: int) -> list[Stored]: ...
+
+    def recent(self, limit: int) -> list[Stored]: ...
+
+
+class Publisher(Protocol):
+    def publish(self, message: Document) -> None:
+        """Returns only once the message is safe on the other side."""
+
+
+class TraceStore(Protocol):
+    def write(self, name: str, data: bytes) -> None: ...
+
+    def read(self, name: str) -> bytes | None: ...
+
+
+class GitHub(Protocol):
+    @property
+    def login(self) -> str:
+        """The account that our writes appear under."""
+
+    def issue(self, ref: IssueRef) -> Json:
+        """Raises IssueGone for a deleted or transferred issue."""
+
+    def comments(self, ref: IssueRef) -> list[Json]: ...
+
+    def label_events(self, ref: IssueRef) -> list[LabelEvent]: ...
+
+    def reactions(self, ref: IssueRef, comment_id: int) -> list[Json]: ...
+
+    def issues(self, repository: str, **filters: str) -> Iterator[Json]:
+        """Without pull requests."""
+
+    def comments_since(self, repository: str, since: datetime) -> Iterator[Json]: ...
+
+    def can_triage(self, repository: str, user: str) -> bool: ...
+
+    def wait_to_write(self) -> None:
+        """Keep within GitHub's limits on writes. Call it before each."""
+
+    def comment(self, ref: IssueRef, body: str) -> None: ...
+
+    def add_labels(self, ref: IssueRef, names: Sequence[str]) -> None: ...
+
+    def remove_label(self, ref: IssueRef, name: str) -> None: ...
+
+    def react(self, ref: IssueRef, comment_id: int, reaction: str) -> None: ...

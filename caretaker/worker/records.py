@@ -1,0 +1,115 @@
+"""Apply a rule to a stored record with compare-and-set, writing only the fields that it changed."""
+
+import logging
+import random
+import time
+from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from caretaker.domain.errors import CaretakerError, InputError, Unavailable
+from caretaker.domain.issue import IssueRef
+from caretaker.domain.record import Document, Record, document_id
+from caretaker.worker.ports import Store, Stored
+
+T = TypeVar("T")
+Note = TypeVar("Note", bound=BaseModel)
+
+log = logging.getLogger(__name__)
+
+
+class NoRecord(InputError):
+    def __init__(self, ref: IssueRef) -> None:
+        super().__init__(f"There is no record of {ref}. `caretaker status` lists those there are.")
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Records:
+    def __init__(self, store: Store, notes: Store, now: Callable[[], datetime] = utc_now) -> None:
+        """`notes` holds what belongs to no one issue, apart from the documents that other services read."""
+        self._store = store
+        self._notes = notes
+        self.now = now
+
+    def get(self, ref: IssueRef) -> Record | None:
+        stored = self._find(ref)
+        return Record.read(stored.document, ref) if stored else None
+
+    def change(self, ref: IssueRef, rule: Callable[[Record], T], *, create: bool = False) -> tuple[Record, T]:
+        """`rule` may run several times, each on a fresh copy."""
+        for _ in _tries(str(ref)):
+            stored = self._find(ref)
+            if not stored and not create:
+                raise NoRecord(ref)
+            record = Record.read(stored.document if stored else {}, ref)
+            before = record.model_dump()
+            outcome = rule(record)
+            if not stored or record.model_dump() != before:
+                record.updated_at = self.now()
+                record.caretaker.key = ref.key
+            record.caretaker.due_at = record.next_due()
+            if not stored:
+                record.created_at = record.updated_at
+                saved = self._store.create(document_id(ref), record.model_dump(), ref.key)
+            else:
+                changes = _changes(stored.document, before, record.model_dump())
+                saved = not changes or self._store.swap(stored, changes)
+            if saved:
+                break
+        return record, outcome
+
+    def note(self, name: str, shape: type[Note], rule: Callable[[Note], object] = lambda note: None) -> Note:
+        """Read, and perhaps change, a note."""
+        for _ in _tries(name):
+            stored = self._notes.read(name)
+            note = shape.model_validate(stored.document if stored else {})
+            before = note.model_dump()
+            rule(note)
+            after = note.model_dump()
+            if after == before or (self._notes.swap(stored, after) if stored else self._notes.create(name, after)):
+                break
+        return note
+
+    def due(self, limit: int, by: datetime | None = None) -> list[Record]:
+        return list(_readable(self._store.due(by or self.now(), limit)))
+
+    def with_status(self, status: str, limit: int) -> list[Record]:
+        return list(_readable(self._store.with_status(status, limit)))
+
+    def recent(self, limit: int) -> list[Record]:
+        return list(_readable(self._store.recent(limit)))
+
+    def _find(self, ref: IssueRef) -> Stored | None:
+        return self._store.read(document_id(ref)) or self._store.find(ref)
+
+
+def _tries(name: str) -> Iterator[None]:
+    for attempt in range(60):
+        yield
+        time.sleep(random.uniform(0, min(0.005 * 2**attempt, 0.25)))
+    raise Unavailable(f"Too many writers are changing {name} at once.")
+
+
+def _changes(document: Document, before: Document, after: Document) -> Document:
+    if after == before:
+        return {}
+    changes: Document = {}
+    for name, value in after.items():
+        if name in ("caretaker", "github_metadata") and isinstance(document.get(name), dict):
+            changes |= {f"{name}.{key}": item for key, item in value.items() if item != before[name][key]}
+        elif value != before[name] or name in ("caretaker", "github_metadata"):
+            changes[name] = value
+    return changes
+
+
+def _readable(found: Iterable[Stored]) -> Iterator[Record]:
+    for stored in found:
+        try:
+            yield Record.read(stored.document)
+        except CaretakerError as error:
+            log.warning("Passed over %s: %s", stored.id, error)

@@ -1,0 +1,186 @@
+"""Take one issue from claim to commit to delivery."""
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+from enum import Enum, auto
+from functools import partial
+
+from caretaker.agent.events import Event, StageFinished
+from caretaker.domain import lifecycle, thread
+from caretaker.domain.encoding import encode
+from caretaker.domain.errors import CaretakerError, ModelUnavailable, SetupError, Unavailable, describe
+from caretaker.domain.issue import Issue, IssueRef
+from caretaker.domain.lifecycle import Found, LeaseLost, Timing
+from caretaker.domain.limits import USAGE_NOTE, Caps, Usage
+from caretaker.domain.plan import Plan
+from caretaker.domain.record import Record
+from caretaker.domain.secrets import mask
+from caretaker.triage.trace import Trace
+from caretaker.triage.triager import Triager
+from caretaker.worker.courier import Courier
+from caretaker.worker.ports import TraceStore
+from caretaker.worker.records import Records
+
+log = logging.getLogger(__name__)
+
+# Past this, text that keeps changing is left to the sweep.
+MAX_RESTARTS = 5
+
+
+class Attempt(Enum):
+    ENDED = auto()
+    TEXT_CHANGED = auto()
+    WORTH_ANOTHER = auto()
+
+
+@dataclass
+class Worker:
+    records: Records
+    courier: Courier
+    triager: Triager
+    holder: str
+    timing: Timing = field(default_factory=Timing)
+    caps: Caps = field(default_factory=Caps)
+    traces: TraceStore | None = None
+    new_token: Callable[[], str] = lambda: secrets.token_hex(10)
+    _claims: dict[str, IssueRef] = field(default_factory=dict, init=False)
+    _stopped: bool = field(default=False, init=False)
+
+    def work(self, ref: IssueRef, arriving: Issue | None = None, *, stored: bool = False, wait: bool = False) -> bool:
+        """Do whatever the issue's record calls for. False after a failure that is worth one more run.
+
+        `arriving` is text that came with the event; `stored` says the record has a fuller copy.
+        With `wait`, the run sits out a burst of edits or a dead run's delivery lease.
+        """
+        attempt = Attempt.ENDED
+        for _ in range(MAX_RESTARTS):
+            record, found = self._claim(ref, arriving, stored)
+            arriving, ours = None, record.caretaker
+            if found is Found.CLAIMED:
+                if (attempt := self._attempt(record)) is not Attempt.TEXT_CHANGED:
+                    break
+            elif found is Found.WAITING and wait and ours.not_before and not ours.pauses:
+                time.sleep(max((ours.not_before - self.records.now()).total_seconds(), 0))
+            else:
+                log.info("%s is %s: %s", ref, record.status, found.value, extra={"issue": ref})
+                break
+        return self.courier.deliver(ref, wait=wait) and attempt is not Attempt.WORTH_ANOTHER
+
+    def stop(self) -> None:
+        """Give back every lock that this worker holds, and take no more."""
+        self._stopped = True
+        for token, ref in list(self._claims.items()):
+            with suppress(CaretakerError):
+                self.records.change(ref, partial(lifecycle.release, token=token))
+                log.info("Released %s", ref, extra={"issue": ref})
+
+    def _claim(self, ref: IssueRef, arriving: Issue | None, stored: bool) -> tuple[Record, Found]:
+        tokens: list[str] = []
+
+        def claim(record: Record) -> Found:
+            while tokens:  # from a write that lost its race
+                del self._claims[tokens.pop()]
+            if arriving and record.in_triage and not (stored and record.caretaker.issue):
+                thread.note_issue(record, arriving)
+            if self._stopped:
+                return Found.WAITING
+            token, now = self.new_token(), self.records.now()
+            found = lifecycle.claim(record, self.holder, token, now, self.timing)
+            if found is Found.CLAIMED:
+                # Noted before the write, so that a signal at any later moment finds the lock to release.
+                self._claims[token] = ref
+                tokens.append(token)
+                if self.traces:
+                    record.caretaker.trace = f"{ref.repository}/{ref.number}/{now:%Y%m%dT%H%M%SZ}-{token}.json"
+            return found
+
+        return self.records.change(ref, claim, create=arriving is not None)
+
+    def _attempt(self, record: Record) -> Attempt:
+        ref, issue, claim = record.ref, record.caretaker.issue, record.caretaker.claim
+        assert issue and claim
+        trace, plan, error, attempt = Trace(str(ref)), None, None, Attempt.ENDED
+        try:
+            try:
+                with self._renewing(ref, claim.token) as lost:
+                    plan = self._decide(record, issue, trace, lost)
+                attempt = self._commit(ref, claim.token, issue, plan)
+            except LeaseLost:
+                raise
+            except Exception as failure:
+                error = mask(describe(failure), self.triager.secrets)[:2000]
+                attempt = self._store_failure(ref, claim.token, failure, error)
+        except LeaseLost as failure:
+            log.warning("%s", error := str(failure), extra={"issue": ref})
+        del self._claims[claim.token]
+        if self.traces and trace.events:
+            story = trace.finish(self.triager.secrets, result=plan and plan.result, error=error)
+            try:
+                self.traces.write(record.caretaker.trace, encode(story))
+            except Exception as failure:
+                log.warning("The trace was not saved: %s", describe(failure), extra={"issue": ref})
+        return attempt
+
+    def _decide(self, record: Record, issue: Issue, trace: Trace, lost: list[LeaseLost]) -> Plan:
+        def emit(event: Event) -> None:
+            trace(event)
+            if isinstance(event, StageFinished):
+                log.info("%s took %.1f s", event.stage, event.seconds, extra={"issue": issue.ref})
+            if lost:
+                raise lost[0]
+
+        if record.undelivered:
+            self.courier.deliver(issue.ref)  # the reaction to a maintainer's command
+        self.records.note(USAGE_NOTE, Usage, lambda usage: usage.admit(issue.author, self.caps, self.records.now()))
+        workspace = self.triager.workspace(issue.ref.repository)
+        if (label := workspace.config.labels.needs_human) != record.caretaker.human_label:
+            self.records.change(issue.ref, lambda record: setattr(record.caretaker, "human_label", label))
+        return self.triager.decide(issue, workspace, emit, record.caretaker.questions_asked)
+
+    def _commit(self, ref: IssueRef, token: str, issue: Issue, plan: Plan) -> Attempt:
+        if self.records.change(ref, lambda record: lifecycle.commit(record, token, issue.fingerprint, plan))[1]:
+            log.info("%s", f"{ref} is {plan.status}. {plan.reason}".strip(), extra={"issue": ref})
+            return Attempt.ENDED
+        log.info("%s changed during the run, so it is read again", ref, extra={"issue": ref})
+        return Attempt.TEXT_CHANGED
+
+    def _store_failure(self, ref: IssueRef, token: str, failure: Exception, error: str) -> Attempt:
+        now, about = self.records.now(), {"issue": ref}
+        if not isinstance(failure, Unavailable | SetupError):
+            log.error("%s failed: %s", ref, error, extra=about, exc_info=not isinstance(failure, CaretakerError))
+            _, has_another = self.records.change(ref, lambda record: lifecycle.fail(record, token, error))
+            return Attempt.WORTH_ANOTHER if has_another else Attempt.ENDED
+        # Neither an outage nor a wrong setting is the issue's fault.
+        wait = timedelta(seconds=failure.retry_after if isinstance(failure, Unavailable) else 0)
+        log.error("%s is paused until a later `caretaker sweep`: %s", ref, error, extra=about)
+        if isinstance(failure, ModelUnavailable):
+            self.records.note(USAGE_NOTE, Usage, lambda usage: usage.pause(error, now + max(wait, self.timing.retry)))
+        self.records.change(ref, lambda record: lifecycle.pause(record, token, error, now, wait, self.timing))
+        return Attempt.WORTH_ANOTHER if isinstance(failure, SetupError) else Attempt.ENDED
+
+    @contextmanager
+    def _renewing(self, ref: IssueRef, token: str) -> Iterator[list[LeaseLost]]:
+        """Keep the lease alive. The list gains an entry if it is lost, so that the run stops spending."""
+        done = threading.Event()
+        lost: list[LeaseLost] = []
+
+        def renew() -> None:
+            while not lost and not done.wait(self.timing.lease.total_seconds() / 3):
+                try:
+                    self.records.change(ref, lambda r: lifecycle.renew(r, token, self.records.now(), self.timing))
+                except LeaseLost as failure:
+                    lost.append(failure)
+                except CaretakerError as failure:
+                    log.warning("The lease was not renewed: %s", failure, extra={"issue": ref})
+
+        threading.Thread(target=renew, daemon=True).start()
+        try:
+            yield lost
+        finally:
+            done.set()
