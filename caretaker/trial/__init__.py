@@ -1,0 +1,1 @@
+"""Trying Caretaker before trusting it: backtests, saved dry runs and their report."""

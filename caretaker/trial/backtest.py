@@ -1,0 +1,70 @@
+"""Triage a closed issue as things stood before its fix."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from caretaker.domain.issue import Issue
+from caretaker.triage.gate.report import read_report
+from caretaker.triage.triager import Triager
+from caretaker.triage.workspace import Workspace
+from caretaker.trial.entries import Entry, Truth, dry_run
+
+if TYPE_CHECKING:
+    from caretaker.triage.similar import SimilarIndex
+
+BUG = "bug"
+
+# The first that fits decides: a bug report that turned out invalid is not a real bug.
+_LABELS = {
+    "invalid": r"invalid|spam|empty|not.a.bug",
+    "needs info": r"needs?.(more.)?(info|repro)|info.needed|question",
+    "feature": r"feature|enhancement",
+    BUG: r"\b(bug|defect|regression|crash|ok)\b",
+}
+
+
+def label_of(labels: Sequence[str]) -> str:
+    """What the project's labels say the issue was."""
+    text = "\n".join(labels).lower().replace("_", " ")
+    return next((name for name, pattern in _LABELS.items() if re.search(pattern, text)), "")
+
+
+def as_filed(issue: Issue, when: datetime | None = None) -> Issue:
+    """Only what was known at `when`, which by default is the moment it was filed."""
+    was_open = issue.is_open or when is None or bool(issue.closed_at and issue.closed_at > when)
+    return Issue(issue.ref, issue.title, issue.body, issue.author, created_at=issue.created_at, is_open=was_open)
+
+
+@dataclass
+class Backtest:
+    triager: Triager
+    workspace_at: Callable[[str], Workspace]
+    issues: Sequence[Issue]
+
+    def run(self, issue: Issue, truth: Truth) -> Entry:
+        workspace, filed = self.workspace_at(truth.commit), as_filed(issue)
+        triager = replace(self.triager, find_similar=self._earlier, today=filed.created_at and filed.created_at.date())
+        entry = dry_run(triager, filed, workspace)
+        entry.truth = truth
+        if truth.fix_files:
+            locator, report = workspace.locator(), read_report(issue.title, issue.body, workspace.templates)
+            truth.bm25 = locator.bm25(issue.title, issue.body, 5)
+            truth.index = [lead.path for lead in locator.locate(report.title, report.text, 5).files]
+        return entry
+
+    def _earlier(self, issue: Issue) -> list[Issue]:
+        # With no number or no date, there is no telling what came before.
+        if not (issue.ref.number and issue.created_at):
+            return []
+        matches = [match.issue for match in self._index.rank(issue, 3) if match.strong]
+        return [as_filed(m, issue.created_at) for m in matches if m.created_at and m.created_at <= issue.created_at]
+
+    @cached_property
+    def _index(self) -> "SimilarIndex":
+        from caretaker.triage.similar import SimilarIndex
+
+        return SimilarIndex(self.issues)

@@ -1,0 +1,133 @@
+"""A saved run: one line of JSON for each issue, appended as it finishes, so an interruption loses nothing."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from caretaker.agent.budget import Budget
+from caretaker.agent.events import Event, Listener
+from caretaker.domain.errors import InputError, TriageFailed
+from caretaker.domain.issue import Issue
+from caretaker.domain.plan import Plan
+from caretaker.domain.record import StoredResult
+from caretaker.domain.secrets import mask, mask_json
+from caretaker.triage.trace import Trace
+from caretaker.triage.triager import Triager
+from caretaker.triage.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+RUN_VERSION = 1
+
+
+class Truth(BaseModel):
+    """What really happened to a backtested issue, and what the baselines said."""
+
+    commit: str
+    fix_files: list[str] = []
+    test_files: list[str] = []
+    paired_by: str = ""
+    label: str = ""
+    bm25: list[str] = []
+    index: list[str] = []
+
+
+class Spent(BaseModel):
+    """Kept apart from the result because a failed run costs too."""
+
+    calls: int = 0
+    tokens: int = 0
+    seconds: float = 0
+    cost: float | None = None
+
+
+class Entry(BaseModel):
+    version: int = RUN_VERSION
+    issue: Issue
+    repository_url: str
+    result: StoredResult | None = None
+    status: str = ""
+    labels: tuple[str, ...] = ()
+    rivals: tuple[str, ...] = ()
+    comment: str = ""
+    ready: bool = False
+    reason: str = ""
+    error: str = ""
+    spent: Spent = Spent()
+    events: list[dict[str, Any]] = []
+    truth: Truth | None = None
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(self.status, self.result, self.labels, self.rivals, self.comment, self.ready, self.reason)
+
+    @property
+    def key(self) -> str:
+        return entry_key(self.issue, self.truth.commit if self.truth else "")
+
+
+def entry_key(issue: Issue, commit: str = "") -> str:
+    return f"{masked(issue).fingerprint}@{commit}"
+
+
+def dry_run(triager: Triager, issue: Issue, workspace: Workspace, listen: Listener | None = None) -> Entry:
+    """A failed attempt becomes an entry. An outage or a wrong key is raised, as the next issue would meet it too."""
+    trace, budget = Trace(str(issue.ref)), Budget(workspace.config.budgets)
+
+    def emit(event: Event) -> None:
+        trace(event)
+        if listen:
+            listen(event)
+
+    outcome: dict[str, Any]
+    try:
+        outcome = vars(triager.decide(issue, workspace, emit, budget=budget))
+    except TriageFailed as error:
+        outcome = {"error": mask(str(error), triager.secrets)}
+    cost = budget.cost(workspace.config.prices)
+    return Entry(
+        issue=masked(issue),
+        repository_url=f"{triager.server_url}/{issue.ref.repository}",
+        spent=Spent(calls=len(budget.calls), tokens=budget.tokens["total"], seconds=budget.seconds, cost=cost),
+        events=mask_json(trace.events, triager.secrets),
+        **outcome,
+    )
+
+
+def read_entries(path: Path) -> Iterator[Entry]:
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Name a file that `triage` or `backtest` saved."
+        ) from None
+    with file:
+        for number, line in enumerate(file, 1):
+            if not (line := line.removeprefix(b"\xef\xbb\xbf").strip()):
+                continue
+            try:
+                entry = Entry.model_validate_json(line)
+            except ValidationError:
+                if not line.startswith(b'{"version"'[: len(line)]):
+                    raise InputError(
+                        f"{path} is not a run that `triage` or `backtest` saved (line {number})."
+                    ) from None
+                log.warning("Line %d of %s was cut short by an interruption, and is passed over.", number, path)
+                continue
+            if entry.version > RUN_VERSION:
+                raise InputError(f"{path} has format {entry.version}, from a newer Caretaker. Upgrade this one.")
+            yield entry
+
+
+def latest_entries(path: Path, keep_events: bool = True) -> dict[str, Entry]:
+    """By key. An issue that was run again appears once, as it last ended."""
+    return {e.key: e if keep_events else e.model_copy(update={"events": []}) for e in read_entries(path)}
+
+
+def masked(issue: Issue) -> Issue:
+    replies = tuple(replace(reply, body=mask(reply.body)) for reply in issue.replies)
+    return replace(issue, title=mask(issue.title), body=mask(issue.body), replies=replies)
