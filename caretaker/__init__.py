@@ -1,1 +1,59 @@
-"""Caretaker triages GitHub issues."""
+"""Caretaker triages GitHub issues. The names in `__all__` are its whole Python API; see docs/commands.md."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+from caretaker.agent.events import (
+    Event,
+    ModelReplied,
+    Prompted,
+    Retried,
+    StageFinished,
+    StageStarted,
+    ToolCalled,
+)
+from caretaker.domain.errors import CaretakerError
+from caretaker.domain.result import Result
+
+__all__ = [
+    "CaretakerError",
+    "Event",
+    "ModelReplied",
+    "Prompted",
+    "Result",
+    "Retried",
+    "StageFinished",
+    "StageStarted",
+    "ToolCalled",
+    "triage_issue",
+]
+
+
+def triage_issue(
+    issue: Mapping[str, Any],
+    repo_dir: str | os.PathLike[str],
+    *,
+    engine: Literal["gemini", "openai", "offline"] | None = None,
+    on_event: Callable[[Event], None] | None = None,
+) -> Result:
+    """Triage one issue against a checkout. Nothing is stored or sent.
+
+    `issue` has the job's fields: `repository`, `issue_number`, `title`, `body` and perhaps `comment`.
+    Keys and the default engine come from the environment. Raises CaretakerError.
+    """
+    from pathlib import Path
+
+    from caretaker.cli.settings import Settings
+    from caretaker.cli.wiring import Wiring
+    from caretaker.domain.payload import read_payload
+    from caretaker.repo.checkout import Folder
+
+    parsed = read_payload(issue).issue
+    wiring = Wiring(Settings.from_environment(engine=engine))
+    workspace = wiring.workspace_of(Folder(Path(repo_dir)))
+    result = wiring.triager.decide(parsed, workspace, on_event or (lambda event: None)).result
+    assert result
+    return result

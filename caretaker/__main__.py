@@ -1,0 +1,3 @@
+from caretaker.cli.app import main
+
+main()

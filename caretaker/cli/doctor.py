@@ -1,0 +1,141 @@
+"""`caretaker doctor`: try each part of the set-up, and say how to mend what fails."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from secrets import token_hex
+
+from pydantic import BaseModel
+
+from caretaker.agent.model import ToolSpec
+from caretaker.cli.console import plural, say
+from caretaker.cli.home import home
+from caretaker.cli.inputs import checkout_root, remotes_of
+from caretaker.cli.wiring import Wiring
+from caretaker.domain.config import Config, ModelChoice
+from caretaker.domain.errors import CaretakerError, SetupError, describe
+from caretaker.domain.issue import split_repository
+from caretaker.domain.secrets import mask
+from caretaker.repo.checkout import Folder
+from caretaker.triage.model_engine import ModelEngine
+
+
+class Visit(BaseModel):
+    at: datetime | None = None
+
+
+class Advice(Exception):
+    """Worth knowing, but nothing is broken."""
+
+
+def doctor(repository: str | None, repo_dir: Path | None) -> int:
+    examination = Examination(Wiring(), repository, repo_dir)
+    failures = 0
+    for name, check in examination.checks():
+        try:
+            mark, text = "ok", check()
+        except Advice as advice:
+            mark, text = "note", str(advice)
+        except (CaretakerError, OSError) as error:
+            mark, text, failures = "FAIL", describe(error), failures + 1
+        say(f"{mark:<5} {name:<12} {mask(text, examination.wiring.settings.secrets)}")
+    say(f"\n{plural(failures, 'problem')} to mend." if failures else "\nNothing to mend.")
+    return 1 if failures else 0
+
+
+class Examination:
+    def __init__(self, wiring: Wiring, repository: str | None, repo_dir: Path | None) -> None:
+        self.wiring = wiring
+        named = ["/".join(split_repository(repository))] if repository else wiring.settings.repositories
+        self._folder = repo_dir or wiring.settings.target_cwd or (None if named else checkout_root(Path.cwd()))
+        self._repositories = named or (remotes_of(self._folder)[:1] if self._folder else [])
+        self._config = Config()
+
+    def checks(self) -> Iterator[tuple[str, Callable[[], str]]]:
+        for repository in self._repositories or [""]:
+            yield "checkout", partial(self._checkout, repository)
+            yield "permissions", partial(self._permissions, repository)
+            if repository:
+                yield "labels", partial(self._labels, repository)
+        yield "model", self._model
+        yield "store", self._store
+        yield "actions", self._actions
+        for name in ("TOPIC_ID", "EGRESS_TOPIC_ID", "READY_FOR_CODE_TOPIC_ID"):
+            if getattr(self.wiring.settings, name.lower()):
+                yield "topic", partial(self._topic, name)
+        yield "traces", self._traces
+
+    def _checkout(self, repository: str) -> str:
+        wiring = self.wiring
+        workspace = wiring.workspace_of(Folder(self._folder)) if self._folder else wiring.workspace(repository)
+        checkout, self._config = workspace.checkout, workspace.config
+        if not checkout.files:
+            raise SetupError(f"{checkout.root} has no readable files. Give --repo-dir the root of a checkout.")
+        config = "the default config" if workspace.config == Config() else "a valid config"
+        return f"{self._folder or repository}: {plural(len(checkout.files), 'file')} and {config}."
+
+    def _permissions(self, repository: str) -> str:
+        if not self.wiring.has_github:
+            raise Advice("No GitHub credentials. Set GITHUB_TOKEN for private repositories, duplicates and acting.")
+        if not repository:
+            raise Advice("No repository is known. Name one: caretaker doctor owner/repo")
+        github = self.wiring.github
+        facts = github.repository(repository)
+        next(github.issues(repository, per_page="1"), None)
+        if self.wiring.settings.actions != "github":
+            return f"The credentials can read {repository} and its issues."
+        rights = facts.get("permissions") or {}
+        if github.login.endswith("[bot]"):
+            if github.app_permissions().get("issues", "write") != "write":
+                raise SetupError("The App may only read issues. Give it Issues: read and write, and accept that.")
+        elif not (rights.get("triage") or rights.get("push")):
+            raise SetupError(f"{github.login} cannot label issues in {repository}. Give it the triage role.")
+        return f"{github.login} acts on {repository}. A token's own scope shows only at its first write."
+
+    def _labels(self, repository: str) -> str:
+        if not self.wiring.has_github:
+            raise Advice("Not checked without GitHub credentials.")
+        config = self._config
+        rules = config.verdicts.model_dump()
+        unused = {name for name in ("spam", "empty", "feature") if rules[name] != "label"}
+        wanted = {*config.labels.model_dump(exclude=unused).values(), *config.areas} - {""}
+        present = {name.lower() for name in self.wiring.github.label_names(repository)}
+        if missing := sorted(name for name in wanted if name.lower() not in present):
+            raise Advice(f"Missing: {', '.join(missing)}. Use `gh label create`, or name others in caretaker.toml.")
+        return f"All {len(wanted)} exist."
+
+    def _model(self) -> str:
+        engine = self.wiring.engine
+        if not isinstance(engine, ModelEngine):
+            raise Advice("The offline engine uses no model.")
+        finish = ToolSpec("finish", "End.", {"type": "object", "properties": {"word": {"type": "string"}}})
+        choices = {ModelChoice(), *self._config.models.values()}
+        for choice in choices:
+            chat = engine.agent.model.start("This is a test of the connection.", [finish], choice)
+            chat.say("Call finish with any word.")
+            if not chat.reply(True, engine.agent.timeout).calls:
+                raise Advice(f"{choice.name or engine.model} answered, but called no tool. Expect failed runs.")
+        return f"The key works, and {', '.join(sorted({c.name or engine.model for c in choices}))} answered."
+
+    def _store(self) -> str:
+        records = self.wiring.records
+        records.recent(1)
+        records.note("doctor", Visit, lambda visit: setattr(visit, "at", records.now()))
+        return f"{'Firestore' if self.wiring.settings.project_id else home() / 'caretaker.db'} can be read and written."
+
+    def _actions(self) -> str:
+        _ = self.wiring.outlet
+        if self.wiring.settings.actions == "file":
+            raise Advice(f"They only go to {home() / 'outbox.jsonl'}. Set CARETAKER_ACTIONS=github to apply them.")
+        return f"They go to {self.wiring.settings.actions}."
+
+    def _topic(self, name: str) -> str:
+        self.wiring.topic(name).check()
+        return f"{name} can be published to."
+
+    def _traces(self) -> str:
+        if (traces := self.wiring.traces) is None:
+            raise Advice("None are kept (GCS_LOGGING=OFF).")
+        traces.write(f"doctor/{token_hex(4)}.json", b"{}")
+        return "They can be written."

@@ -1,0 +1,122 @@
+"""`caretaker triage`: one issue in full, or a backlog line by line. It writes to neither GitHub nor the store."""
+
+import logging
+import shlex
+import threading
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+
+from caretaker.adapters.files import JsonLines
+from caretaker.cli.batch import in_parallel
+from caretaker.cli.console import notice, plural, say, say_json
+from caretaker.cli.home import home
+from caretaker.cli.inputs import Inputs
+from caretaker.cli.logs import start_logging
+from caretaker.cli.sources import Row
+from caretaker.cli.views import show_event, show_result
+from caretaker.domain.errors import TriageFailed
+from caretaker.domain.github_shapes import with_comments
+from caretaker.domain.issue import Issue
+from caretaker.domain.messages import actions_for
+from caretaker.domain.record import Action
+from caretaker.triage.workspace import Workspace
+from caretaker.trial.entries import Entry, dry_run, entry_key, latest_entries
+from caretaker.trial.scores import named_files, verdict_of
+
+
+@dataclass(frozen=True)
+class Filters:
+    labels: list[str]
+    unlabelled: bool
+    since: datetime | None
+    limit: int | None
+
+    def apply(self, rows: Iterable[Row]) -> list[Row]:
+        return list(islice((row for row in rows if row.issue is None or self._admits(row.issue)), self.limit))
+
+    def _admits(self, issue: Issue) -> bool:
+        if self.since and issue.created_at and issue.created_at < self.since.replace(tzinfo=UTC):
+            return False
+        has = {label.lower() for label in issue.labels}
+        return not (self.unlabelled and has) and has >= {label.lower() for label in self.labels}
+
+
+def triage(inputs: Inputs, filters: Filters, concurrency: int, save: Path | None, as_json: bool) -> int:
+    rows = filters.apply(inputs.rows())
+    inputs.use_offline_without_key()
+    start_logging(inputs.wiring.settings.secrets, plain=True, level=logging.WARNING)
+    if not rows:
+        notice("No issue matches.")
+        return 0
+    is_backlog = len(rows) > 1 or bool(inputs.remote and not inputs.remote.number)
+    if is_backlog and save is None:
+        save = home() / "runs" / f"backlog-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.jsonl"
+    verdicts: Counter[str] = Counter()
+    try:
+        for row, entry in zip(rows, _run(inputs, rows, concurrency, save, is_live=not is_backlog), strict=True):
+            if entry is None:
+                inputs.report_bad(row, as_json)
+                continue
+            verdicts[verdict_of(entry)] += 1
+            if as_json:
+                _print_json(row, entry)
+            elif is_backlog:
+                first_file = "".join(named_files(entry)[:1]) or entry.error[:80]
+                say(f"#{entry.issue.ref.number:<7} {verdict_of(entry):<10} {entry.issue.title[:50]:<50}  {first_file}")
+            elif entry.result:
+                show_result(entry.result, _actions(entry), planned=True, reason=entry.reason)
+            if entry.error and not is_backlog:
+                raise TriageFailed(entry.error)
+    finally:
+        if save and verdicts:
+            _say_what_next(save, verdicts, len(rows))
+    return 2 if inputs.has_bad_rows else 1 if verdicts["FAILED"] else 0
+
+
+def _run(inputs: Inputs, rows: list[Row], concurrency: int, save: Path | None, is_live: bool) -> Iterator[Entry | None]:
+    wiring, opening = inputs.wiring, threading.Lock()
+    triager, workspaces = wiring.triager, dict[object, Workspace]()
+    saved = latest_entries(save, keep_events=False) if save and save.exists() else {}
+
+    def run(row: Row) -> Entry | None:
+        if (issue := row.issue) is None:
+            return None
+        if row.raw.get("comments"):
+            issue = with_comments(issue, wiring.github.comments(issue.ref))
+        if (entry := saved.get(entry_key(issue))) and entry.result:
+            return entry
+        with opening:
+            if (place := inputs.place_of(row)) not in workspaces:
+                workspaces[place] = wiring.workspace_of(inputs.checkout_for(row))
+        entry = dry_run(triager, issue, workspaces[place], show_event if is_live else None)
+        if save:
+            JsonLines(save).publish(entry.model_dump(mode="json"))
+        return entry
+
+    return in_parallel(run, rows, concurrency, "Triaging")
+
+
+def _actions(entry: Entry) -> list[Action]:
+    return actions_for(entry.plan, entry.issue.ref, "dry-run")
+
+
+def _print_json(row: Row, entry: Entry) -> None:
+    if entry.result:
+        say_json({**entry.result, "actions": [action.message for action in _actions(entry)]})
+    else:
+        say_json({"row": row.number, "error": entry.error})
+
+
+def _say_what_next(save: Path, verdicts: Counter[str], total: int) -> None:
+    counts, path = (
+        ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()),
+        shlex.quote(str(save)),
+    )
+    notice(f"\n{plural(verdicts.total(), 'issue')}: {counts}. Nothing was posted.")
+    if verdicts.total() < total or verdicts["FAILED"]:
+        notice(f"Run the rest:  the same command with --save {path}")
+    notice(f"Read them:     caretaker report {path}\nApply them:    caretaker apply {path}")

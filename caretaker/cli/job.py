@@ -1,0 +1,31 @@
+"""`caretaker job`: triage the issue in ISSUE_DETAILS."""
+
+import logging
+import os
+
+from caretaker.cli.logs import start_logging
+from caretaker.cli.signals import stop_on_sigterm
+from caretaker.cli.wiring import Wiring
+from caretaker.domain.errors import CaretakerError, describe
+from caretaker.domain.payload import decode_details
+
+log = logging.getLogger(__name__)
+
+
+def run_job() -> int:
+    start_logging()
+    stop_on_sigterm()
+    try:
+        payload = decode_details(os.environ.get("ISSUE_DETAILS", ""))
+        wiring = Wiring()
+        start_logging(wiring.settings.secrets)
+        worker = wiring.worker
+        try:
+            return 0 if worker.work(payload.issue.ref, payload.issue, stored=payload.stored, wait=True) else 1
+        finally:
+            worker.stop()
+    except (CaretakerError, OSError) as error:
+        log.error("%s", describe(error))
+    except KeyboardInterrupt:
+        log.error("Stopped by a signal. The next run or `caretaker sweep` carries on.")
+    return 1

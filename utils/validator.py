@@ -1,0 +1,29 @@
+"""Check the shape of a triage result: python -m utils.validator result.json"""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+from caretaker.domain.encoding import decode_file, load_json
+from caretaker.domain.errors import CaretakerError, describe
+from caretaker.domain.result import DEFAULT_QUESTIONS
+from caretaker.triage.validation import validate_result
+
+
+def validate_triage_result(data: dict[str, Any]) -> None:
+    """Raise ValueError on a bad shape. A blank NEEDS_INFO comment gets the default text."""
+    validate_result(data)
+    verdict = data["triage_metadata"]
+    if verdict["quality"] == "NEEDS_INFO" and not str(verdict.get("comment") or "").strip():
+        verdict["comment"] = DEFAULT_QUESTIONS
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("result", type=Path)
+    try:
+        validate_triage_result(load_json(decode_file(parser.parse_args().result.read_bytes())))
+    except (CaretakerError, OSError) as error:
+        sys.exit(f"error: {describe(error)}")
+    print("The result is valid.")
