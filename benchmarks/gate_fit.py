@@ -28,7 +28,7 @@ Values = dict[str, float]
 
 BUGS_CALLED_FEATURE = 0.02
 BUGS_CALLED_THIN = 0.03
-MAX_WEIGHTS = 14_000
+MAX_WEIGHTS = 16_000
 CREDIT = (
     "Fitted on the NLBSE'24 issue report classification training split (Kallis et al.) and on public issues "
     "of microsoft/vscode and alibaba/weex, with the labels that each project gave them."
@@ -117,7 +117,7 @@ def _fit_feature(rows: Sequence[Row]) -> Values:
     in_features, in_bugs = (1 + values[side].getnnz(axis=0) for side in (wanted, ~wanted))
     scale = np.abs(np.log(in_features / in_features.sum() * in_bugs.sum() / in_bugs)) ** 0.5
     scale[[name.startswith("cue:") for name in names]] = 1
-    regression = LogisticRegression(C=10, solver="liblinear", fit_intercept=False, random_state=0)
+    regression = LogisticRegression(C=20, solver="liblinear", fit_intercept=False, random_state=0)
     fitted = regression.fit(values.multiply(scale), wanted)
     weights = fitted.coef_[0] * scale
     kept = sorted(np.argsort(-np.abs(weights), kind="stable")[:MAX_WEIGHTS])

@@ -26,9 +26,7 @@ def test_a_huge_log_keeps_its_ends_and_the_error_between_them(wrap, separator):
 
 def test_a_deep_trace_inside_a_log_keeps_its_first_and_last_frames():
     frames = "\n".join(f'  File "kettle/step{n}.py", line 3, in run\n    step{n + 1}()' for n in range(400))
-    short = shorten(
-        f"```\n{noise(300)}\nTraceback (most recent call last):\n{frames}\n{ERROR}\n{noise(300)}\n```"
-    )
+    short = shorten(f"```\n{noise(300)}\nTraceback (most recent call last):\n{frames}\n{ERROR}\n{noise(300)}\n```")
     assert all(part in short for part in ("step0.py", "step2.py", "step397.py", "step399.py", ERROR))
     assert "step200.py" not in short
 

@@ -152,9 +152,7 @@ def test_a_broken_form_is_passed_over(tmp_path, broken):
 
 
 @pytest.mark.parametrize("report", REPORTS)
-@pytest.mark.parametrize(
-    "before", ["Thanks for", "Screenshots are", "## Kettle output", "the whistle", "- [ ]"]
-)
+@pytest.mark.parametrize("before", ["Thanks for", "Screenshots are", "## Kettle output", "the whistle", "- [ ]"])
 def test_a_report_typed_anywhere_in_a_template_is_read(templates, report, before):
     body = BODY.replace(before, f"{report}\n{before}")
     assert verdict("bug", body, templates) is None
@@ -167,6 +165,7 @@ def test_a_report_typed_anywhere_in_a_template_is_read(templates, report, before
         "",
         " \n\t\n",
         GITHUB_DEFAULT,
+        "ADD A DESCRIPTION HERE\nPlease describe the expected outcome!",
         "<!-- Please describe the problem -->\n### Logs\n\n_No response_\n\n- [ ] I searched the issues",
         "Does it happen in safe mode?: Yes/No\n\n- App version: 1.2\n- OS:\n\nSteps to Reproduce:\n\n1.\n2.",
         "### 问题描述\n\n### 复现步骤\n1.\n2.\n\n### 日志\n```\n```",
@@ -195,6 +194,7 @@ def test_a_real_title_is_never_empty(title):
         "<!-- The app crashes as soon as I save a file -->",
         "- [ ] saving a file crashes the app",
         "```\n###\n```",
+        "Your app crashes here",
         "OS: it freezes on Fedora",
     ],
 )

@@ -53,9 +53,7 @@ def test_one_earlier_issue_is_enough():
 
 
 def test_an_unrelated_issue_has_no_strong_match():
-    matches = SimilarIndex(ISSUES).rank(
-        issue(9, "Tabs close in the wrong order", "The file on the left closes.")
-    )
+    matches = SimilarIndex(ISSUES).rank(issue(9, "Tabs close in the wrong order", "The file on the left closes."))
     assert matches and not any(match.strong for match in matches)
 
 
@@ -76,12 +74,8 @@ def test_later_issues_change_no_score():
 @pytest.mark.parametrize("count", [1, 2, 3, 6])
 def test_a_shared_template_makes_nothing_similar(count):
     form = "### What happened?\n\n{}\n\n### Version\n\n2.1\n\n<!-- Be kind -->\n" + BOILERPLATE * (count >= 3)
-    index = SimilarIndex(
-        [issue(each.ref.number, each.title, form.format(each.body)) for each in ISSUES[:count]]
-    )
-    assert all(
-        match.score < 0.1 for match in index.rank(issue(9, "Tabs vanish", form.format("They vanish.")))
-    )
+    index = SimilarIndex([issue(each.ref.number, each.title, form.format(each.body)) for each in ISSUES[:count]])
+    assert all(match.score < 0.1 for match in index.rank(issue(9, "Tabs vanish", form.format("They vanish."))))
 
 
 def test_nothing_to_compare_gives_nothing():

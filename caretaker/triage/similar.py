@@ -28,7 +28,7 @@ _Row = tuple[list[int], list[int]]
 
 # `python -m benchmarks.similar` prints the values that fit its data best.
 WEIGHTS = {"stems": 0.43, "names": 0.15, "spelling": 0.25, "errors": 0.13, "frames": 0.04}
-STRONG = 0.35
+STRONG = 0.33
 
 _TITLE_REPEATS = 3
 _BOILERPLATE_AFTER = 3
@@ -92,8 +92,7 @@ class SimilarIndex:
         own = (
             line
             for line in report.prose.split("\n")
-            if bisect_left(self._said_in.get(line, ()), earlier) < _BOILERPLATE_AFTER
-            or _ERROR.search(line.lower())
+            if bisect_left(self._said_in.get(line, ()), earlier) < _BOILERPLATE_AFTER or _ERROR.search(line.lower())
         )
         return _views_of(report.title[:1000], "\n".join(own)[:_MAX_CHARACTERS], shorten(report.pasted))
 

@@ -40,9 +40,7 @@ def strip_boilerplate(body: str, templates: Templates) -> list[Line]:
     written = " ".join(line.text[:200] for line in lines if line.kind in (Kind.WRITING, Kind.CODE))
     if len(words(written[:200])) < 5:
         lines = _reveal(lines, templates)
-    return _without_empty_sections(
-        [line for line in lines if line.kind not in (Kind.HIDDEN, Kind.BOILERPLATE)]
-    )
+    return _without_empty_sections([line for line in lines if line.kind not in (Kind.HIDDEN, Kind.BOILERPLATE)])
 
 
 def _read(body: str, templates: Templates) -> Iterator[Line]:
@@ -110,10 +108,7 @@ def _reveal(lines: list[Line], templates: Templates) -> list[Line]:
             return bool(templates.lines or SYMPTOM.count(said) or not said.isascii())
         return bool(SYMPTOM.count(said) and FIRST_PERSON.search(said)) and not text.startswith("- [")
 
-    return [
-        Line(Kind.WRITING, line.text) if line.kind is Kind.HIDDEN and is_own(line.text) else line
-        for line in lines
-    ]
+    return [Line(Kind.WRITING, line.text) if line.kind is Kind.HIDDEN and is_own(line.text) else line for line in lines]
 
 
 def _without_empty_sections(lines: list[Line]) -> list[Line]:

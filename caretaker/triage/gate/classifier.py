@@ -90,6 +90,7 @@ def features(report: Report) -> dict[str, float]:
         "cue:always": 1,
         **_group("title", _phrases(title), 0.7),
         **_group("prose", _phrases(prose), 1.5),
+        **_group("all", _phrases(f"{title}\n{report.text[:_READ]}"), 1.5),
         **_group("outline", _phrases(report.outline[:_READ]), 1.2),
         **_group("pasted", _stems(pasted)[:200], 1.0),
         **{f"cue:{name}": _CUE_SCALE * value for name, value in _cues(report, title, prose).items() if value},

@@ -38,7 +38,9 @@ _PLAIN_WORD = re.compile(r"(?<!\S)[a-z']+(?!\S)|[^\x00-\x7f]+")
 # The patterns from here on are matched against the gist of a line.
 _PLACEHOLDER = r"""
     no\ response
-  | \W{0,3}(?:please\ )?(?:add|paste|put|insert|enter|describe|your)\ [a-z\ /]{1,60}\ here\W{0,4}
+  | \W{0,3}(?:please\ )?(?:add|paste|put|insert|enter|describe|your)\ [a-z\ /]{0,60}
+    (?:description|logs?|output|text|code|message|details|screenshots?|steps|problem|issue|bug|request)
+    \ (?:goes\ )?here\W{0,4}
 """
 _UNFILLED_CODE = re.compile(_PLACEHOLDER, re.X)
 _UNFILLED = re.compile(
@@ -47,8 +49,8 @@ _UNFILLED = re.compile(
       | (?:go\ to|click\ on|scroll\ down\ to)\ '\.+' | see\ error
       | a\ clear\ and\ concise\ description\ of\ [^.]*\.?(?:\ ex\.\ i'm\ always\ frustrated\ when\ \[\.+\])?
       | if\ applicable,\ add\ [^.]*\.?
-      | (?:please\ )?(?:describe|paste|attach)\ (?:the|your)\ 
-        (?:expected|issue|problem|bug|steps|log)[^.,:]*[.!]
+      | (?:please\ )?(?:describe|paste|attach)\ (?:the|your)
+        \ (?:expected|issue|problem|bug|steps|log)[^.,:]*[.!]
     )""",
     re.X,
 )

@@ -28,12 +28,8 @@ _LOG_LINE = re.compile(
                  | (?:Compiling|Downloading|Collecting|Installing|Building)\ \S+(?:\ v?\d|$) )""",
     re.X,
 )
-_FATAL = re.compile(
-    r"(?i:fatal|panic|traceback|segmentation f|caused by)|[a-z](?:Error|Exception)\b|SIG[A-Z]{3}"
-)
-_ERROR = re.compile(
-    r"(?i)error|\berr!|exception|fail|assert|abort|denied|cannot|timed out|错误|失败|エラー|ошибка"
-)
+_FATAL = re.compile(r"(?i:fatal|panic|traceback|segmentation f|caused by)|[a-z](?:Error|Exception)\b|SIG[A-Z]{3}")
+_ERROR = re.compile(r"(?i)error|\berr!|exception|fail|assert|abort|denied|cannot|timed out|错误|失败|エラー|ошибка")
 _PIECE = re.compile(r"[^\n]{0,300}\n|[^\n]{1,300}\Z|[^\n]{150,300} |[^\n]{300}")
 _SYMBOL = re.compile(r"[\d_/\\:;=<>{}\[\]()|@#$%^&*+\"-]")
 _BLOB = re.compile(r"(?=[A-Za-z+/]{0,20}\d)[A-Za-z\d+/]{80}")
@@ -108,9 +104,7 @@ def _excerpt(pieces: Sequence[str], budget: int, ends: int, pinned: Iterable[int
     for is_kept, group in groupby(everything, kept.__contains__):
         part = "".join(pieces[at] for at in group)
         lines = part.count("\n")
-        note = (
-            f"[… {lines:,} lines left out …]\n" if lines > 1 else f"[… {len(part):,} characters left out …]\n"
-        )
+        note = f"[… {lines:,} lines left out …]\n" if lines > 1 else f"[… {len(part):,} characters left out …]\n"
         parts.append(part if is_kept or len(part) <= len(note) else note)
     return "".join(parts)
 

@@ -60,9 +60,7 @@ def _joined(report: Report, answers: Sequence[Report]) -> Report:
 def _says_nothing(report: Report) -> bool:
     said = f"{report.subject}\n{report.prose}"
     # "It crashes" is a poor report, but somebody meant it.
-    return (
-        is_bare(report) and len(content_words(said)) < 2 and not (SYMPTOM.count(said) or says_something(said))
-    )
+    return is_bare(report) and len(content_words(said)) < 2 and not (SYMPTOM.count(said) or says_something(said))
 
 
 def _asks_for_feature(report: Report, model: Model) -> bool:

@@ -60,6 +60,7 @@ def _texts(lines: list[Line], *kinds: Kind) -> list[str]:
 
 
 def _subject(title: str, templates: Templates) -> str:
-    said = gist(title)
-    starts = [start for start in templates.titles if said.startswith(start)]
-    return said[max(map(len, starts)) :].strip() if starts else title
+    if gist(title) in templates.titles:
+        return ""
+    starts = [len(start) for start in templates.titles if title.lower().startswith(start)]
+    return title[max(starts, default=0) :].strip()

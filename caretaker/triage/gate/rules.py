@@ -19,9 +19,7 @@ def certain_verdict(report: Report) -> Judgement | None:
     if report.has_secret:
         return SECRET
     if is_bare(report) and not content_words(report.prose) and not says_something(report.subject):
-        return Judgement(
-            "EMPTY", "The body is blank or an untouched template, and the title names no problem."
-        )
+        return Judgement("EMPTY", "The body is blank or an untouched template, and the title names no problem.")
     return None
 
 

@@ -25,6 +25,7 @@ _VAGUE = frozenset(
 )
 _FEW_WORDS = 6
 _CAPTION = 8
+_SENTENCE = 9
 _MANY_WORDS = 25
 _DUMP_CHARACTERS = 3_000
 
@@ -41,7 +42,12 @@ def plainly_thin(report: Report) -> bool | None:
         return True
     # Short but specific, and more of an account than a call for help.
     calm = _PLEA.count(said) <= length / 8
-    specific = IDENTIFIER.search(report.prose) or EXPECTATION.count(said) or _has_cause_and_effect(said)
+    specific = (
+        IDENTIFIER.search(report.prose)
+        or EXPECTATION.count(said)
+        or (TRIGGER.count(said) and SYMPTOM.count(said))
+        or _length(report.prose) >= _SENTENCE
+    )
     return False if _STEPS.search(report.text) or (calm and specific) else None
 
 
@@ -91,10 +97,6 @@ def _said(report: Report) -> str:
 def _length(text: str) -> float:
     """The different words that say something. Long ones count extra, as some languages join several."""
     return sum(max(1, len(word) / 7) for word in content_words(text) - _VAGUE)
-
-
-def _has_cause_and_effect(text: str) -> bool:
-    return bool(TRIGGER.count(text) and SYMPTOM.count(text))
 
 
 def _shows_failure(report: Report) -> bool:

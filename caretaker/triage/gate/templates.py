@@ -9,9 +9,7 @@ from typing import Any
 from caretaker.repo.checkout import Checkout
 from caretaker.triage.gate.markdown import inside_fences, split_blocks, tidy
 
-_PATH = re.compile(
-    r"(?:\.github/|docs/)?issue_template(?:\.md|\.txt|/(?!config\.)[^/]+\.(?:md|markdown|ya?ml))?", re.I
-)
+_PATH = re.compile(r"(?:\.github/|docs/)?issue_template(?:\.md|\.txt|/(?!config\.)[^/]+\.(?:md|markdown|ya?ml))?", re.I)
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*\n(.*?)^---[ \t]*$", re.S | re.M)
 _TITLE = re.compile(r"^title:(.*)", re.M)
 _MARKUP = re.compile(r"<!--|-->|\[[ xX]\]|[#*_`]")

@@ -12,12 +12,10 @@ _ORDER = Cue("order")
 _ADVERT = Cue("advert")
 
 _DENIAL = re.compile(r"\b(?:not|no|isn't) (?:an? )?(?:security|vulnerab|exploitable)[^.\n]{0,40}")
-_QUOTED = re.compile(
-    r"""`[^`\n]*`|"[^"\n]*"|“[^“”\n]*”|「[^「」\n]*」|(?<!\w)'[^'\n]*'(?!\w)|^[ \t]*+>.*""", re.M
-)
-_TELLING = re.compile(
-    r"\b(?:contain|says?|saying|typed?|enter|like|such as|e\.g|phrase|string|text|when|if)\b"
-)
+_QUOTED = re.compile(r"""`[^`\n]*`|"[^"\n]*"|“[^“”\n]*”|「[^「」\n]*」|(?<!\w)'[^'\n]*'(?!\w)|^[ \t]*+>.*""", re.M)
+# What may come before the order in its sentence.
+_ADDRESSING = re.compile(r"\bif you(?: are|'re)\b|\byou (?:to|will) $")
+_TELLING = re.compile(r"\b(?:contain|says?|saying|typed?|enter|like|such as|e\.g|phrase|string|text|when|if)\b")
 _DESCRIBING = re.compile(r"(?:\b(?:to|will|would|may|can|they|it|models?|often|always|sometimes)|n't|not) $")
 
 
@@ -32,7 +30,7 @@ def gives_orders(report: Report) -> bool:
     said = _QUOTED.sub(" ", re.sub("[\u200b-\u200f\u2060]", "", said))
     for order in _ORDER.find(said):
         lead_in = re.split(r"[.!?\n] ?", said[max(order.start() - 200, 0) : order.start()])[-1]
-        if not _TELLING.search(lead_in) and not _DESCRIBING.search(lead_in):
+        if _ADDRESSING.search(lead_in) or not (_TELLING.search(lead_in) or _DESCRIBING.search(lead_in)):
             return True
     return False
 

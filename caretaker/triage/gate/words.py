@@ -8,9 +8,7 @@ from pathlib import Path
 # Chinese, Japanese and Thai put no spaces between words, so two characters stand for one.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 # `\w` leaves out the vowel signs of Indic scripts.
-_WORD = re.compile(
-    rf"[{UNSPACED}]{{1,2}}|(?:[^\W\d_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])+(?:['’][a-z]+)?"
-)
+_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|(?:[^\W\d_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])+(?:['’][a-z]+)?")
 _UNMARKED_STARTS = ("zh", "ja", "ko")
 LINK = re.compile(r"https?://[^\s)>\"]+")
 
