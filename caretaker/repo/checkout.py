@@ -9,10 +9,11 @@ import os
 import posixpath
 import re
 import stat
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -125,6 +126,20 @@ class Commit(Checkout):
         return blobs(self.root, [self.files[path].stamp for path in paths])
 
 
+def _is_link(info: os.stat_result) -> bool:
+    # On Windows a junction is a link too.
+    return stat.S_ISLNK(info.st_mode) or bool(getattr(info, "st_reparse_tag", 0))
+
+
+def _stamp(info: os.stat_result) -> str:
+    # A second write within one tick of the file system's clock would leave these times as they are,
+    # so a file that new gets a stamp that never comes again.
+    tick = 2_000_000_000 if info.st_ctime_ns % 1_000_000_000 == 0 else 20_000_000
+    now = time.time_ns()
+    unsettled = now if abs(now - info.st_ctime_ns) < tick else ""
+    return f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}:{unsettled}"
+
+
 class Folder(Checkout):
     """A folder as it is on disk, with or without git."""
 
@@ -138,20 +153,22 @@ class Folder(Checkout):
                 self.commit = git(self.root, "rev-parse", "--verify", "HEAD").strip()
         names = {name for name in self._list() if not _HIDDEN.search(name)}
         self.files = {}
-        real_folders: dict[str, bool] = {}
+
+        @cache
+        def is_real(folder: str) -> bool:
+            parent = folder.rpartition("/")[0]
+            return not folder or (is_real(parent) and not _is_link(os.lstat(f"{self.root}/{folder}")))
+
         for name in sorted(names):
             path = f"{self.root}/{name}"
-            folder = path.rpartition("/")[0]
-            if folder not in real_folders:
-                real_folders[folder] = Path(folder).resolve() == Path(folder)
             with suppress(OSError, ValueError, RuntimeError):
                 info = os.lstat(path)
-                if stat.S_ISLNK(info.st_mode) or not real_folders[folder]:
+                if _is_link(info) or not is_real(name.rpartition("/")[0]):
                     if Path(path).resolve().relative_to(self.root).as_posix() not in names:
                         continue
                     info = os.stat(path)
                 if stat.S_ISREG(info.st_mode):
-                    self.files[name] = Entry(info.st_size, f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}")
+                    self.files[name] = Entry(info.st_size, _stamp(info))
 
     def _list(self) -> list[str]:
         with suppress(GitError):

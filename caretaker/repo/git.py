@@ -77,6 +77,8 @@ def blobs(directory: Path, ids: Sequence[str]) -> Iterator[bytes | None]:
         try:
             for _ in ids:
                 header = answers.readline().split()
+                if not header:
+                    raise GitError("git cat-file stopped before it had given every file")
                 yield answers.read(int(header[2]) + 1)[:-1] if len(header) == 3 else None
         finally:
             process.kill()

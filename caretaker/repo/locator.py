@@ -26,7 +26,7 @@ from caretaker.repo.traces import shorten
 
 _LIKELIEST = 5
 """How many files get passages, guide the search for tests, and can be called supported."""
-_SUPPORTED = 0.4
+_SUPPORTED = 0.3
 """Of the best file's score."""
 
 
@@ -41,7 +41,7 @@ def _untestable(path: str) -> bool:
 
 
 class Locator:
-    """Builds or updates the index. After that nothing changes, so threads may share one."""
+    """Builds or updates the index of a checkout. Threads may share one."""
 
     def __init__(self, checkout: Checkout, cache_dir: Path | None, model: Model | None = None) -> None:
         # Git reads the history while this thread reads the files.
@@ -56,12 +56,15 @@ class Locator:
         self.files = Collection(file_index, histories[-1], Kind.SOURCE)
         self.tests = Collection(test_index, histories[-1], Kind.TEST)
         self._checkout, self._resolver = checkout, Resolver(checkout)
+        self._turn = threading.Lock()
         model = model or shipped_model()
         self._file_weights = weights_for(model, "files", self.files.commits)
         self._test_weights = weights_for(model, "tests", self.tests.commits)
 
     def locate(self, title: str, body: str, top: int = 10) -> Leads:
-        return self.analyse(title, body, top).leads
+        # Threads would only fight over the interpreter, each holding its own arrays meanwhile.
+        with self._turn:
+            return self.analyse(title, body, top).leads
 
     def analyse(self, title: str, body: str, top: int = 10) -> Analysis:
         """The leads with the signals behind them, to which the weights are fitted."""
@@ -77,7 +80,7 @@ class Locator:
 
         files = self._with_passages(files[:top], Picker(search, references))
         supported = sum(lead.score >= _SUPPORTED * files[0].score for lead in files[:_LIKELIEST])
-        if all(_untestable(lead.path) for lead in files[:supported]) and supported:
+        if supported and all(_untestable(lead.path) for lead in files[:supported]):
             tests = []
         return Analysis(Leads(tuple(files), tuple(tests), supported), for_files, for_tests)
 

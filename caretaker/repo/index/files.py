@@ -57,40 +57,42 @@ def index_files(checkout: Checkout, paths: Sequence[str], cache_dir: Path | None
     old = store.load(cache_dir, name, FileIndex) or _build([])
     stamps = dict(zip(old.paths, old.stamps, strict=True))
     suspects = [path for path in paths if stamps.get(path) != checkout.files[path].stamp]
-    if not suspects and len(paths) == len(stamps):
-        return old
     digests = dict(zip(old.paths, old.digests, strict=True))
-    current = set(paths)
+    unchanged = set(paths)
 
     def changed() -> Iterator[Document]:
         for document in _read(checkout, suspects):
             stamps[document.path] = document.stamp
             if digests.get(document.path) != document.digest:
-                current.remove(document.path)
+                unchanged.remove(document.path)
                 yield document
 
     added = [_build(batch) for batch in _batches(changed())]
-    old = old._replace(stamps=[stamps[path] for path in old.paths])
-    index = _join([_only(old, np.array([path in current for path in old.paths], bool)), *added])
+    index = old._replace(stamps=[stamps[path] for path in old.paths])
+    if added or len(unchanged) < len(old.paths):
+        index = _join([_only(index, np.array([path in unchanged for path in old.paths], bool)), *added])
+    elif index.stamps == old.stamps:
+        return old
     store.save(cache_dir, name, index)
     return index
 
 
-def _worth_reading(path: str, size: int) -> bool:
+def worth_reading(path: str, size: int) -> bool:
     kind = kind_of(path)
     largest = _LARGEST_CONFIG if kind in (Kind.CONFIG, Kind.FOREIGN) else _LARGEST_FILE
-    return kind is not Kind.DATA and size <= largest
+    return kind not in (Kind.DATA, Kind.FIXTURE) and size <= largest
 
 
 def _read(checkout: Checkout, paths: Sequence[str]) -> Iterator[Document]:
     """A file that is not read still gets an entry, so that it can be found by its path."""
-    unread = dict.fromkeys(paths)
-    for path, text in checkout.read_many(p for p in paths if _worth_reading(p, checkout.files[p].size)):
-        del unread[path]
+    wanted = dict.fromkeys(path for path in paths if worth_reading(path, checkout.files[path].size))
+    yield from (Document(path, checkout.files[path].stamp, "", "") for path in paths if path not in wanted)
+    for path, text in checkout.read_many(list(wanted)):
+        del wanted[path]
         digest = sha1(text.encode(), usedforsecurity=False).hexdigest()
         yield Document(path, checkout.files[path].stamp, digest, text)
-    for path in unread:
-        yield Document(path, checkout.files[path].stamp, "", "")
+    # Whatever kept these from being read may pass, so they get no stamp to be trusted by.
+    yield from (Document(path, "", "", "") for path in wanted)
 
 
 def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
@@ -101,7 +103,8 @@ def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
         if size > _BATCH_CHARACTERS:
             yield batch
             batch, size = [], 0
-    yield batch
+    if batch:
+        yield batch
 
 
 def _classify(path: str, text: str) -> Kind:

@@ -17,12 +17,14 @@ from caretaker.repo.index.words import exact, terms, words
 DEPTH = 10_000
 _SWEEPING = 30
 """A commit that touches more files than this says little about any of them."""
-# A partial clone would otherwise fetch each missing tree from its remote.
-_OFFLINE = {"GIT_ALLOW_PROTOCOL": "none"}
+# A partial clone would otherwise fetch each missing tree from its remote, and git flush each line.
+_ENVIRONMENT = {"GIT_ALLOW_PROTOCOL": "none", "GIT_FLUSH": "0"}
 
 
 class History(NamedTuple):
     commits: list[str]
+    tip: list[str]
+    """The commit whose history this is, if any."""
     subjects: Postings
     paths: Postings
 
@@ -36,18 +38,24 @@ def index_history(checkout: Checkout, cache_dir: Path | None) -> History:
 
 
 def _update(root: Path, commit: str, cache_dir: Path | None) -> History:
-    # One parent exactly: neither merges nor the edge of a shallow clone, which seems to add every file.
-    listed = git(root, "rev-list", f"-{DEPTH}", "--min-parents=1", "--max-parents=1", commit, "--").split()
     old = store.load(cache_dir, "history", History) or NO_HISTORY
+    # A shorter history is quick to list again, and may have been deepened since.
+    if old.tip == [commit] and len(old.commits) == DEPTH:
+        return old
+    # One parent exactly: neither merges nor the edge of a shallow clone, which seems to add every file.
+    listed = git(
+        root, "rev-list", f"-{DEPTH}", "--min-parents=1", "--max-parents=1", commit, "--", env=_ENVIRONMENT
+    ).split()
     wanted, known = set(listed), set(old.commits)
     if wanted == known:
         return old
-    kept = np.array([commit in wanted for commit in old.commits], bool)
-    missing = [commit for commit in listed if commit not in known]
+    kept = np.array([each in wanted for each in old.commits], bool)
+    missing = [each for each in listed if each not in known]
     new = _parse(_log(root, missing)) if missing else NO_HISTORY
     sizes = [int(kept.sum()), len(new.commits)]
     history = History(
         [*compress(old.commits, kept), *new.commits],
+        [commit],
         Postings.join([old.subjects.only(kept), new.subjects], sizes),
         Postings.join([old.paths.only(kept), new.paths], sizes),
     )
@@ -57,7 +65,7 @@ def _update(root: Path, commit: str, cache_dir: Path | None) -> History:
 
 def _log(root: Path, commits: Sequence[str]) -> str:
     options = ("--no-walk=unsorted", "--stdin", "--no-renames", "--name-only", "--format=%x00%H %s")
-    return git(root, "log", *options, stdin="\n".join(commits) + "\n", env=_OFFLINE)
+    return git(root, "log", *options, stdin="\n".join(commits) + "\n", env=_ENVIRONMENT)
 
 
 def _parse(log: str) -> History:
@@ -68,7 +76,7 @@ def _parse(log: str) -> History:
         commits.append(commit)
         subjects.append(words(subject[:300]))
         touched.append([path.encode() for path in paths] if len(paths) <= _SWEEPING else [])
-    return History(commits, Corpus(subjects).postings(terms), Corpus(touched).postings(exact))
+    return History(commits, [], Corpus(subjects).postings(terms), Corpus(touched).postings(exact))
 
 
 NO_HISTORY = _parse("")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from math import ceil
 from typing import NamedTuple
 
 from caretaker.repo.kinds import CODE, extension
@@ -105,14 +106,13 @@ def sections(path: str, text: str, lines: list[str]) -> Iterator[Section]:
         top = line
         while top > max(head + 1, line - 20) and lines[top - 1].lstrip().startswith(_PREAMBLE):
             top -= 1
-        yield from _parts(Section(start, top, head, names))
+        yield from _parts(start, top, head, names)
         start, head, names = top, line, (name, f"{owner}.{name}") if owner else (name,)
-    yield from _parts(Section(start, len(lines), head, names))
+    yield from _parts(start, len(lines), head, names)
 
 
-def _parts(whole: Section) -> Iterator[Section]:
-    length = whole.end - whole.start
-    parts = -(-length // SECTION_LINES)
-    for part in range(parts):
-        start, end = (whole.start + length * n // parts for n in (part, part + 1))
-        yield Section(start, end, whole.head, () if part else whole.names)
+def _parts(start: int, end: int, head: int, names: tuple[str, ...]) -> Iterator[Section]:
+    for left in range(ceil((end - start) / SECTION_LINES), 0, -1):
+        cut = start + (end - start) // left
+        yield Section(start, cut, head, names)
+        start, names = cut, ()

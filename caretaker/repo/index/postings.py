@@ -1,6 +1,5 @@
 """An inverted index in three arrays. Terms are hashes, so there is no vocabulary to load."""
 
-from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, count
@@ -18,7 +17,9 @@ Mask = NDArray[np.bool_]
 def spans(starts: Ints, lengths: Ints) -> Ints:
     """Every index of every span, in order."""
     ends = np.cumsum(lengths)
-    return np.repeat(starts - ends + lengths, lengths) + np.arange(lengths.sum())
+    at = np.repeat(starts - ends + lengths, lengths)
+    at += np.arange(len(at))
+    return at
 
 
 def triples(hashes: Ints) -> NDArray[np.uint32]:
@@ -78,9 +79,9 @@ class Postings(NamedTuple):
 
     def only(self, wanted: Mask) -> Self:
         """Drop the other documents and close the gaps in the numbering."""
-        kept = wanted[self.docs]
+        kept = wanted.take(self.docs)
         numbers = np.cumsum(wanted, dtype=np.int32) - 1
-        return type(self)(self.terms[kept], numbers[self.docs[kept]], self.times[kept])
+        return type(self)(self.terms[kept], numbers.take(self.docs[kept]), self.times[kept])
 
     def find(self, terms: Ints | Sequence[int]) -> Hits:
         wanted = np.asarray(terms, np.uint32)
@@ -95,12 +96,13 @@ class Corpus:
 
     def __init__(self, documents: Iterable[Sequence[bytes]]) -> None:
         self._numbers: dict[bytes, int] = defaultdict(count().__next__)
-        numbers, lengths = array("i"), array("i")
+        numbers: list[int] = []
+        lengths = []
         for document in documents:
             numbers.extend(map(self._numbers.__getitem__, document))
             lengths.append(len(document))
         self.lengths = np.array(lengths, np.int32)
-        self._words = np.array(numbers, np.int32)
+        self._words = np.fromiter(numbers, np.int32, len(numbers))
         self._docs = np.repeat(np.arange(len(lengths), dtype=np.int32), self.lengths)
 
     def postings(self, analyse: Callable[[bytes], Sequence[int]]) -> Postings:

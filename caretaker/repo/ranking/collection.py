@@ -15,8 +15,6 @@ def _relative(lengths: Ints | Floats, typical: Ints | Floats) -> Floats:
 
 
 class Collection:
-    """Read-only, so threads may share it."""
-
     def __init__(self, index: FileIndex, history: History, main: Kind) -> None:
         self.index, self.history = index, history
         self.size = len(index.paths)
