@@ -153,7 +153,8 @@ class _Desk:
         if (tool := self.tools.get(call.name)) is None:
             raise Refused(f"`{call.name[:60]}` is not allowed. The tools are: {', '.join([*self.tools, 'finish'])}.")
         if must_finish:
-            raise Refused("Only `finish` can be called now.")
+            self.errors = ["Only `finish` can be called now."]
+            raise Refused(self.errors[0])
         if is_repeat:
             raise Refused("You have made this exact call already; its answer is above.")
         if call.arguments is None:

@@ -102,7 +102,8 @@ class Courier:
         def settle(record: Record) -> None:
             if outcome.ends_all and delivery.open_action(record, action.event_id):
                 delivery.abandon(record, outcome.reason)
-            delivery.settle(record, action.event_id, outcome.state, outcome.reason)
+            else:
+                delivery.settle(record, action.event_id, outcome.state, outcome.reason)
 
         return self.records.change(ref, settle)[0] if is_stored else record
 

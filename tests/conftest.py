@@ -1,0 +1,182 @@
+import io
+import json
+import logging
+import os
+import signal
+import sys
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from caretaker.cli.app import main
+from caretaker.cli.settings import Settings
+from caretaker.cli.wiring import Wiring
+from caretaker.domain.issue import IssueRef
+from caretaker.worker.intake import fetch_issue
+from tests.rigs import repos
+from tests.rigs.cloud import Project
+from tests.rigs.github import FakeGitHub
+from tests.rigs.models import ScriptedModel
+from tests.rigs.processes import BASE_ENVIRONMENT
+from utils import emulators as emulator_tools
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+_KEPT = ("HOME", "LANG", "TMPDIR", "CI", "PYTEST_CURRENT_TEST")
+
+
+def require(is_there, how_to_get_it):
+    """A developer may lack an outside tool. CI may not."""
+    if not is_there:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(how_to_get_it)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    # One worker takes all of these, so the emulators start once.
+    for item in items:
+        if "emulators" in item.fixturenames or "firestore" in item.name:
+            item.add_marker(pytest.mark.xdist_group("emulators"))
+
+
+@pytest.fixture(autouse=True)
+def env(tmp_path):
+    """A clean environment, which tests change with `env.update`."""
+    before = dict(os.environ)
+    os.environ.clear()
+    os.environ.update({name: before[name] for name in _KEPT if name in before})
+    os.environ.update(BASE_ENVIRONMENT, CARETAKER_HOME=str(tmp_path / "home"))
+    yield os.environ
+    os.environ.clear()
+    os.environ.update(before)
+
+
+@pytest.fixture(scope="session")
+def emulators():
+    require(emulator_tools.find_jars(), emulator_tools.HOW_TO_INSTALL)
+    with emulator_tools.emulators() as variables:
+        yield variables
+
+
+@pytest.fixture
+def project(emulators, env):
+    project = Project(emulators)
+    env.update(project.environment)
+    return project
+
+
+@pytest.fixture
+def shop(tmp_path):
+    folder = tmp_path / "repos" / "acme" / "shop"
+    repos.commit(folder, repos.SHOP, "Open the shop", date="2020-01-01T00:00:00Z")
+    return folder
+
+
+@pytest.fixture
+def model(env):
+    with ScriptedModel() as model:
+        env.update(model.environment)
+        yield model
+
+
+@pytest.fixture
+def github(env, tmp_path):
+    with FakeGitHub(tmp_path / "repos") as github:
+        env.update(github.environment)
+        yield github
+
+
+@pytest.fixture
+def outbox(tmp_path):
+    path = tmp_path / "home" / "outbox.jsonl"
+    return lambda: [json.loads(line) for line in path.read_bytes().splitlines()] if path.exists() else []
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """The real command line, in this process."""
+
+    def run(*args, stdin=b""):
+        monkeypatch.setattr(sys, "argv", ["caretaker", *map(str, args)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        on_sigterm = signal.getsignal(signal.SIGTERM)
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as exit:
+            main()
+        signal.signal(signal.SIGTERM, on_sigterm)
+        logging.getLogger().handlers.clear()
+        return Ran(exit.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+class World:
+    """Workers that share one store, one GitHub, one model and one clock."""
+
+    def __init__(self, github, model, ready_events):
+        self.github, self.model, self.ready_events = github, model, ready_events
+        self.skew = timedelta()
+        self.records = self.wiring().records
+
+    def wiring(self, **variables):
+        wiring = Wiring(Settings.from_environment({**os.environ, **variables}))
+        wiring.records.now = lambda: datetime.now(UTC) + self.skew
+        if wiring.engine.model:
+            wiring.engine = replace(wiring.engine, agent=replace(wiring.engine.agent, sleep=lambda seconds: None))
+        return wiring
+
+    def open(self, words="", **facts):
+        return self.github.open(repos.TITLE, f"{repos.BODY} {words}", **facts)
+
+    def ref(self, issue):
+        return IssueRef(*issue.repository.split("/"), issue.number)
+
+    def record(self, issue):
+        return self.records.get(self.ref(issue))
+
+    def run(self, issue, **variables):
+        """What a job does for an event. True where it would exit 0."""
+        wiring = self.wiring(**variables)
+        return wiring.worker.work(self.ref(issue), fetch_issue(self.wiring().github, self.ref(issue)))
+
+    def resume(self, issue, **variables):
+        return self.wiring(**variables).worker.work(self.ref(issue))
+
+    def wait(self, seconds):
+        self.skew += timedelta(seconds=seconds)
+
+    def write(self, issue, **fields):
+        """Change the document as another service would."""
+        store = self.records._store
+        assert store.swap(store.find(self.ref(issue)), fields)
+
+    def reset(self, issue):
+        self.write(issue, status="UNTRIAGED", triage_attempts=0)
+
+
+@pytest.fixture(params=["sqlite", "firestore"])
+def world(request, env, github, model, shop, outbox):
+    env.update(TARGET_CWD=str(shop), CARETAKER_ACTIONS="github", CARETAKER_REPOSITORIES="acme/shop")
+    if request.param == "sqlite":
+        return World(github, model, outbox)
+    project, pulled = request.getfixturevalue("project"), []
+    return World(github, model, lambda: pulled.extend(project.pull("ready")) or pulled)
+
+
+one_store = pytest.mark.parametrize("world", ["sqlite"], indirect=True)

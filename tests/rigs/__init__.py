@@ -1,0 +1,1 @@
+"""Local servers that the real SDKs talk to, in tests and benchmarks."""

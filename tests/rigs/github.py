@@ -1,0 +1,266 @@
+"""One stateful GitHub: issues, comments, labels and their events, App tokens, git over HTTP, and faults."""
+
+import base64
+import itertools
+import os
+import random
+import re
+import subprocess
+import threading
+import time
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from urllib.parse import unquote, urlencode
+
+import jwt
+
+from tests.rigs.http import Response, Server
+
+TOKEN, APP_TOKEN, ACTIONS_TOKEN = "test-personal-token", "test-installation-token", "test-actions-token"
+MAINTAINER, APP, ACTIONS = "maintainer", "caretaker[bot]", "github-actions[bot]"
+_ACCOUNTS = {TOKEN: MAINTAINER, APP_TOKEN: APP, ACTIONS_TOKEN: ACTIONS}
+_ISSUE = r"/repos/([^/]+/[^/]+)/issues/(\d+)"
+
+
+def now():
+    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def user(login):
+    return {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
+
+
+def refusal(status, message="Failed", **headers):
+    return Response(status, {"message": message}, {name.replace("_", "-"): value for name, value in headers.items()})
+
+
+@dataclass
+class Issue:
+    github: "FakeGitHub"
+    repository: str
+    number: int
+    title: str
+    body: str
+    author: str = "reporter"
+    state: str = "open"
+    locked: bool = False
+    deleted: bool = False
+    moved_to: "Issue | None" = None
+    created_at: str = field(default_factory=now)
+    updated_at: str = field(default_factory=now)
+    closed_at: str | None = None
+    labels: list = field(default_factory=list)
+    comments: list = field(default_factory=list)
+    events: list = field(default_factory=list)
+
+    @property
+    def path(self):
+        return f"/repos/{self.repository}/issues/{self.number}"
+
+    @property
+    def json(self):
+        names = ("number", "title", "body", "state", "locked", "created_at", "updated_at", "closed_at")
+        return {name: getattr(self, name) for name in names} | {
+            "url": self.github.api + self.path,
+            "html_url": f"{self.github.url}/{self.repository}/issues/{self.number}",
+            "user": user(self.author),
+            "labels": [{"name": name} for name in self.labels],
+            "comments": len(self.comments),
+        }
+
+    @property
+    def bot_comments(self):
+        return [
+            each["body"]
+            for each in self.comments
+            if each["user"]["login"] in _ACCOUNTS.values() and "<!--" in each["body"]
+        ]
+
+    def say(self, body, login="reporter", association="NONE"):
+        self.updated_at = now()
+        comment = {"id": next(self.github.ids), "body": body, "user": user(login), "author_association": association}
+        comment |= {"created_at": now(), "updated_at": now(), "issue_url": self.github.api + self.path}
+        self.comments.append(comment)
+        return comment
+
+    def edit(self, body):
+        self.body, self.updated_at = body, now()
+
+    def set_label(self, name, present=True, login=MAINTAINER):
+        if (name in self.labels) != present:
+            (self.labels.append if present else self.labels.remove)(name)
+            self.updated_at = now()
+            event = {"event": "labeled" if present else "unlabeled", "label": {"name": name}, "actor": user(login)}
+            self.events.append(event | {"id": next(self.github.ids), "created_at": now()})
+
+    def delivery(self, action="opened", comment=None, sender=None):
+        """The webhook's event name and body."""
+        body = {"action": action, "issue": self.json, "repository": {"full_name": self.repository}}
+        if comment:
+            return "issue_comment", body | {"comment": comment, "sender": comment["user"]}
+        return "issues", body | {"sender": user(sender or self.author)}
+
+
+class FakeGitHub(Server):
+    """Laid out as Enterprise is, with the API under /api/v3."""
+
+    def __init__(self, git_root=None, failure_rate=0.0):
+        super().__init__()
+        self.api, self.git_root, self.failure_rate = f"{self.url}/api/v3", git_root, failure_rate
+        self.issues, self.pulls, self.reactions = {}, {}, {}
+        self.roles = {MAINTAINER: "admin"}
+        self.label_names = []
+        self.app_key = None
+        self.page_size = 100
+        self.requests = []
+        self.ids = itertools.count(1000)
+        self._faults = []
+        self._lock = threading.RLock()
+        self._random = random.Random(1)
+
+    @property
+    def environment(self):
+        return {"GITHUB_TOKEN": TOKEN, "GITHUB_SERVER_URL": self.url, "CARETAKER_WRITE_SECONDS": "0"}
+
+    @property
+    def writes(self):
+        return [(method, path) for method, path in self.requests if method != "GET" and "/repos/" in path]
+
+    def open(self, title, body, repository="acme/shop", number=None, **facts):
+        number = number or 1 + max((n for name, n in self.issues if name == repository.lower()), default=0)
+        issue = self.issues[repository.lower(), number] = Issue(self, repository, number, title, body, **facts)
+        return issue
+
+    def fault(self, method, pattern, effect, times=1):
+        """`effect` is a Response, or a function of a callable that handles the request as usual."""
+        self._faults += [(method, pattern, effect)] * times
+
+    def handle(self, request):
+        if ".git/" in request.path:
+            return self._git(request)
+        request.path = request.path.removeprefix("/api/v3")
+        with self._lock:
+            self.requests.append((request.method, request.path))
+            fault = next((f for f in self._faults if f[0] == request.method and re.search(f[1], request.path)), None)
+            if fault:
+                self._faults.remove(fault)
+            luck = self._random.random()
+        if fault:
+            return fault[2] if isinstance(fault[2], Response) else fault[2](lambda: self._route(request))
+        if luck < self.failure_rate:
+            # Half of the failures come after the request has taken effect.
+            if luck < self.failure_rate / 2:
+                self._route(request)
+            return refusal(502)
+        return self._route(request)
+
+    def _route(self, request):
+        token = request.headers.get("Authorization", "").rpartition(" ")[2]
+        if request.path.startswith("/app"):
+            return self._app(request, token)
+        login = _ACCOUNTS.get(token)
+        if not login and (token or request.method != "GET"):
+            return refusal(401, "Bad credentials")
+        if request.path == "/user":
+            return Response(200, user(login)) if login == MAINTAINER else refusal(403, "Resource not accessible")
+        with self._lock:
+            if match := re.fullmatch(_ISSUE + "(.*)", request.path):
+                return self._issue(request, login, self.issues.get((match[1].lower(), int(match[2]))), match[3])
+            match = re.fullmatch(r"/repos/([^/]+/[^/]+)(.*)", request.path)
+            return self._repository(request, login, match[1].lower(), match[2]) if match else refusal(404)
+
+    def _app(self, request, token):
+        try:
+            jwt.decode(token, self.app_key, ["RS256"])
+        except (jwt.PyJWTError, TypeError):
+            return refusal(401, "A JSON web token could not be decoded")
+        if request.path == "/app":
+            return Response(200, {"slug": APP.removesuffix("[bot]")})
+        if request.path == "/app/installations/7/access_tokens":
+            expires = f"{datetime.fromtimestamp(time.time() + 3600, UTC):%Y-%m-%dT%H:%M:%SZ}"
+            return Response(201, {"token": APP_TOKEN, "expires_at": expires})
+        return Response(200, {"permissions": {"issues": "write"}}) if request.path.endswith("/7") else refusal(404)
+
+    def _issue(self, request, login, issue, rest):
+        if issue is None or issue.deleted:
+            return refusal(404, "Not Found") if issue is None else refusal(410, "This issue was deleted")
+        if issue.moved_to:
+            return refusal(301, "Moved Permanently", Location=self.api + issue.moved_to.path + rest)
+        match request.method, rest:
+            case "GET", "":
+                return Response(200, issue.json)
+            case "GET", "/comments":
+                return self._page(request, issue.comments)
+            case "GET", "/events" | "/timeline":
+                return self._page(request, issue.events)
+            case "POST", "/comments":
+                if issue.locked:
+                    return refusal(403, "Unable to create comment because issue is locked.")
+                body = request.json["body"]
+                return Response(201, issue.say(body, login, "OWNER")) if len(body) <= 65536 else refusal(422)
+            case "POST", "/labels":
+                if any(len(name) > 50 for name in request.json["labels"]):
+                    return refusal(422, "Validation Failed")
+                for name in request.json["labels"] or list(issue.labels):
+                    issue.set_label(name, bool(request.json["labels"]), login)
+                return Response(200, issue.json["labels"])
+            case "DELETE", _ if rest.count("/") == 2 and (name := unquote(rest.rpartition("/")[2])) in issue.labels:
+                issue.set_label(name, False, login)
+                return Response(200, issue.json["labels"])
+        return refusal(404, "Not Found")
+
+    def _repository(self, request, login, name, rest):
+        issues = [each for (repository, _), each in self.issues.items() if repository == name and not each.deleted]
+        since, state = request.query.get("since", ""), request.query.get("state", "open")
+        if rest == "":
+            return Response(200, {"full_name": name, "permissions": {"push": self.roles.get(login) == "admin"}})
+        if rest == "/labels":
+            return self._page(request, [{"name": label} for label in self.label_names])
+        if rest == "/issues":
+            listed = [each.json for each in reversed(issues) if state in ("all", each.state)]
+            return self._page(
+                request, [each for each in [*listed, *self.pulls.values()] if each["updated_at"] >= since]
+            )
+        if rest == "/issues/comments":
+            return self._page(request, [c for issue in issues for c in issue.comments if c["updated_at"] >= since])
+        if match := re.fullmatch(r"/pulls/(\d+)", rest):
+            return Response(200, self.pulls[int(match[1])])
+        if match := re.fullmatch(r"/collaborators/([^/]+)/permission", rest):
+            role = self.roles.get(match[1], "read")
+            return Response(
+                200, {"permission": {"triage": "read", "maintain": "write"}.get(role, role), "role_name": role}
+            )
+        if match := re.fullmatch(r"/issues/comments/(\d+)/reactions", rest):
+            reactions = self.reactions.setdefault(int(match[1]), [])
+            if request.method == "POST" and (new := request.json | {"user": user(login)}) not in reactions:
+                reactions.append(new)
+            return Response(200, reactions if request.method == "GET" else {})
+        return refusal(404, "Not Found")
+
+    def _page(self, request, items):
+        size, page = min(int(request.query.get("per_page", 30)), self.page_size), int(request.query.get("page", 1))
+        following = f'<{self.api}{request.path}?{urlencode(request.query | {"page": page + 1})}>; rel="next"'
+        return Response(
+            200, items[(page - 1) * size : page * size], {"Link": following} if page * size < len(items) else {}
+        )
+
+    def _git(self, request):
+        """Every repository is private."""
+        credentials = base64.b64decode(request.headers.get("Authorization", "").rpartition(" ")[2]).decode()
+        if credentials.rpartition(":")[2] not in _ACCOUNTS:
+            return refusal(401, "Authentication failed")
+        variables = {
+            "GIT_PROJECT_ROOT": str(self.git_root),
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "PATH_INFO": request.path.replace(".git/", "/.git/").lower(),
+            "QUERY_STRING": urlencode(request.query),
+            "REQUEST_METHOD": request.method,
+            "CONTENT_TYPE": request.headers.get("Content-Type", ""),
+            "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
+        }
+        done = subprocess.run(
+            ["git", "http-backend"], input=request.body, capture_output=True, env=os.environ | variables
+        )
+        head, _, body = done.stdout.partition(b"\r\n\r\n")
+        headers = dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
+        return Response(int(headers.pop("Status", "200")[:3]), body, headers)

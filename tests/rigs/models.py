@@ -1,0 +1,224 @@
+"""A scripted model behind Gemini's and OpenAI's protocols. It proves the protocol, never a verdict's quality.
+
+Unscripted, it answers each stage plausibly: the verdict is the last `VERDICT=X` in the thread, else OK.
+"""
+
+import json
+import random
+import re
+import time
+from collections import defaultdict, deque
+from dataclasses import dataclass
+from itertools import pairwise
+
+from tests.rigs.http import Response, Server
+
+KEY = "test-gemini-key"
+_STAGES = {
+    "quality": "quality",
+    "primary_source_files": "code_explorer",
+    "effort_estimate": "effort",
+    "summary": "spec_generator",
+}
+_SCHEMA_KEYWORDS = {
+    *("type", "format", "title", "description", "enum", "items", "prefixItems", "minItems", "maxItems", "minimum"),
+    *("maximum", "anyOf", "oneOf", "properties", "additionalProperties", "required", "propertyOrdering"),
+}
+
+
+@dataclass
+class Call:
+    name: str
+    arguments: object
+
+
+@dataclass
+class Seen:
+    stage: str
+    body: dict
+    size: int
+    path: str
+    at: float
+
+    @property
+    def text(self):
+        return json.dumps(self.body, ensure_ascii=False)
+
+    @property
+    def brief(self):
+        return self.body["contents"][0]["parts"][0]["text"]
+
+    @property
+    def outputs(self):
+        """What the tools answered to the turn before."""
+        return [part["functionResponse"]["response"]["output"] for part in self.body["contents"][-1]["parts"]]
+
+    @property
+    def offered(self):
+        return [tool["name"] for tool in self.body["tools"][0]["functionDeclarations"]]
+
+    @property
+    def is_forced(self):
+        return self.body["toolConfig"]["functionCallingConfig"].get("allowedFunctionNames") == ["finish"]
+
+
+def call(tool, **arguments):
+    return Call(tool, arguments)
+
+
+def finish(**changes):
+    """The stage's usual answer, with these fields changed."""
+    return lambda stage, brief: Call("finish", usual_answer(stage, brief) | changes)
+
+
+def error(status, message="Something went wrong", details=(), name="UNAVAILABLE"):
+    return Response(status, {"error": {"code": status, "message": message, "status": name, "details": list(details)}})
+
+
+def ended(reason, parts=None):
+    return Response(200, {"candidates": [{"finishReason": reason, **({"content": {"parts": parts}} if parts else {})}]})
+
+
+def usual_answer(stage, brief):
+    if stage == "quality":
+        verdict = (re.findall(r"VERDICT=(\w+)", brief.partition("# Earlier issues")[0]) or ["OK"])[-1]
+        asked = brief.count("Our earlier questions")
+        comment = f"Which version? (round {asked + 1})" if verdict == "NEEDS_INFO" else ""
+        return {"quality": verdict, "reasoning": "Scripted.", "comment": comment}
+    if stage == "effort":
+        size = (re.findall(r"EFFORT=(\w+)", brief) or ["SMALL"])[-1]
+        return {"effort_estimate": size, "effort_reasoning": "Scripted."}
+    if stage == "code_explorer":
+        leads = brief.partition("# Leads from the index")[2]
+        shown = re.search(r"^## (\S+).*\n(?:\d+\| *\n)*(\d+)\| (.{1,60})", leads or brief, re.MULTILINE)
+        path, line, quote = (shown or re.search(r"^## (\S+).*\n(\d+)\| (.{1,60})", brief, re.MULTILINE)).groups()
+        return {
+            "primary_source_files": [path],
+            "related_files": [],
+            "test_file": "N/A",
+            "exploration_notes": "Scripted.",
+            "evidence": [{"path": path, "line": int(line), "quote": quote}] if quote.strip() else [],
+        }
+    found = json.loads(re.search(r'^\{"primary_source_files".*', brief, re.MULTILINE)[0])
+    return {
+        "summary": {"problem": "It fails.", "root_cause": "A wrong sum.", "context": "None."},
+        "implementation_plan": {"files_to_modify": found["primary_source_files"], "steps": ["Mend the sum."]},
+        "testing_strategy": {
+            "test_file": found["test_file"],
+            "expected_behavior": "It works.",
+            "verification_steps": ["Run it."],
+            "framework": "N/A",
+        },
+    }
+
+
+class ScriptedModel(Server):
+    def __init__(self, delay=0.0, failure_rate=0.0, keep=True):
+        super().__init__()
+        self.delay, self.failure_rate, self.keep = delay, failure_rate, keep
+        self.outage = None
+        self.seen = []
+        self.count = 0
+        self._random = random.Random(1)
+        self._scripts = defaultdict(deque)
+
+    @property
+    def environment(self):
+        return {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": self.url}
+
+    def script(self, stage, *steps):
+        """A step is a Call, a list of them, text, a Response, or a function of (stage, brief) that gives one."""
+        self._scripts[stage].extend(steps)
+
+    def of(self, stage):
+        return [seen for seen in self.seen if seen.stage == stage]
+
+    def handle(self, request):
+        body, is_openai = request.json, request.path.endswith("/chat/completions")
+        if problem := (_check_openai if is_openai else _check_gemini)(request, body):
+            return problem
+        if is_openai:
+            schema, brief = body["tools"][-1]["function"]["parameters"], body["messages"][1]["content"]
+        else:
+            schema = _schema(body["tools"][0]["functionDeclarations"][-1])
+            brief = body["contents"][0]["parts"][0]["text"]
+        stage = next((_STAGES[name] for name in schema["properties"] if name in _STAGES), "other")
+        self.count += 1
+        if self.keep:
+            self.seen.append(Seen(stage, body, len(request.body), request.path, time.monotonic()))
+        time.sleep(self.delay)
+        if self.outage or self._random.random() < self.failure_rate:
+            return self.outage or error(503)
+        step = self._scripts[stage].popleft() if self._scripts[stage] else None
+        if callable(step):
+            step = step(stage, brief)
+        if step is None:
+            step = Call("finish", {} if stage == "other" else usual_answer(stage, brief))
+        if isinstance(step, Response):
+            return step
+        return (_openai_reply if is_openai else _gemini_reply)([step] if isinstance(step, Call) else step, request)
+
+
+def _schema(declaration):
+    return declaration.get("parametersJsonSchema") or declaration["parameters_json_schema"]
+
+
+def _gemini_reply(step, request):
+    if isinstance(step, str):
+        parts = [{"text": step}]
+    else:
+        parts = [{"functionCall": {"id": f"c{i}", "name": c.name, "args": c.arguments}} for i, c in enumerate(step)]
+        parts[0]["thoughtSignature"] = "c2lnbmF0dXJl"
+    usage = {"promptTokenCount": len(request.body) // 4, "candidatesTokenCount": 50, "thoughtsTokenCount": 10}
+    content = {"role": "model", "parts": [{"text": "A private thought.", "thought": True}, *parts]}
+    return Response(200, {"candidates": [{"content": content, "finishReason": "STOP"}], "usageMetadata": usage})
+
+
+def _openai_reply(step, request):
+    message = {"role": "assistant", "content": step if isinstance(step, str) else None}
+    for index, each in enumerate([] if isinstance(step, str) else step):
+        arguments = each.arguments if isinstance(each.arguments, str) else json.dumps(each.arguments)
+        function = {"name": each.name, "arguments": arguments}
+        message.setdefault("tool_calls", []).append({"id": f"c{index}", "type": "function", "function": function})
+    usage = {"prompt_tokens": len(request.body) // 4, "completion_tokens": 50}
+    return Response(200, {"choices": [{"index": 0, "message": message, "finish_reason": "stop"}], "usage": usage})
+
+
+def _check_gemini(request, body):
+    if request.headers.get("x-goog-api-key") != KEY:
+        return error(400, "API key not valid.", [{"reason": "API_KEY_INVALID"}], "INVALID_ARGUMENT")
+    if "/models/gemini-" not in request.path or ("-latest" in request.path and "/v1beta" not in request.path):
+        return error(404, "That model is not found.", name="NOT_FOUND")
+    config, contents = body.get("generationConfig", {}), body["contents"]
+    problems = [
+        name for name in ("temperature", "topP", "topK", "candidateCount", "responseJsonSchema") if name in config
+    ]
+    problems += [k for tool in body["tools"][0]["functionDeclarations"] for k in _keywords(_schema(tool))]
+    if contents[-1]["role"] != "user":
+        problems.append("history ends in a model turn")
+    for turn, following in pairwise(contents):
+        calls = [part for part in turn["parts"] if "functionCall" in part]
+        if calls and calls[0].get("thoughtSignature") != "c2lnbmF0dXJl":
+            problems.append("missing thought_signature")
+        asked = [(part["functionCall"]["id"], part["functionCall"]["name"]) for part in calls]
+        responses = [part.get("functionResponse", {}) for part in following["parts"]]
+        if calls and asked != [(each.get("id"), each.get("name")) for each in responses]:
+            return ended("STOP")
+    return error(400, ", ".join(problems), name="INVALID_ARGUMENT") if problems else None
+
+
+def _keywords(schema):
+    yield from set(schema) - _SCHEMA_KEYWORDS
+    for inner in [*schema.get("properties", {}).values(), *filter(None, [schema.get("items")])]:
+        yield from _keywords(inner)
+
+
+def _check_openai(request, body):
+    asked = [each for message in body["messages"] for each in message.get("tool_calls", [])]
+    answered = [message["tool_call_id"] for message in body["messages"] if message["role"] == "tool"]
+    try:
+        arguments = [json.loads(each["function"]["arguments"]) for each in asked]
+    except ValueError:
+        return error(400, "The history has arguments that are not JSON.")
+    is_sound = [each["id"] for each in asked] == answered and all(isinstance(each, dict) for each in arguments)
+    return None if is_sound else error(400, "Tool calls and their answers do not match.")

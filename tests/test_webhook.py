@@ -1,0 +1,265 @@
+"""The webhook's answers, and the conversation that they start."""
+
+import json
+import socket
+from pathlib import Path
+from urllib.parse import urlencode
+
+import pytest
+from fastapi.testclient import TestClient
+
+from caretaker.cli.wiring import Wiring
+from caretaker.domain.conversation import has_command
+from caretaker.server.webhook import sign, webhook_app
+from tests.conftest import one_store, require
+from tests.rigs.github import MAINTAINER, refusal
+from tests.rigs.processes import SECRET, service
+
+EXAMPLES = Path(__file__).parent.parent / "build/npm/node_modules/@octokit/webhooks-examples/api.github.com/index.json"
+
+
+class Hook:
+    def __init__(self, wiring):
+        wiring.intake.switch_on()
+        self.client = TestClient(webhook_app(SECRET, wiring.intake, lambda record, event: None))
+
+    def post(self, event, body, **headers):
+        headers = {"X-GitHub-Event": event, "X-Hub-Signature-256": sign(SECRET, body)} | headers
+        return self.client.post("/webhook", content=body, headers=headers)
+
+    def __call__(self, delivery):
+        return self.post(delivery[0], json.dumps(delivery[1]).encode()).status_code
+
+
+@pytest.fixture
+def hook(world):
+    return Hook(world.wiring())
+
+
+def triaged(world, hook, words="", **facts):
+    issue = world.open(words, **facts)
+    assert hook(issue.delivery()) == 202 and world.resume(issue)
+    return issue
+
+
+def reply(hook, issue, *comment):
+    return hook(issue.delivery("created", issue.say(*comment)))
+
+
+def test_githubs_own_signature_vector():
+    assert sign(SECRET, b"Hello, World!") == "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17"
+
+
+@one_store
+def test_what_is_refused(world, hook):
+    _, good = world.open().delivery()
+    for signature in ("", "sha256=00", sign("other", b"{}"), "sha256=é".encode()):
+        assert hook.post("issues", b"{}", **{"X-Hub-Signature-256": signature}).status_code == 401
+    malformed = [b"", b"{", b"[]", b"{}", b"\xff\xfe\xfd", b"[" * 100_000, b"payload=%7B"]
+    for changes in ({"number": True}, {"title": 5}, {"created_at": "soon"}):
+        malformed.append(json.dumps(good | {"issue": good["issue"] | changes}).encode())
+    assert {hook.post("issues", body).status_code for body in malformed} == {400}
+    assert hook.post("issue_comment", json.dumps(good | {"action": "created"}).encode()).status_code == 400
+    assert world.records.recent(1) == []
+
+
+@one_store
+def test_what_is_not_for_us_gets_200_and_a_reason(world, hook):
+    issue = world.open()
+    event, body = issue.delivery()
+    cases = {
+        "pong": ("ping", {"zen": "Hello"}),
+        "not used": ("push", {}),
+        "bots": issue.delivery(sender="dependabot[bot]"),
+        "pull requests": (event, body | {"issue": body["issue"] | {"pull_request": {}}}),
+        "allowlist": world.open(repository="acme/other").delivery(),
+        "starts nothing": issue.delivery("labeled"),
+        "before Caretaker": world.open(created_at="2020-01-01T00:00:00Z").delivery("edited"),
+    }
+    for reason, (name, payload) in cases.items():
+        answer = hook.post(name, json.dumps(payload).encode())
+        assert answer.status_code == 200 and reason in answer.json()["reason"]
+    assert world.records.recent(1) == []
+
+
+def test_a_form_encoded_delivery_is_stored_and_its_redelivery_starts_nothing(world, hook):
+    issue = world.open("100% & more + 字")
+    form = urlencode({"payload": json.dumps(issue.delivery()[1])}).encode()
+    assert hook.post("issues", form, **{"Content-Type": "application/x-www-form-urlencoded"}).status_code == 202
+    assert world.record(issue).caretaker.issue.body == issue.body
+    assert hook(issue.delivery()) == 200
+    world.resume(issue)
+    assert hook(issue.delivery()) == 200 and world.records.due(1) == []
+
+
+def test_a_huge_body_is_refused_before_it_is_sent(env):
+    with service("serve", {**env, "CARETAKER_REPOSITORIES": "a/b", "CARETAKER_ENGINE": "offline"}) as server:
+        chunks = (b"100000\r\n" + b"x" * 0x100000 + b"\r\n") * 5 + b"1\r\nx\r\n"
+        for header, body in ((b"Content-Length: 6000000", b""), (b"Transfer-Encoding: chunked", chunks)):
+            with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
+                connection.sendall(b"POST /webhook HTTP/1.1\r\nHost: x\r\n" + header + b"\r\n\r\n" + body)
+                assert b" 413 " in connection.recv(100)
+
+
+@pytest.mark.parametrize("missing", ["GITHUB_WEBHOOK_SECRET", "CARETAKER_REPOSITORIES", "GEMINI_API_KEY"])
+def test_serve_refuses_to_start_without(cli, env, missing):
+    env.update({"GITHUB_WEBHOOK_SECRET": "s", "CARETAKER_REPOSITORIES": "a/b", "GEMINI_API_KEY": "k", missing: ""})
+    done = cli("serve", "--port", "0")
+    assert done.code == 2 and f"{missing} is not set" in done.err
+
+
+def test_every_octokit_example(env, tmp_path):
+    require(EXAMPLES.exists(), "Run: npm install --no-save --prefix build/npm @octokit/webhooks-examples")
+    events = {each["name"]: each["examples"] for each in json.loads(EXAMPLES.read_text("utf-8"))}
+    examples = [(name, example) for name in ("issues", "issue_comment") for example in events[name]]
+    assert len(examples) > 30
+    for index, (name, example) in enumerate(examples):
+        env.update(CARETAKER_HOME=str(tmp_path / str(index)), CARETAKER_REPOSITORIES=example["repository"]["full_name"])
+        hook = Hook(wiring := Wiring())
+        assert hook((name, example)) == (202 if example["action"] == "opened" else 200)
+
+        # Again, now that the issue is waiting for its reporter.
+        ref = next(iter(wiring.records.recent(1)), None)
+        if ref is None and "pull_request" not in example["issue"] and example["issue"].get("state") == "open":
+            earlier = example["issue"] | {"body": "Earlier", "updated_at": "2001-01-01T00:00:00Z"}
+            assert hook(("issues", example | {"action": "opened", "issue": earlier})) == 202
+            wiring.records.change(wiring.records.recent(1)[0].ref, lambda r: setattr(r, "status", "NEEDS_INFO"))
+            assert hook((name, example)) == (202 if example["action"] in ("created", "edited") else 200)
+
+
+def test_any_reply_by_the_reporter_resumes_with_the_whole_thread(world, hook):
+    issue = triaged(world, hook, "VERDICT=NEEDS_INFO")
+    assert hook(issue.delivery("created", issue.comments[0])) == 200, "our own comment, under a personal token"
+    assert reply(hook, issue, "Buy my thing", "stranger") == 200
+    assert reply(hook, issue, "It is the cart page.", MAINTAINER, "OWNER") == 200
+    answer = issue.delivery("created", issue.say("Version 1.4. VERDICT=OK"))
+    assert [hook(answer), hook(answer)] == [202, 200] and world.resume(issue)
+    brief = world.model.of("quality")[1].brief
+    assert (
+        brief.index("Which version?") < brief.index("the cart page") < brief.index("Version 1.4") and "Buy" not in brief
+    )
+    assert issue.labels == ["effort/small"] and reply(hook, issue, "Thanks!") == 200
+
+
+def test_a_burst_of_edits_gives_one_run_on_the_last_text(world, hook):
+    issue, edits = triaged(world, hook, "VERDICT=NEEDS_INFO"), []
+    for second in range(3):
+        issue.body, issue.updated_at = f"{issue.body} Edit {second} VERDICT=OK", f"2999-01-01T00:00:0{second}Z"
+        edits.append(issue.delivery("edited"))
+    for edit in (edits[0], edits[2], edits[1]):
+        hook(edit)
+        world.resume(issue)
+    assert world.model.count == 1
+    world.wait(11)
+    world.resume(issue)
+    assert len(world.model.of("quality")) == 2 and "Edit 2" in world.model.of("quality")[1].brief
+
+
+def test_after_three_rounds_it_goes_to_a_person(world, hook):
+    issue = triaged(world, hook, "VERDICT=NEEDS_INFO")
+    for attempt in range(3):
+        assert reply(hook, issue, f"No idea {attempt}") == 202 and world.resume(issue)
+    assert (len(issue.bot_comments), issue.labels) == (3, ["needs-human"])
+    assert reply(hook, issue, "Hello?") == 200
+
+
+def test_a_reply_on_auto_close_goes_to_a_person(world, hook):
+    issue = triaged(world, hook, "VERDICT=FEATURE")
+    assert reply(hook, issue, "But it crashes!") == 202 and world.resume(issue)
+    assert (issue.labels, len(issue.bot_comments), world.model.count) == (["needs-human"], 1, 1)
+
+
+def test_a_maintainers_command_gets_eyes_and_a_new_round(world, hook):
+    issue = triaged(world, hook)
+    world.github.roles["quiet-member"] = "triage"
+    assert reply(hook, issue, "/caretaker triage", "stranger", "MEMBER") == 200
+    command = issue.say("/caretaker triage look at prices, EFFORT=LARGE", "quiet-member")
+    assert [hook(issue.delivery("created", command)) for _ in range(2)] == [202, 200] and world.resume(issue)
+    assert [each["content"] for each in world.github.reactions[command["id"]]] == ["eyes"]
+    assert issue.labels == ["effort/large"]
+
+    world.write(issue, status="COMMIT_GENERATION")
+    assert reply(hook, issue, "/caretaker triage", MAINTAINER) == 200
+
+
+@one_store
+def test_a_command_on_an_old_issue_reads_its_thread(world, hook):
+    issue = world.open(created_at="2020-01-01T00:00:00Z")
+    issue.say("It began with 1.4.")
+    assert reply(hook, issue, "/caretaker triage", MAINTAINER) == 202 and world.resume(issue)
+    assert "It began with 1.4." in world.model.seen[0].brief
+
+
+@one_store
+def test_without_credentials_the_association_decides(world):
+    hook, issue = Hook(world.wiring(GITHUB_TOKEN="")), world.open()
+    assert reply(hook, issue, "/caretaker triage", "someone", "CONTRIBUTOR") == 200
+    assert reply(hook, issue, "/caretaker triage", "someone", "COLLABORATOR") == 202
+
+
+@pytest.mark.parametrize(
+    "text", ["/caretaker triage", "Thanks.\r\n/Caretaker  triage the `cart`", "> old\n\n/caretaker triage"]
+)
+def test_a_command(text):
+    assert has_command(text)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        "> {}",
+        "> quoted\n{}",
+        "`{}`",
+        "```\n{}\n```",
+        "    {}",
+        "<!--\n{}\n-->",
+        "<pre>\n{}\n</pre>",
+        "Say {} to it",
+        "{}d",
+        "`a\n{}\nb`",
+    ],
+)
+def test_not_a_command(wrap):
+    assert not has_command(wrap.format("/caretaker triage"))
+
+
+def test_past_a_cap_work_waits_for_the_next_day(world, hook, env):
+    env.update(CARETAKER_CAP_PER_AUTHOR="2", CARETAKER_CAP_PER_DAY="3")
+    issues = [triaged(world, hook, "VERDICT=SPAM", author=name) for name in ("flood", "flood", "Flood", "ann", "bob")]
+    assert [bool(issue.labels) for issue in issues] == [True, True, False, True, False]
+    world.wait(86_400)
+    assert len(world.records.due(9)) == 2 and all(world.resume(issue) and issue.labels for issue in issues)
+
+
+def test_the_sweep_finds_missed_events_and_never_the_backlog(world, hook, cli):
+    backlog = world.open(created_at="2020-01-01T00:00:00Z")
+    backlog.say("Any news?")
+    waiting = triaged(world, hook, "VERDICT=NEEDS_INFO")
+    waiting.say("VERDICT=OK")
+    missed, by_bot = world.open("VERDICT=FEATURE"), world.open(author="renovate[bot]")
+    world.github.pulls[99] = missed.json | {"number": 99, "pull_request": {}}
+
+    world.github.fault("GET", "/issues$", refusal(502))
+    assert cli("sweep").code == 1
+    assert "Swept 2 issues" in cli("sweep").out
+    assert (waiting.labels, missed.labels, backlog.labels, by_bot.labels) == (["effort/small"], ["auto-close"], [], [])
+    assert "Nothing was due" in cli("sweep").out and len(world.records.recent(9)) == 2
+
+
+def test_status_and_retry(world, cli):
+    done, stuck = world.open(), world.open("VERDICT=SPAM")
+    world.run(done)
+    world.github.fault("POST", "/labels$", refusal(502))
+    world.run(stuck)
+    listing = cli("status").out
+    assert "TRIAGED (1)" in listing and "Undelivered: LABEL" in listing and "502" in listing
+    assert "shop/cart.py" in cli("status", "ACME/shop#1").out
+    assert cli("status", "acme/shop#1", "--json").lines[0]["workable_spec"]["issue_id"] == "acme/shop#1"
+    assert [line["issue"] for line in cli("status", "--state", "auto_close", "--json").lines] == ["acme/shop#2"]
+    assert cli("status", "acme/shop#9").code == cli("retry", "nonsense").code == 2
+
+    done.edit(done.body + " EFFORT=LARGE")
+    assert cli("retry", "acme/shop#1").code == cli("sweep", "--now").code == 0
+    assert (done.labels, stuck.labels) == (["effort/large"], ["auto-close"])
+    world.write(done, status="COMMIT_GENERATION")
+    assert "another service" in cli("retry", "acme/shop#1").err
