@@ -1,0 +1,17 @@
+"""Clone and index repositories ahead of the first issue: python -m utils.warm_cache owner/repo"""
+
+import argparse
+import sys
+
+from caretaker.cli.wiring import Wiring
+from caretaker.domain.errors import CaretakerError
+from caretaker.domain.issue import split_repository
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("repositories", nargs="*")
+    try:
+        for name in parser.parse_args().repositories:
+            Wiring().workspace("/".join(split_repository(name))).locator()
+    except CaretakerError as error:
+        sys.exit(f"error: {error}")
