@@ -6,6 +6,7 @@ from caretaker.domain.issue import Reply
 from caretaker.triage.gate.classifier import WEIGHTS_FILE
 from caretaker.triage.gate.offline import judge
 from caretaker.triage.gate.report import read_report
+from caretaker.triage.gate.rules import certain_verdict
 from caretaker.triage.gate.templates import Templates
 
 ANSWER = "Run `kettle boil --litres 0` on 2.1. It raises ZeroDivisionError, but it should print a warning."
@@ -13,7 +14,8 @@ ANSWER = "Run `kettle boil --litres 0` on 2.1. It raises ZeroDivisionError, but 
 
 def verdict(title, body="", *replies, role="reporter"):
     thread = [Reply(str(number), role, reply) for number, reply in enumerate(replies)]
-    return judge(read_report(title, body, Templates()), thread)
+    report = read_report(title, body, Templates())
+    return certain_verdict(report, thread) or judge(report, thread)
 
 
 @pytest.mark.parametrize(

@@ -137,6 +137,11 @@ def test_an_untouched_template_is_empty_wherever_it_is_kept(tmp_path, path):
     assert verdict("bug", BODY) is None
 
 
+@pytest.mark.parametrize(("title", "body"), [("Broken", "I get an error"), ("Error 500", "")])
+def test_plain_words_about_an_error_are_not_empty(title, body):
+    assert verdict(title, body) is None
+
+
 def test_an_untouched_form_is_empty(templates):
     assert verdict("[Bug]: ", UNFILLED_FORM, templates) == "EMPTY"
 

@@ -15,7 +15,7 @@ from caretaker.domain.result import (
     Run,
     Spec,
 )
-from caretaker.domain.secrets import holds_secret, mask_json
+from caretaker.domain.secrets import mask_json
 from caretaker.triage.case import Case, Engine
 from caretaker.triage.gate.rules import certain_verdict
 from caretaker.triage.validation import validate_result
@@ -23,7 +23,7 @@ from caretaker.triage.validation import validate_result
 
 def triage(case: Case, engine: Engine, secrets: Collection[str] = ()) -> Result:
     with _stage(case, "quality"):
-        judgement = _without_engine(case) or engine.judge(case)
+        judgement = certain_verdict(case.report, case.issue.replies) or engine.judge(case)
     verdict = _metadata(case, judgement)
 
     spec = Spec()
@@ -50,13 +50,6 @@ def _stage(case: Case, name: str) -> Iterator[None]:
     case.emit(StageStarted(name))
     yield
     case.emit(StageFinished(name, case.budget.seconds - started))
-
-
-def _without_engine(case: Case) -> Judgement | None:
-    said = [case.issue.title, case.issue.body, *(reply.body for reply in case.issue.replies)]
-    if any(map(holds_secret, said)):
-        return Judgement("NEEDS_INFO", "The thread holds what looks like a credential.", sensitive=True)
-    return None if case.issue.replies else certain_verdict(case.report)
 
 
 def _metadata(case: Case, judgement: Judgement) -> Metadata:

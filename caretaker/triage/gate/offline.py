@@ -6,11 +6,10 @@ from dataclasses import replace
 
 from caretaker.domain.issue import Reply
 from caretaker.domain.result import Judgement
-from caretaker.domain.secrets import holds_secret
 from caretaker.triage.gate.classifier import Model, features, shipped_model
 from caretaker.triage.gate.questions import ask, language_of
 from caretaker.triage.gate.report import Report, read_report
-from caretaker.triage.gate.rules import SECRET, is_bare, says_something
+from caretaker.triage.gate.rules import is_bare, says_something
 from caretaker.triage.gate.substance import gaps, plainly_thin, signs, supplies_details
 from caretaker.triage.gate.templates import Templates
 from caretaker.triage.gate.threats import advertises, gives_orders, reports_security_hole
@@ -25,8 +24,6 @@ def judge(report: Report, replies: Sequence[Reply], model: Model | None = None) 
     """`model` lets the benchmark put one that has not seen the report in place of the shipped one."""
     model = model or shipped_model()
     bodies = [reply.body for reply in replies if reply.role != "bot"]
-    if report.has_secret or any(map(holds_secret, bodies)):
-        return SECRET
     answers = [read_report("", _NOT_AN_ANSWER.sub("", body), Templates()) for body in bodies]
     thread = _joined(report, answers)
     if reports_security_hole(thread):
