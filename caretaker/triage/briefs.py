@@ -15,12 +15,14 @@ from caretaker.repo.frameworks import detect_framework
 from caretaker.repo.references import references
 from caretaker.triage.case import Case
 from caretaker.triage.gate.logs import shorten
+from caretaker.triage.gate.report import read_report
 
 TREE_ENTRIES = 200
 TREE_BYTES = 6000
 # The issue and the code share this, and the code gets between the two bounds.
 BRIEF_BYTES, MIN_CODE_BYTES, MAX_CODE_BYTES = 28_000, 8000, 20_000
 EVIDENCE_BYTES = 10_000
+EARLIER_ISSUE_CHARACTERS = 900
 
 _FENCE_TAG = re.compile(r"<(?=[\W_]{0,20}untrusted)", re.IGNORECASE)
 
@@ -37,7 +39,8 @@ def for_quality(case: Case) -> str:
     if case.similar:
         parts.append("# Earlier issues that may be the same")
     for earlier in case.similar:
-        text = mask(f"{earlier.title}\n\n{earlier.body}")[:1200]
+        report = read_report(earlier.title, earlier.body, case.workspace.templates)
+        text = mask(f"{report.title}\n\n{report.text}")[:EARLIER_ISSUE_CHARACTERS]
         parts.append(f"#{earlier.ref.number}, {'open' if earlier.is_open else 'closed'}:\n{fence(text)}")
     return "\n\n".join(parts)
 

@@ -29,6 +29,7 @@ _Row = tuple[list[int], list[int]]
 # `python -m benchmarks.similar` prints the values that fit its data best.
 WEIGHTS = {"stems": 0.43, "names": 0.15, "spelling": 0.25, "errors": 0.13, "frames": 0.04}
 STRONG = 0.33
+WORTH_READING = 0.15
 
 _TITLE_REPEATS = 3
 _BOILERPLATE_AFTER = 3
@@ -81,6 +82,10 @@ class SimilarIndex:
             for at, score in zip(best.tolist(), scores[best].tolist(), strict=True)
             if score > 0
         ]
+
+    def candidates(self, issue: Issue) -> list[Issue]:
+        """The few that are worth a model's reading. Most originals are not strong matches, so the bar is lower."""
+        return [match.issue for match in self.rank(issue, 5) if match.score >= WORTH_READING]
 
     def compare(self, issue: Issue) -> Floats:
         """The cosine with each earlier issue: a row for each view, of NaN where this issue has no terms."""

@@ -60,7 +60,7 @@ class Backtest:
         # With no number or no date, there is no telling what came before.
         if not (issue.ref.number and issue.created_at):
             return []
-        matches = [match.issue for match in self._index.rank(issue, 3) if match.strong]
+        matches = self._index.candidates(issue)
         return [as_filed(m, issue.created_at) for m in matches if m.created_at and m.created_at <= issue.created_at]
 
     @cached_property

@@ -76,9 +76,4 @@ class IssueCache:
                 except (CaretakerError, OSError) as error:
                     log.warning("Earlier issues could not be read, so duplicates may be missed: %s", error)
                 self._indexes[repository] = (time.monotonic(), issues, index)
-        return strong_matches(index, issue)
-
-
-def strong_matches(index: "SimilarIndex", issue: Issue) -> list[Issue]:
-    """The few that are worth a model's attention."""
-    return [match.issue for match in index.rank(issue, 3) if match.strong]
+        return index.candidates(issue)
