@@ -1,6 +1,5 @@
 """`caretaker report`: write the HTML page for a saved run or the live store."""
 
-import json
 from pathlib import Path
 
 from caretaker.cli.console import notice, plural, say
@@ -8,6 +7,7 @@ from caretaker.cli.wiring import Wiring
 from caretaker.domain.errors import CaretakerError, InputError
 from caretaker.domain.issue import Issue
 from caretaker.domain.record import Record
+from caretaker.triage.trace import events_in
 from caretaker.trial.entries import Entry, Spent, latest_entries, masked
 from caretaker.trial.report import render
 
@@ -51,7 +51,7 @@ def _entry(record: Record, wiring: Wiring) -> Entry:
         entry.error = str(record.error or "")
     try:
         if ours.trace and wiring.traces and (trace := wiring.traces.read(ours.trace)):
-            entry.events = json.loads(trace)["events"]
+            entry.events = events_in(trace)
     except (CaretakerError, ValueError) as error:
         notice(f"The trace of {record.ref} could not be read: {error}")
     return entry

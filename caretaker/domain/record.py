@@ -126,8 +126,7 @@ class Record(BaseModel):
     def read(cls, document: Document, ref: IssueRef | None = None) -> "Record":
         """Accept whatever other services left out or set to null. `ref` is the issue that was asked for."""
         fields = _without_nulls(document)
-        if (version := fields.get("caretaker", {}).get("version", FORMAT_VERSION)) > FORMAT_VERSION:
-            raise SetupError(f"A record has format {version}, from a newer Caretaker. Upgrade this one.")
+        require_known_format(fields.get("caretaker", {}), "A record")
         if ref:
             names = {"owner": ref.owner, "repo": ref.repo, "issue_number": ref.number}
             fields["github_metadata"] = names | _without_nulls(fields.get("github_metadata", {}))
@@ -167,6 +166,11 @@ class Record(BaseModel):
         else:
             return None
         return max((time for time in waits if time), default=self.updated_at)
+
+
+def require_known_format(document: Document, name: str) -> None:
+    if (version := document.get("version", FORMAT_VERSION)) > FORMAT_VERSION:
+        raise SetupError(f"{name} has format {version}, from a newer Caretaker. Upgrade this one.")
 
 
 def document_id(ref: IssueRef) -> str:

@@ -1,11 +1,13 @@
 """The story of one run, turn by turn."""
 
+import json
 import time
 from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any
 
 from caretaker.agent.events import Event
+from caretaker.domain.errors import SetupError
 from caretaker.domain.secrets import mask_json
 
 TRACE_VERSION = 1
@@ -26,3 +28,10 @@ class Trace:
     def finish(self, secrets: Collection[str], **outcome: object) -> dict[str, Any]:
         masked: dict[str, Any] = mask_json({**self._header, **outcome, "events": self.events}, secrets)
         return masked
+
+
+def events_in(stored: bytes) -> list[dict[str, Any]]:
+    trace = json.loads(stored)
+    if trace["version"] > TRACE_VERSION:
+        raise SetupError(f"It has format {trace['version']}, from a newer Caretaker. Upgrade this one.")
+    return list(trace["events"])

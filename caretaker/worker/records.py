@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from caretaker.domain.errors import CaretakerError, InputError, Unavailable
 from caretaker.domain.issue import IssueRef
-from caretaker.domain.record import Document, Record, document_id
+from caretaker.domain.record import Document, Record, document_id, require_known_format
 from caretaker.worker.ports import Store, Stored
 
 T = TypeVar("T")
@@ -67,7 +67,8 @@ class Records:
         """Read, and perhaps change, a note."""
         for _ in _tries(name):
             stored = self._notes.read(name)
-            note = shape.model_validate(stored.document if stored else {})
+            require_known_format(document := stored.document if stored else {}, f"The note {name}")
+            note = shape.model_validate(document)
             before = note.model_dump()
             rule(note)
             after = note.model_dump()
