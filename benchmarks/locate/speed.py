@@ -55,7 +55,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clone", type=Path, required=True, help="a git repository; it is not changed")
     parser.add_argument("--issues", type=Path, required=True, help="issues, one JSON object a line")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=9)
     given = parser.parse_args()
     issues = [json.loads(line) for line in given.issues.read_bytes().splitlines()]
 
@@ -68,6 +68,8 @@ def main() -> None:
         git(work, "clone", "--shared", str(tree), str(large))
         for copy in range(9):
             shutil.copytree(tree, large / f"copy{copy}", symlinks=True, ignore=shutil.ignore_patterns(".git"))
+        # Otherwise the first runs would share the machine with the writing of those copies.
+        os.sync()
 
         def locate(root: Path) -> Cost:
             program = Path(sys.executable).with_name("caretaker")
@@ -92,9 +94,9 @@ def main() -> None:
             "`bm25s` index of the same files": lambda: run([sys.executable, "-c", BM25S, work / "read.json"], home),
             "First run": lambda: first(tree),
             "Cached, one file changed": cached,
-            "First run, ten times the files": lambda: first(large),
         }
         compare(given.repeats, runs)
+        compare(3, {"First run, ten times the files": lambda: first(large)})
 
         locator = Locator(Folder(tree), None)
         start = time.process_time()

@@ -182,6 +182,7 @@ class Folder(Checkout):
         for path in paths:
             try:
                 with open(f"{self.root}/{path}", "rb") as file:
-                    yield file.read(MAX_FILE_BYTES)
+                    # Asking for the limit outright would allocate that much for every file.
+                    yield file.read(min(os.fstat(file.fileno()).st_size, MAX_FILE_BYTES))
             except OSError:
                 yield None

@@ -38,34 +38,42 @@ def index_history(checkout: Checkout, cache_dir: Path | None) -> History:
 
 
 def _update(root: Path, commit: str, cache_dir: Path | None) -> History:
-    old = store.load(cache_dir, "history", History) or NO_HISTORY
+    old = store.load(cache_dir, "history", History)
     # A shorter history is quick to list again, and may have been deepened since.
-    if old.tip == [commit] and len(old.commits) == DEPTH:
+    if old and old.tip == [commit] and len(old.commits) == DEPTH:
         return old
     # One parent exactly: neither merges nor the edge of a shallow clone, which seems to add every file.
-    listed = git(
-        root, "rev-list", f"-{DEPTH}", "--min-parents=1", "--max-parents=1", commit, "--", env=_ENVIRONMENT
-    ).split()
-    wanted, known = set(listed), set(old.commits)
-    if wanted == known:
-        return old
-    kept = np.array([each in wanted for each in old.commits], bool)
-    missing = [each for each in listed if each not in known]
-    new = _parse(_log(root, missing)) if missing else NO_HISTORY
-    sizes = [int(kept.sum()), len(new.commits)]
-    history = History(
-        [*compress(old.commits, kept), *new.commits],
-        [commit],
-        Postings.join([old.subjects.only(kept), new.subjects], sizes),
-        Postings.join([old.paths.only(kept), new.paths], sizes),
-    )
+    window = (f"-{DEPTH}", "--min-parents=1", "--max-parents=1", commit, "--")
+    if old:
+        listed = git(root, "rev-list", *window, env=_ENVIRONMENT).split()
+        if set(listed) == set(old.commits):
+            return old
+        history = _moved(root, old, listed)
+    else:
+        history = _log(root, *window)
+    history = history._replace(tip=[commit])
     store.save(cache_dir, "history", history)
     return history
 
 
-def _log(root: Path, commits: Sequence[str]) -> str:
-    options = ("--no-walk=unsorted", "--stdin", "--no-renames", "--name-only", "--format=%x00%H %s")
-    return git(root, "log", *options, stdin="\n".join(commits) + "\n", env=_ENVIRONMENT)
+def _moved(root: Path, old: History, commits: Sequence[str]) -> History:
+    """The history of exactly these commits, reading only those that the old one lacks."""
+    wanted, known = set(commits), set(old.commits)
+    kept = np.array([commit in wanted for commit in old.commits], bool)
+    missing = "".join(f"{commit}\n" for commit in commits if commit not in known)
+    new = _log(root, "--no-walk=unsorted", "--stdin", stdin=missing) if missing else NO_HISTORY
+    sizes = [int(kept.sum()), len(new.commits)]
+    return History(
+        [*compress(old.commits, kept), *new.commits],
+        [],
+        Postings.join([old.subjects.only(kept), new.subjects], sizes),
+        Postings.join([old.paths.only(kept), new.paths], sizes),
+    )
+
+
+def _log(root: Path, *which: str, stdin: str = "") -> History:
+    options = ("--no-renames", "--name-only", "--format=%x00%H %s")
+    return _parse(git(root, "log", *options, *which, stdin=stdin, env=_ENVIRONMENT))
 
 
 def _parse(log: str) -> History:

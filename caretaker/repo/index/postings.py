@@ -109,12 +109,13 @@ class Corpus:
         analysed = list(map(analyse, self._numbers))
         terms = np.fromiter(chain.from_iterable(analysed), np.uint32)
         sizes = np.fromiter(map(len, analysed), np.int32)
-        starts, lengths = (np.cumsum(sizes) - sizes)[self._words], sizes[self._words]
+        starts, lengths = (np.cumsum(sizes) - sizes).take(self._words), sizes.take(self._words)
         return Postings.of(terms[spans(starts, lengths)], np.repeat(self._docs, lengths))
 
     def phrases(self, wanted: Mask) -> Postings:
         """Every three words in a row, in the wanted documents."""
-        hashes = np.fromiter(map(crc32, self._numbers), np.uint32)[self._words]
-        docs = self._docs[2:]
-        kept = wanted[docs] & (docs == self._docs[:-2])
-        return Postings.of(triples(hashes)[kept], docs[kept])
+        kept = np.repeat(wanted, self.lengths)
+        hashes = np.fromiter(map(crc32, self._numbers), np.uint32).take(self._words[kept])
+        docs = self._docs[kept]
+        within = docs[2:] == docs[:-2]
+        return Postings.of(triples(hashes)[within], docs[2:][within])

@@ -29,19 +29,23 @@ def words(text: str) -> list[bytes]:
     return text.encode(errors="replace").translate(_SPACES).split()
 
 
-@lru_cache(maxsize=1 << 15)
-def _stem(part: str) -> int:
+def _stem(word: str) -> int:
     with _stemming:
-        return crc32(_stemmer.stemWord(part).encode())
+        return crc32(_stemmer.stemWord(word).encode())
+
+
+@lru_cache(maxsize=1 << 15)
+def _part_term(part: str) -> int:
+    """0 for a part that says nothing."""
+    part = part.lower()
+    return 0 if (len(part) == 1 and part.isascii()) or part.isdigit() or part in _STOP else _stem(part)
 
 
 @lru_cache(maxsize=1 << 16)
 def _terms(word: bytes) -> tuple[int, ...]:
-    parts = [part.lower() for part in _PART.findall(word.decode(errors="replace"))]
-    kept = [p for p in parts if (len(p) > 1 or not p.isascii()) and not p.isdigit() and p not in _STOP]
-    if len(parts) > 1 and not parts[0].isdigit():
-        kept.append("".join(parts))
-    return tuple(map(_stem, kept))
+    parts = _PART.findall(word.decode(errors="replace"))
+    found = tuple(filter(None, map(_part_term, parts)))
+    return (*found, _stem("".join(parts).lower())) if len(parts) > 1 and not parts[0].isdigit() else found
 
 
 def terms(word: bytes) -> tuple[int, ...]:
