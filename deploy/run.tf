@@ -41,7 +41,7 @@ resource "google_cloud_run_v2_job" "jobs" {
   location            = var.region
   name                = "${var.name}-${each.key}"
   deletion_protection = false
-  depends_on          = [google_secret_manager_secret_iam_member.readers]
+  depends_on          = [google_secret_manager_secret_iam_member.readers, google_project_iam_member.records]
 
   template {
     template {
@@ -98,7 +98,7 @@ resource "google_cloud_run_v2_service" "services" {
   name                = "${var.name}-${each.key}"
   ingress             = each.value.ingress
   deletion_protection = false
-  depends_on          = [google_secret_manager_secret_iam_member.readers]
+  depends_on          = [google_secret_manager_secret_iam_member.readers, google_project_iam_member.records]
 
   template {
     service_account                  = google_service_account.accounts[each.key].email

@@ -78,7 +78,7 @@ def test_pairs_from_githubs_linked_pull_requests(cli, github, shop):
     github.pulls[9] = pull | {"merged_at": day(3), "merge_commit_sha": rebased, "commits": 2}
     issue.events += [
         {"event": "cross-referenced", "source": {"issue": each}}
-        for each in (pull | {"number": 8, "body": "See #1"}, pull)
+        for each in (pull | {"number": 8, "body": "See #1"}, pull | {"number": 7, "repository": "other/lib"}, pull)
     ]
 
     [summary] = cli("backtest", "acme/shop", "--json").lines

@@ -61,6 +61,7 @@ def test_the_plan_as_a_comment(triage, shop):
         ('models.effort.name = "../../evil"', "models.effort.name"),
         ('verdicts.spam = "close"', "'auto-close', 'label' or 'human'"),
         ("budgets.seconds = 99999", "1500"),
+        ("areas.ui = ['ui\\']", "`areas`"),
         ("version = 2", "`version`"),
         ("labels = [", "not valid TOML"),
         ('skills = ["../outside.md"]', "outside the repository"),

@@ -155,3 +155,21 @@ def test_the_validator(shop):
     for data in bad:
         with pytest.raises(ValueError, match="not valid"):
             validate_triage_result(data)
+
+
+def test_a_saved_answer_is_not_passed_off_as_another_engines(cli, shop, model, tmp_path):
+    for engine in ("offline", "gemini"):
+        flags = ["--repo-dir", shop, "--json", "--engine", engine, "--save", tmp_path / "run.jsonl"]
+        assert cli("triage", "-", *flags, stdin=as_input({})).lines[0]["run"]["engine"] == engine
+
+
+@one_store
+def test_an_export_gets_its_threads_and_one_wrong_repository_stops_nothing(world, cli, env, tmp_path):
+    del env["TARGET_CWD"]
+    replied, leaked = world.open("VERDICT=NEEDS_INFO"), world.open("ghp_" + "a1B2c3" * 6)
+    replied.say("VERDICT=OK")
+    export = json.dumps([replied.json, ISSUE | {"repository": "acme/shpo"}, leaked.json]).encode()
+    done = cli("triage", "-", "--save", tmp_path / "run.jsonl", stdin=export)
+    assert done.code == 1 and "row 2: Cannot fetch" in done.err
+    assert "2 applied" in cli("apply", tmp_path / "run.jsonl", "--yes").out
+    assert (replied.labels, leaked.labels) == (["effort/small"], ["needs-human"])

@@ -30,6 +30,13 @@ def test_a_failure_between_two_actions_is_finished_by_the_next_run(world):
     assert (issue.labels, len(issue.comments), world.model.count) == (["auto-close"], 1, 1)
 
 
+def test_a_second_attempt_that_cannot_deliver_does_not_exit_1_again(world):
+    issue = world.open()
+    world.model.script("quality", models.ended("SAFETY"))
+    world.github.fault("POST", "/labels$", refusal(502))
+    assert [world.run(issue), world.run(issue)] == [False, True] and world.record(issue).undelivered
+
+
 def test_a_process_killed_just_after_its_comment_posts_no_second(world, env):
     issue = world.open("VERDICT=SPAM")
     world.github.fault("POST", "/comments$", lambda usual: (usual(), job.kill(), None)[2])

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from caretaker.cli.settings import Settings
 from caretaker.cli.sources import MAX_FILE_BYTES, Remote, read_remote, read_rows
 from caretaker.domain.encoding import decode_file, encode
 from caretaker.domain.errors import InputError
@@ -204,3 +205,18 @@ def test_any_damaged_delivery_is_read_or_turned_away(event, field, value):
 def test_the_message_for_any_report_fits_cloud_runs_limit(piece):
     message = write_payload(Issue(IssueRef("a", "b", 1), piece * 256, piece * 40_000), "issues")
     assert 31_000 < len(base64.b64encode(encode(message))) < 32_768
+
+
+@pytest.mark.parametrize(
+    ("server", "api"),
+    [
+        ("https://github.com", "https://api.github.com"),
+        ("https://acme.ghe.com", "https://api.acme.ghe.com"),
+        ("https://git.example.com", "https://git.example.com/api/v3"),
+    ],
+)
+def test_either_github_address_gives_the_other(server, api):
+    for given_alone in ({"GITHUB_SERVER_URL": server}, {"GITHUB_API_URL": api}):
+        settings = Settings.from_environment(given_alone)
+        assert (settings.server_url, settings.api_url, settings.knows_server) == (server, api, True)
+    assert not Settings.from_environment({"GITHUB_API_URL": "https://proxy.example.com"}).knows_server

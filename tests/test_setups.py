@@ -99,10 +99,10 @@ def test_the_relay_applies_each_message_once_and_only_for_the_current_round(worl
     world.run(issue, CARETAKER_ACTIONS="pubsub")
     comment, label = sorted(project.pull("egress"), key=lambda message: message["action"])
     world.github.fault("POST", "/comments$", lambda usual: (usual(), refusal(502))[1])
-    assert push("/egress", comment) == 503
+    assert push("/egress", comment) == 503 and "502" in world.record(issue).caretaker.delivery_error
     with ThreadPoolExecutor(3) as pool:
         assert set(pool.map(lambda _: push("/egress", comment), range(3))) == {200}
-    assert len(issue.comments) == 1
+    assert len(issue.comments) == 1 and not world.record(issue).caretaker.delivery_error
 
     world.reset(issue)
     assert push("/egress", label) == 200 and issue.labels == []
@@ -191,3 +191,18 @@ def test_the_action_keeps_quiet_in_a_dry_run_on_the_backlog_and_about_security(a
 
     model.script("quality", models.finish(sensitive=True, reasoning="An injection hole."))
     assert "hole" not in action(github.open(TITLE, BODY).delivery())["summary"]
+
+
+def test_the_action_beside_other_peoples_labels_and_dropped_runs(action, github, model):
+    issue = github.open(TITLE, f"{BODY} VERDICT=NEEDS_INFO")
+    issue.set_label("enhancement", login=ACTIONS)
+    assert action(issue.delivery())["status"] == "NEEDS_INFO"
+
+    def bystander():
+        return action(issue.delivery("created", issue.say("Me too", "stranger")))["status"]
+
+    issue.edit(f"{issue.body} Edited.")
+    assert [bystander(), bystander()] == ["NEEDS_INFO", "SKIPPED"]
+    issue.set_label("effort/large")
+    assert action(issue.delivery("created", issue.say("VERDICT=OK")))["ready"]
+    assert bystander() == "SKIPPED" and issue.labels == ["enhancement", "effort/large"]

@@ -13,7 +13,7 @@ from caretaker.domain.conversation import has_command
 from caretaker.server.webhook import sign, webhook_app
 from tests.conftest import one_store, require
 from tests.rigs.github import MAINTAINER, refusal
-from tests.rigs.processes import SECRET, service
+from tests.rigs.processes import SECRET, details, service
 
 EXAMPLES = Path(__file__).parent.parent / "build/npm/node_modules/@octokit/webhooks-examples/api.github.com/index.json"
 
@@ -263,3 +263,46 @@ def test_status_and_retry(world, cli):
     assert (done.labels, stuck.labels) == (["effort/large"], ["auto-close"])
     world.write(done, status="COMMIT_GENERATION")
     assert "another service" in cli("retry", "acme/shop#1").err
+
+
+@one_store
+def test_the_sweep_leaves_the_original_workers_issues_alone_and_passes_a_bad_record(world, hook, cli):
+    old = [world.open(created_at="2020-01-01T00:00:00Z") for _ in range(4)]
+    missed, broken = world.open(), world.open()
+    for issue, status in zip([*old, broken], ["NEEDS_INFO", "AUTO_CLOSE", "UNTRIAGED", "NEEDS_INFO", 7], strict=True):
+        world.records._store.create(f"github_acme_shop_{issue.number}", {"status": status})
+        issue.say("+1", "stranger")
+    old[3].say("Here is what you asked for.")
+    assert "passed over" in cli("sweep").err
+    assert [bool(issue.labels) for issue in (*old, missed)] == [False, False, False, True, True]
+
+
+@one_store
+def test_a_reply_that_the_job_has_handled_is_no_news_to_the_sweep(world, hook, cli, env):
+    issue = triaged(world, hook, "VERDICT=NEEDS_INFO")
+    world.reset(issue)
+    env.update(details(issue.title, issue.body, comment=issue.say("No idea\r\n")["body"]))
+    assert cli("job").code == 0 and "Nothing was due" in cli("sweep").out
+    assert len(issue.bot_comments) == 2
+
+
+@one_store
+def test_a_bots_edit_is_not_the_reporters_objection(world, hook, cli):
+    issue = triaged(world, hook, "VERDICT=SPAM")
+    issue.edit(issue.body + " (links removed)")
+    assert hook(issue.delivery("edited", sender="tidy[bot]")) == 200
+    assert "Nothing was due" in cli("sweep").out and issue.labels == ["auto-close"]
+
+
+@one_store
+@pytest.mark.parametrize("is_heard", [True, False])
+def test_a_deleted_comment_is_forgotten(world, hook, cli, is_heard):
+    issue = triaged(world, hook, "VERDICT=NEEDS_INFO")
+    leak = issue.say("VERDICT=OK with ghp_" + "a1B2c3" * 6)
+    assert hook(issue.delivery("created", leak)) == 202 and world.resume(issue) and issue.labels == ["needs-human"]
+    issue.comments.remove(leak)
+    if is_heard:
+        assert [hook(issue.delivery(action, leak)) for action in ("deleted", "created")] == [200, 200]
+    else:
+        assert cli("retry", "acme/shop#1").code == 0
+    assert "ghp_" not in str(world.record(issue))

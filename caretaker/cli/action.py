@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 from caretaker.adapters.sqlite import SqliteStore
@@ -17,17 +18,20 @@ from caretaker.domain.lifecycle import MAX_ATTEMPTS
 from caretaker.domain.record import ActionState, Record
 from caretaker.worker.courier import Courier
 from caretaker.worker.intake import Intake
-from caretaker.worker.outlets import GitHubOutlet, Outlet, Parcel
+from caretaker.worker.outlets import GitHubOutlet, Parcel
 from caretaker.worker.records import Records
 from caretaker.worker.stateless import restore
 from caretaker.worker.worker import Worker
 
 
-class Nowhere:
-    """For a dry run, and for the ready event, which leaves as a step output."""
+@dataclass(frozen=True)
+class StepOutlet:
+    github: GitHubOutlet | None
+    """None in a dry run."""
 
     def send(self, parcel: Parcel) -> ActionState:
-        return "done"
+        # The ready event leaves as a step output.
+        return self.github.send(parcel) if self.github and parcel.action.kind != "READY" else "done"
 
 
 def run_action(dry_run: bool) -> int:
@@ -57,14 +61,13 @@ def _work(wiring: Wiring, activity: Activity, database: Path, dry_run: bool) -> 
     settings, ref = wiring.settings, activity.issue.ref
     github, triager = wiring.writing_github, wiring.triager
     records = Records(SqliteStore(database), SqliteStore(database, "notes"))
-    labels = triager.workspace(ref.repository).config.labels
-    token = restore(activity, github, Intake(records, [ref.repository], github), labels)
-    outlet: Outlet = Nowhere() if dry_run else GitHubOutlet(github, Nowhere())
+    config = triager.workspace(ref.repository).config
+    token = restore(activity, github, Intake(records, [ref.repository], github), config)
+    outlet = StepOutlet(None if dry_run else GitHubOutlet(github))
     courier = Courier(records, outlet, settings.timing, settings.secrets)
     worker = Worker(records, courier, triager, "action", traces=wiring.traces, new_token=lambda: token)
     for _ in range(MAX_ATTEMPTS):
-        if worker.work(ref):
-            break
+        worker.work(ref)
     record = records.get(ref)
     assert record
     return record

@@ -13,7 +13,7 @@ from caretaker.cli.home import home
 from caretaker.cli.logs import start_logging
 from caretaker.cli.wiring import Wiring
 from caretaker.domain.errors import InputError, IssueGone, RateLimited
-from caretaker.trial.entries import Entry, read_entries
+from caretaker.trial.entries import Entry, masked, read_entries
 from caretaker.worker.adopt import Skipped, adopt, require_unchanged
 from caretaker.worker.courier import Courier
 from caretaker.worker.intake import fetch_issue
@@ -70,7 +70,7 @@ def _apply_one(entry: Entry, wiring: Wiring, courier: Courier) -> str:
             if record and not record.in_triage:
                 raise Skipped(f"it is already {record.status}")
             current = fetch_issue(wiring.github, issue.ref) if wiring.has_github else issue
-            require_unchanged(issue, current)
+            require_unchanged(issue, masked(current))
             adopt(records, current, entry.plan, wiring.settings.timing)
         except (Skipped, IssueGone) as reason:
             return f"skipped, {reason}"

@@ -4,10 +4,8 @@ import json
 import logging
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
 
 from caretaker.adapters.files import JsonLines
-from caretaker.agent.skills import instructions
 from caretaker.cli.batch import in_parallel
 from caretaker.cli.console import notice, plural, say_json
 from caretaker.cli.home import home, index_folder
@@ -15,13 +13,12 @@ from caretaker.cli.inputs import Inputs
 from caretaker.cli.logs import start_logging
 from caretaker.cli.sources import Row
 from caretaker.cli.views import show_scores
-from caretaker.domain.config import SkillName
 from caretaker.domain.errors import InputError
 from caretaker.domain.issue import Issue, digest
 from caretaker.repo.checkout import Checkout, Commit, Folder
 from caretaker.triage.workspace import Setup, Workspace, setup_in
 from caretaker.trial.backtest import Backtest, as_filed, label_of
-from caretaker.trial.entries import Entry, Truth, entry_key, latest_entries
+from caretaker.trial.entries import Entry, Truth, entry_key, latest_entries, recipe_of
 from caretaker.trial.pairing import Pairing
 from caretaker.trial.scores import summarise
 
@@ -47,20 +44,12 @@ def backtest(inputs: Inputs, limits: Limits, concurrency: int, save: Path | None
     newest, cases, seen, unpaired = _gather(inputs, limits.issues)
     setup, triager = wiring.operator_setup or setup_in(newest), wiring.triager
     _require_prices(limits, setup, triager.engine.model)
-    if save is None:
-        # The same question finds its earlier answers; another model, config or prompt starts afresh.
-        asked = [
-            inputs.source,
-            str(newest.root),
-            str(triager.engine.model),
-            *map(instructions, get_args(SkillName)),
-        ]
-        config = setup[0].model_dump_json()
-        save = home() / "runs" / f"backtest-{digest(*asked, config, repr(setup[1]))[:10]}.jsonl"
-    done = latest_entries(save, keep_events=False) if save.exists() else {}
+    recipe = recipe_of(triager.engine, setup)
+    save = save or home() / "runs" / f"backtest-{digest(inputs.source, str(newest.root), recipe)[:10]}.jsonl"
+    saved = latest_entries(save, keep_events=False) if save.exists() else {}
     if fresh:
-        done = {}
         save.unlink(missing_ok=True)
+    done = {key: entry for key, entry in saved.items() if entry.recipe == recipe and not fresh}
     todo = [(issue, truth) for issue, truth in cases if _key(issue, truth) not in done]
     if len(todo) < len(cases):
         notice(f"Resuming: {plural(len(cases) - len(todo), 'issue')} already done. --fresh starts again.")
@@ -103,13 +92,13 @@ def _gather(inputs: Inputs, limit: int | None) -> tuple[Checkout, list[Case], li
             if newest is None or pairing is None:
                 newest, pairing = _open(inputs, row)
             seen.append(issue)
-            truth = pairing.pair(issue, row.raw)
+            truth = pairing.pair(issue, row.truth)
         except InputError as error:
             if row.issue and pairing is None:
                 raise
             inputs.report_bad(Row(row.number, None, str(error)), as_json=False)
             continue
-        label = label_of([*issue.labels, str(row.raw.get("label") or "")])
+        label = label_of([*issue.labels, str(row.truth.get("label") or "")])
         if truth is None:
             unpaired += 1
             # Its verdict can still be held against its label.

@@ -96,10 +96,7 @@ class Examination:
     def _labels(self, repository: str) -> str:
         if not self.wiring.has_github:
             raise Advice("Not checked without GitHub credentials.")
-        config = self._config
-        rules = config.verdicts.model_dump()
-        unused = {name for name in ("spam", "empty", "feature") if rules[name] != "label"}
-        wanted = {*config.labels.model_dump(exclude=unused).values(), *config.areas} - {""}
+        wanted = self._config.all_labels
         present = {name.lower() for name in self.wiring.github.label_names(repository)}
         if missing := sorted(name for name in wanted if name.lower() not in present):
             raise Advice(f"Missing: {', '.join(missing)}. Use `gh label create`, or name others in caretaker.toml.")

@@ -18,13 +18,13 @@ from caretaker.cli.inputs import Inputs
 from caretaker.cli.logs import start_logging
 from caretaker.cli.sources import Row
 from caretaker.cli.views import show_event, show_result
-from caretaker.domain.errors import TriageFailed
+from caretaker.domain.errors import IssueGone, Unavailable
 from caretaker.domain.github_shapes import with_comments
 from caretaker.domain.issue import Issue
 from caretaker.domain.messages import actions_for
 from caretaker.domain.record import Action
 from caretaker.triage.workspace import Workspace
-from caretaker.trial.entries import Entry, dry_run, entry_key, latest_entries
+from caretaker.trial.entries import Entry, dry_run, entry_key, latest_entries, recipe_of
 from caretaker.trial.scores import named_files, verdict_of
 
 
@@ -65,12 +65,12 @@ def triage(inputs: Inputs, filters: Filters, concurrency: int, save: Path | None
             if as_json:
                 _print_json(row, entry)
             elif is_backlog:
-                first_file = "".join(named_files(entry)[:1]) or entry.error[:80]
+                first_file = "".join(named_files(entry)[:1])
                 say(f"#{entry.issue.ref.number:<7} {verdict_of(entry):<10} {entry.issue.title[:50]:<50}  {first_file}")
             elif entry.result:
                 show_result(entry.result, _actions(entry), planned=True, reason=entry.reason)
-            if entry.error and not is_backlog:
-                raise TriageFailed(entry.error)
+            if entry.error:
+                notice(f"error: {f'row {row.number}: ' * is_backlog}{entry.error}")
     finally:
         if save and verdicts:
             _say_what_next(save, verdicts, len(rows))
@@ -79,20 +79,33 @@ def triage(inputs: Inputs, filters: Filters, concurrency: int, save: Path | None
 
 def _run(inputs: Inputs, rows: list[Row], concurrency: int, save: Path | None, is_live: bool) -> Iterator[Entry | None]:
     wiring, opening = inputs.wiring, threading.Lock()
-    triager, workspaces = wiring.triager, dict[object, Workspace]()
+    triager, workspaces = wiring.triager, dict[object, Workspace | Unavailable]()
     saved = latest_entries(save, keep_events=False) if save and save.exists() else {}
+
+    def workspace_for(row: Row) -> Workspace:
+        with opening:
+            if (place := inputs.place_of(row)) not in workspaces:
+                try:
+                    workspaces[place] = wiring.workspace_of(inputs.checkout_for(row))
+                except Unavailable as error:
+                    workspaces[place] = error
+        if isinstance(opened := workspaces[place], Unavailable):
+            raise opened
+        return opened
 
     def run(row: Row) -> Entry | None:
         if (issue := row.issue) is None:
             return None
-        if row.raw.get("comments"):
-            issue = with_comments(issue, wiring.github.comments(issue.ref))
-        if (entry := saved.get(entry_key(issue))) and entry.result:
+        try:
+            workspace = workspace_for(row)
+            if row.lacks_comments and (inputs.remote or wiring.has_github):
+                issue = with_comments(issue, wiring.github.comments(issue.ref))
+        except (Unavailable, IssueGone) as error:
+            return Entry(issue=issue, repository_url="", error=str(error))
+        entry = saved.get(entry_key(issue))
+        if entry and entry.result and entry.recipe == recipe_of(triager.engine, (workspace.config, workspace.skills)):
             return entry
-        with opening:
-            if (place := inputs.place_of(row)) not in workspaces:
-                workspaces[place] = wiring.workspace_of(inputs.checkout_for(row))
-        entry = dry_run(triager, issue, workspaces[place], show_event if is_live else None)
+        entry = dry_run(triager, issue, workspace, show_event if is_live else None)
         if save:
             JsonLines(save).publish(entry.model_dump(mode="json"))
         return entry

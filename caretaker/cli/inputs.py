@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from caretaker.cli.console import notice, say_json
-from caretaker.cli.sources import Row, read_file, read_remote
+from caretaker.cli.sources import Row, read_file, read_remote, row_of
 from caretaker.domain.errors import InputError, IssueGone
 from caretaker.domain.github_shapes import read_issue
 from caretaker.domain.issue import IssueRef, split_repository
@@ -66,7 +66,7 @@ class Inputs:
                 yield Row(1, fetch_issue(github, IssueRef(*split_repository(repository), self.remote.number)))
             else:
                 for number, raw in enumerate(github.issues(repository, state=state), 1):
-                    yield Row(number, read_issue(raw, repository), raw={"comments": raw.get("comments")})
+                    yield row_of(number, read_issue(raw, repository), raw | {"repository": repository})
         except IssueGone as error:
             raise InputError(f"{self.source}: {error}") from None
 

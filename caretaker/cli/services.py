@@ -11,7 +11,7 @@ from caretaker.cli.console import plural, say
 from caretaker.cli.logs import start_logging
 from caretaker.cli.signals import stop_on_sigterm
 from caretaker.cli.wiring import Wiring
-from caretaker.domain.errors import SettingsError, describe
+from caretaker.domain.errors import CaretakerError, SettingsError, describe
 from caretaker.domain.payload import write_payload
 from caretaker.domain.record import Record
 from caretaker.worker.outlets import GitHubOutlet
@@ -37,7 +37,11 @@ def serve(host: str, port: int) -> None:
             assert record.caretaker.issue
             topic.publish(write_payload(record.caretaker.issue, event))
 
-        wiring.intake.switch_on()
+        try:
+            wiring.intake.switch_on()
+        except CaretakerError as error:
+            # A new account's roles take minutes to arrive, and a crash here would fail the deployment.
+            log.error("%s", error)
         return _listen(webhook_app(secret, wiring.intake, publish), _bind(host, port))
 
     if settings.target_cwd and len(repositories) > 1:

@@ -15,7 +15,7 @@ from caretaker.domain.lifecycle import Timing
 from caretaker.domain.limits import Caps
 
 DEFAULT_MODEL = "gemini-flash-latest"
-GITHUB_COM, GITHUB_COM_API = "https://github.com", "https://api.github.com"
+GITHUB_COM = "https://github.com"
 
 
 def _web_address(url: str) -> str:
@@ -129,12 +129,25 @@ class Settings(BaseModel):
 
     @property
     def server_url(self) -> str:
-        api = self.github_api_url or ""
-        return self.github_server_url or (api.removesuffix("/api/v3") if api.endswith("/api/v3") else GITHUB_COM)
+        return self.github_server_url or self._server_of_api or GITHUB_COM
 
     @property
     def api_url(self) -> str:
-        return self.github_api_url or (GITHUB_COM_API if self.server_url == GITHUB_COM else f"{self.server_url}/api/v3")
+        has_api_host = self.server_url == GITHUB_COM or self.server_url.endswith(".ghe.com")
+        return self.github_api_url or (
+            self.server_url.replace("://", "://api.") if has_api_host else f"{self.server_url}/api/v3"
+        )
+
+    @property
+    def knows_server(self) -> bool:
+        """False if the credentials are for an API whose git host can only be guessed."""
+        return bool(self.github_server_url or self._server_of_api or not self.github_api_url)
+
+    @property
+    def _server_of_api(self) -> str | None:
+        api = self.github_api_url or ""
+        server = api.removesuffix("/api/v3") if api.endswith("/api/v3") else api.replace("://api.", "://")
+        return server if server != api else None
 
     @property
     def repositories(self) -> list[str]:

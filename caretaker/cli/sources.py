@@ -43,8 +43,11 @@ class Row:
     number: int
     issue: Issue | None
     error: str = ""
-    raw: Json = field(default_factory=dict)
+    truth: Json = field(default_factory=dict)
+    """What a backtest's row says of its own fix and label."""
     names_repository: bool = True
+    lacks_comments: bool = False
+    """GitHub's lists give only their number."""
 
 
 def read_remote(source: str) -> Remote | None:
@@ -144,8 +147,13 @@ def _row(number: int, value: Any, repository: str) -> list[Row]:
         issue = with_comments(issue, [comment])
     elif reply := read_reply(comment):
         issue = replace(issue, replies=(*issue.replies, reply))
-    truth = {key: raw[key] for key in ("base_commit", "fix_files", "test_files", "label") if key in raw}
-    return [Row(number, issue, raw=truth, names_repository=bool(repository_in(raw)))]
+    return [row_of(number, issue, raw)]
+
+
+def row_of(number: int, issue: Issue, raw: Json) -> Row:
+    truth: Json = {key: raw[key] for key in ("base_commit", "fix_files", "test_files", "label") if key in raw}
+    lacks_comments = isinstance(raw.get("comments"), int) and raw["comments"] > 0 and not issue.replies
+    return Row(number, issue, "", truth, bool(repository_in(raw)), lacks_comments)
 
 
 def _from_prose(text: str) -> Json:

@@ -48,6 +48,9 @@ def retry(issue: str) -> None:
         conversation.retry(record, wiring.records.now())
         if fetched:
             thread.note_issue(record, fetched)
+            stored = record.caretaker.issue.replies if record.caretaker.issue else ()
+            gone = {reply.id for reply in stored if reply.role != "bot"} - {reply.id for reply in fetched.replies}
+            thread.forget_replies(record, gone, wiring.records.now())
         if record.caretaker.issue is None:
             raise InputError(f"The record of {ref} has no issue text. Set GITHUB_TOKEN so that it can be fetched.")
 

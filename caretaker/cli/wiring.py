@@ -94,7 +94,8 @@ class Wiring:
         from caretaker.repo.clones import Clones
 
         folder = home() / "clones" / digest(self.settings.server_url)
-        return Clones(folder, self.settings.server_url, lambda: self.github.token() if self.has_github else None)
+        logs_in = self.has_github and self.settings.knows_server
+        return Clones(folder, self.settings.server_url, lambda: self.github.token() if logs_in else None)
 
     @cached_property
     def issue_cache(self) -> IssueCache:

@@ -2,9 +2,10 @@
 
 import difflib
 import tomllib
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator
 
 from caretaker.domain.errors import SettingsError
 
@@ -89,6 +90,32 @@ class Config(Section):
     skills: list[str] = []
     models: dict[SkillName, ModelChoice] = {}
     prices: dict[str, Price] = {}
+
+    @field_validator("areas")
+    @classmethod
+    def _patterns_compile(cls, areas: dict[str, list[str]]) -> dict[str, list[str]]:
+        for patterns in areas.values():
+            _matcher(patterns)
+        return areas
+
+    @property
+    def verdict_labels(self) -> set[str]:
+        """The labels that can end a round under this config."""
+        unused = {name for name in ("spam", "empty", "feature") if getattr(self.verdicts, name) != "label"}
+        return set(self.labels.model_dump(exclude={"needs_info", *unused}).values()) - {""}
+
+    @property
+    def all_labels(self) -> set[str]:
+        return {*self.verdict_labels, self.labels.needs_info, *self.areas} - {""}
+
+    def areas_of(self, files: list[str]) -> list[str]:
+        return [label for label, patterns in self.areas.items() if any(map(_matcher(patterns), files))]
+
+
+def _matcher(patterns: list[str]) -> Callable[[str], bool]:
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(patterns).match_file
 
 
 def parse_config(text: str, name: str) -> Config:

@@ -33,22 +33,24 @@ def hear(record: Record, event: Activity, is_command: bool, now: datetime, timin
         return False
     ours = record.caretaker
     before = ours.issue
-    is_repeat = bool(before and event.comment and any(reply.id == event.comment.id for reply in before.replies))
+    if event.kind == "comment_deleted" and event.comment:
+        thread.forget_replies(record, [event.comment.id], now)
+        return False
     # A bystander's event may carry the reporter's edit ahead of the event that should act on it.
     if before is None or is_command or event.by_reporter or event.comment is None:
         thread.note_issue(record, event.issue)
-    if event.comment:
-        thread.add_reply(record, event.comment)
+    is_new_comment = event.comment is not None and thread.add_reply(record, event.comment)
     assert ours.issue
 
-    if is_command and event.comment and not is_repeat:
+    if is_command and event.comment and is_new_comment:
         if record.status != TRIAGING:
             retry(record, now)
         ours.actions.append(reaction(record.ref, int(event.comment.id)))
         return True
     is_news = before is None or before.fingerprint != ours.issue.fingerprint
     if not record.in_triage:
-        is_answer = is_news and event.by_reporter and event.kind != "opened"
+        # A record from the original worker has no text, so there only a comment is known to be news.
+        is_answer = event.by_reporter and event.kind != "opened" and (is_news if before else is_new_comment)
         if not is_answer or record.status not in (NEEDS_INFO, AUTO_CLOSE):
             return False
         if record.status == AUTO_CLOSE:

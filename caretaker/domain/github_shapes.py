@@ -3,21 +3,22 @@
 import re
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any
 
 from caretaker.domain.errors import InputError
-from caretaker.domain.issue import Activity, Issue, IssueRef, Reply, digest, split_repository
+from caretaker.domain.issue import Activity, ActivityKind, Issue, IssueRef, Reply, digest, split_repository
 from caretaker.domain.marker import marker_in
 from caretaker.domain.payload import read_number, read_text, unwrap
 
 Json = dict[str, Any]
 
 ISSUE_URL = re.compile(r"(https?://[^/\s]+)(?:/api/v3)?(?:/repos)?/([\w.-]+/[\w.-]+)/issues/(\d+)/?(?:[?#]\S*)?")
-_KINDS: dict[tuple[str, str], Literal["opened", "edited", "commented", "comment_edited"]] = {
+_KINDS: dict[tuple[str, str], ActivityKind] = {
     ("issues", "opened"): "opened",
     ("issues", "edited"): "edited",
     ("issue_comment", "created"): "commented",
     ("issue_comment", "edited"): "comment_edited",
+    ("issue_comment", "deleted"): "comment_deleted",
 }
 
 
@@ -91,7 +92,10 @@ def read_delivery(name: str, data: object) -> Activity:
         event = replace(comment_event(issue, comment), kind=kind)
     else:
         raise InputError("An issue_comment delivery needs `comment` with its `id`.")
-    if is_from_bot({"user": data.get("sender")}) or (name == "issue_comment" and is_from_bot(comment or {})):
+    # A bot's edit of a person's issue is stored, or the sweep would take the change for the reporter's.
+    is_third_party_edit = kind == "edited" and not event.by_reporter
+    by_bot = is_from_bot({"user": data.get("sender")}) or (event.comment and is_from_bot(data["comment"]))
+    if by_bot and not is_third_party_edit:
         raise NotForUs("bots are ignored")
     return event
 

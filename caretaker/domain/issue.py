@@ -8,6 +8,8 @@ from typing import Literal
 
 from caretaker.domain.errors import InputError
 
+ActivityKind = Literal["opened", "edited", "commented", "comment_edited", "comment_deleted"]
+
 _REPOSITORY = re.compile(r"([A-Za-z0-9][\w-]{0,99})/(?!\.\.?$)([\w.-]{1,100})", re.ASCII)
 
 
@@ -47,6 +49,7 @@ class Reply:
     id: str
     role: Literal["reporter", "maintainer", "bot"]
     body: str
+    """Empty once the comment is deleted."""
     updated_at: datetime | None = None
 
 
@@ -66,7 +69,7 @@ class Issue:
     @property
     def fingerprint(self) -> str:
         """Changes when, and only when, a person changes what triage reads."""
-        said = (f"{reply.id}:{reply.body}" for reply in self.replies if reply.role != "bot")
+        said = (reply.body.strip() for reply in self.replies if reply.role != "bot")
         return digest(self.ref.key, self.title, self.body, *said)
 
 
@@ -74,7 +77,7 @@ class Issue:
 class Activity:
     """Something that a person did on an issue."""
 
-    kind: Literal["opened", "edited", "commented", "comment_edited"]
+    kind: ActivityKind
     issue: Issue
     actor: str
     comment: Reply | None = None

@@ -49,7 +49,7 @@ def read_payload(data: object) -> Payload:
 
 def read_reply(comment: object) -> Reply | None:
     text = unwrap(read_text(comment, "comment"))
-    return Reply(digest(text), "reporter", text) if text.strip() else None
+    return Reply(digest(text.strip()), "reporter", text) if text.strip() else None
 
 
 def write_payload(issue: Issue, event_type: str) -> dict[str, Any]:

@@ -69,20 +69,11 @@ def _accept(result: Result, config: Config, voice: Voice) -> Plan:
     return Plan(
         TRIAGED,
         result,
-        _named(effort, *_areas(config, result["workable_spec"]["implementation_plan"]["files_to_modify"])),
+        _named(effort, *config.areas_of(result["workable_spec"]["implementation_plan"]["files_to_modify"])),
         rivals=_named(labels.small, labels.medium, labels.large),
         comment=_join(link, voice.describe_plan(result) if config.post_plan else ""),
         ready=ready,
     )
-
-
-def _areas(config: Config, files: list[str]) -> list[str]:
-    if not config.areas:
-        return []
-    from pathspec import GitIgnoreSpec
-
-    specs = {label: GitIgnoreSpec.from_lines(patterns) for label, patterns in config.areas.items()}
-    return [label for label, spec in specs.items() if any(map(spec.match_file, files))]
 
 
 def _named(*labels: str) -> tuple[str, ...]:

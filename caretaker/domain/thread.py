@@ -1,12 +1,15 @@
 """Keep the newest text of an issue and its replies in the record, in whatever order events arrive."""
 
+from collections.abc import Collection
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 from caretaker.domain.issue import Issue, Reply, digest
 from caretaker.domain.record import Record
 
 # With the body and a result, this keeps a record under Firestore's 1 MiB.
 MAX_THREAD_BYTES = 300_000
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
 def note_issue(record: Record, issue: Issue) -> None:
@@ -26,17 +29,35 @@ def note_issue(record: Record, issue: Issue) -> None:
         add_reply(record, reply)
 
 
-def add_reply(record: Record, reply: Reply) -> None:
+def add_reply(record: Record, reply: Reply) -> bool:
+    """True if the reply was not known before."""
     issue = record.caretaker.issue
     assert issue
-    replies = {stored.id: stored for stored in issue.replies}
-    known = replies.get(reply.id)
-    if known and not (reply.updated_at and known.updated_at and reply.updated_at > known.updated_at):
-        return
-    kept = list((replies | {reply.id: reply}).values())
+    kept = list(issue.replies)
+    place = next((index for index, known in enumerate(kept) if _is_same(known, reply)), None)
+    if place is None:
+        kept.append(reply)
+    elif reply.updated_at and reply.updated_at > (kept[place].updated_at or _LONG_AGO):
+        kept[place] = reply
     while len(kept) > 1 and sum(len(each.body.encode()) + 100 for each in kept) > MAX_THREAD_BYTES:
         del kept[0]
     record.caretaker.issue = replace(issue, replies=tuple(kept))
+    return place is None
+
+
+def forget_replies(record: Record, ids: Collection[str], now: datetime) -> None:
+    """Their ids stay, so that a redelivery cannot bring the text back."""
+    for reply in record.caretaker.issue.replies if record.caretaker.issue else ():
+        if reply.id in ids and reply.body:
+            add_reply(
+                record, replace(reply, body="", updated_at=max(now, reply.updated_at or now) + timedelta(seconds=1))
+            )
+
+
+def _is_same(one: Reply, other: Reply) -> bool:
+    # The job's payload gives a reply no id, so it is known by its text until GitHub's copy arrives.
+    is_by_text = digest(one.body.strip()) in (one.id, other.id) and one.body.strip() == other.body.strip()
+    return one.id == other.id or is_by_text
 
 
 def _text(issue: Issue) -> str:

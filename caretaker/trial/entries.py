@@ -4,20 +4,23 @@ import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from caretaker.agent.budget import Budget
 from caretaker.agent.events import Event, Listener
+from caretaker.agent.skills import instructions
+from caretaker.domain.config import SkillName
 from caretaker.domain.errors import InputError, TriageFailed
-from caretaker.domain.issue import Issue
+from caretaker.domain.issue import Issue, digest
 from caretaker.domain.plan import Plan
 from caretaker.domain.record import StoredResult
 from caretaker.domain.secrets import mask, mask_json
+from caretaker.triage.case import Engine
 from caretaker.triage.trace import Trace
 from caretaker.triage.triager import Triager
-from caretaker.triage.workspace import Workspace
+from caretaker.triage.workspace import Setup, Workspace
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +52,7 @@ class Entry(BaseModel):
     version: int = RUN_VERSION
     issue: Issue
     repository_url: str
+    recipe: str = ""
     result: StoredResult | None = None
     status: str = ""
     labels: tuple[str, ...] = ()
@@ -74,6 +78,13 @@ def entry_key(issue: Issue, commit: str = "") -> str:
     return f"{masked(issue).fingerprint}@{commit}"
 
 
+def recipe_of(engine: Engine, setup: Setup) -> str:
+    """A saved answer is used again only for the same model, prompts and config."""
+    config, skills = setup
+    prompts = map(instructions, get_args(SkillName))
+    return digest(engine.name, str(engine.model), config.model_dump_json(), repr(skills), *prompts)
+
+
 def dry_run(triager: Triager, issue: Issue, workspace: Workspace, listen: Listener | None = None) -> Entry:
     """A failed attempt becomes an entry. An outage or a wrong key is raised, as the next issue would meet it too."""
     trace, budget = Trace(str(issue.ref)), Budget(workspace.config.budgets)
@@ -91,6 +102,7 @@ def dry_run(triager: Triager, issue: Issue, workspace: Workspace, listen: Listen
     cost = budget.cost(workspace.config.prices)
     return Entry(
         issue=masked(issue),
+        recipe=recipe_of(triager.engine, (workspace.config, workspace.skills)),
         repository_url=f"{triager.server_url}/{issue.ref.repository}",
         spent=Spent(calls=len(budget.calls), tokens=budget.tokens["total"], seconds=budget.seconds, cost=cost),
         events=mask_json(trace.events, triager.secrets),

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from caretaker.domain.errors import InputError, IssueGone
-from caretaker.domain.github_shapes import Json
+from caretaker.domain.github_shapes import Json, repository_in
 from caretaker.domain.issue import Issue, IssueRef
 from caretaker.repo.git import GitError, git
 from caretaker.repo.kinds import Kind, is_test, kind_of
@@ -97,7 +97,8 @@ class Pairing:
                 yield from self._landed(event["commit_id"], source)
             pull = (event.get("source") or {}).get("issue") or {}
             said = f"{pull.get('title')}\n{pull.get('body')}"
-            if not pull.get("pull_request") or ref.number not in closed_by(said, ref.repository):
+            is_ours = str(repository_in(pull)).lower() == ref.repository.lower()
+            if not (is_ours and pull.get("pull_request")) or ref.number not in closed_by(said, ref.repository):
                 continue
             merged = github.pull_request(ref.repository, pull["number"])
             if not merged.get("merged_at") or (fix := merged.get("merge_commit_sha")) not in self._log:

@@ -17,11 +17,10 @@ class Skipped(Exception):
 def require_unchanged(saved: Issue, current: Issue) -> None:
     if not current.is_open:
         raise Skipped("it is closed")
-    if saved.updated_at and current.updated_at:
-        is_same = saved.updated_at == current.updated_at
-    else:
-        is_same = [reply.body for reply in saved.replies] == [reply.body for reply in current.replies]
-    if not is_same or (saved.title, saved.body) != (current.title, current.body):
+    if [reply.body for reply in saved.replies] != [reply.body for reply in current.replies]:
+        raise Skipped("it has replies that the dry run did not see")
+    is_touched = saved.updated_at and current.updated_at and saved.updated_at != current.updated_at
+    if is_touched or (saved.title, saved.body) != (current.title, current.body):
         raise Skipped("it has changed since the dry run")
 
 

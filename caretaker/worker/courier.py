@@ -8,7 +8,7 @@ from datetime import timedelta
 from secrets import token_hex
 
 from caretaker.domain import delivery
-from caretaker.domain.errors import IssueGone, RateLimited, Unavailable, Undeliverable, describe
+from caretaker.domain.errors import IssueGone, RateLimited, SetupError, Unavailable, Undeliverable, describe
 from caretaker.domain.issue import IssueRef
 from caretaker.domain.lifecycle import LeaseLost, Timing
 from caretaker.domain.marker import is_our_event
@@ -71,6 +71,10 @@ class Courier:
                 self._send(record, action, token, is_stored=False)
             elif stored := delivery.open_action(record, action.event_id):
                 self._send(record, stored, token, is_stored=True)
+        except (SetupError, Unavailable) as failure:
+            error = mask(describe(failure), self.secrets)
+            self.records.change(ref, lambda record: setattr(record.caretaker, "delivery_error", error))
+            raise
         finally:
             self.records.change(ref, lambda record: delivery.end(record, token))
 

@@ -1,14 +1,15 @@
 """Turn what people do on GitHub into stored work, whether a webhook or the sweep saw it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from pydantic import BaseModel
 
 from caretaker.domain import conversation
-from caretaker.domain.errors import CaretakerError, IssueGone
+from caretaker.domain.errors import CaretakerError, InputError, IssueGone, SetupError
 from caretaker.domain.github_shapes import (
     NotForUs,
     comment_event,
@@ -99,27 +100,19 @@ class Intake:
         listed = self.github.issues(repository, state="open", since=timestamp(since))
         issues = {issue.ref.number: issue for issue in (read_issue(raw, repository) for raw in listed)}
         for issue in issues.values():
-            if not issue.author.endswith("[bot]"):
-                # A list does not say who edited. Only a change of text starts anything.
-                self._receive_missed(
-                    Activity("edited" if self.records.get(issue.ref) else "opened", issue, issue.author)
-                )
+            with _passed_over_if_hopeless(issue.ref):
+                if (record := self.records.get(issue.ref)) and record.caretaker.issue:
+                    # A list does not say who edited. Only a change of text starts anything.
+                    self.receive(Activity("edited", issue, issue.author))
+                elif self._is_new(issue):
+                    self.receive(Activity("opened", issue, issue.author))
         for raw in self.github.comments_since(repository, since):
-            issue_or_none = issues.get(int(raw["issue_url"].rpartition("/")[2]))
-            if issue_or_none and not is_from_bot(raw):
-                activity = comment_event(issue_or_none, raw)
+            if (number := int(raw["issue_url"].rpartition("/")[2])) in issues and not is_from_bot(raw):
+                activity = comment_event(issues[number], raw)
                 is_edited = raw.get("updated_at") != raw.get("created_at")
-                self._receive_missed(replace(activity, kind="comment_edited") if is_edited else activity)
+                with _passed_over_if_hopeless(activity.issue.ref):
+                    self.receive(replace(activity, kind="comment_edited") if is_edited else activity)
         self.records.note(_watch(repository), Watch, lambda watch: setattr(watch, "checked", started))
-
-    def _receive_missed(self, activity: Activity) -> None:
-        if activity.kind == "opened" and not self._is_new(activity.issue):
-            return
-        try:
-            self.receive(activity)
-        except (NotForUs, IssueGone):
-            return
-        log.info("Found missed activity on %s", activity.issue.ref, extra={"issue": activity.issue.ref})
 
     def _is_new(self, issue: Issue) -> bool:
         since = self.records.note(_watch(issue.ref.repository), Watch).switched_on
@@ -130,6 +123,17 @@ class Intake:
         assert activity.comment
         earlier = [raw for raw in github.comments(issue.ref) if str(raw["id"]) != activity.comment.id]
         return with_comments(issue, earlier)
+
+
+@contextmanager
+def _passed_over_if_hopeless(ref: IssueRef) -> Iterator[None]:
+    """An outage ends the search, to be repeated. Anything else would only stop it at the same place each time."""
+    try:
+        yield
+    except (NotForUs, IssueGone):
+        pass
+    except (InputError, SetupError) as error:
+        log.error("Activity on %s was passed over: %s", ref, error, extra={"issue": ref})
 
 
 def fetch_issue(github: GitHub, ref: IssueRef) -> Issue:

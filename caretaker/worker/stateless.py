@@ -5,12 +5,14 @@ GitHub drops queued runs of a concurrency group, so this reads the whole issue r
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from typing import Literal
 
 from caretaker.domain import lifecycle, thread
-from caretaker.domain.config import LabelNames
+from caretaker.domain.config import Config
 from caretaker.domain.conversation import ANSWERED_NOTICE
 from caretaker.domain.github_shapes import Json, NotForUs, comment_event, is_from_bot, login, read_issue
 from caretaker.domain.issue import Activity, Issue, Reply, digest
+from caretaker.domain.labels import LabelEvent
 from caretaker.domain.marker import QUESTIONS, event_id, marker_in
 from caretaker.domain.messages import reaction
 from caretaker.domain.record import Record
@@ -38,51 +40,61 @@ class _Thread:
         return digest(replace(self.issue, replies=said).fingerprint, str(self.command and self.command["id"]))
 
 
-def restore(trigger: Activity, github: GitHub, intake: Intake, names: LabelNames) -> str:
+def restore(trigger: Activity, github: GitHub, intake: Intake, config: Config) -> str:
     """Store the work that the issue calls for and return the round's token, or raise NotForUs."""
     ref, bot = trigger.issue.ref, github.login.lower()
     seen = _read_thread(read_issue(open_issue(github, ref), ref.repository), github, intake)
-    added = [event for event in github.label_events(ref) if event.added and event.actor.lower() == bot]
-    verdict_names = {name.lower() for name in names.model_dump(exclude={"needs_info"}).values()}
-    verdict = next((event for event in reversed(added) if event.name.lower() in verdict_names), None)
-    acted = max(seen.last_spoke, verdict.at if verdict else _NEVER)
+    verdict_labels = {name.lower() for name in config.verdict_labels}
+    labelled = [event for event in github.label_events(ref) if event.added]
+    verdicts = [event for event in labelled if event.name.lower() in verdict_labels]
+    verdict = next((event for event in reversed(verdicts) if event.actor.lower() == bot), None)
 
-    is_commanded = False
-    if command := seen.command:
-        has_eyes = any(login(each.get("user")).lower() == bot for each in github.reactions(ref, command["id"]))
-        is_rerun = trigger.comment is not None and trigger.comment.id == str(command["id"])
-        is_commanded = not has_eyes or (is_rerun and _created(command) > acted)
-    # In a round the comment comes before the label, so the later of the two says how the round ended.
-    is_waiting = seen.last_marker.endswith(QUESTIONS) and not (verdict and verdict.at >= seen.last_spoke)
-    answered = (trigger.by_reporter and trigger.kind != "opened") or seen.reporter_spoke > acted
-    objects = False
-    if is_commanded:
-        pass
-    elif is_waiting:
-        if not answered or seen.last_marker == event_id(seen.token, QUESTIONS):
-            raise NotForUs("it is waiting for the reporter")
-    elif verdict:
-        is_unchanged = seen.last_marker == event_id(seen.token, "comment")
-        if verdict.name.lower() != names.auto_close.lower() or not answered or is_unchanged:
-            raise NotForUs("it has been triaged")
-        objects = True
-    elif trigger.kind != "opened" and not seen.last_marker:
-        raise NotForUs("the issue is from before Caretaker was switched on")
+    command = seen.command if seen.command and _is_open(seen.command, seen, verdict, trigger, github) else None
+    is_objection = not command and _next_step(seen, verdict, bool(verdicts), trigger, config) == "hand over"
 
     def rebuild(record: Record) -> None:
         thread.note_issue(record, seen.issue)
         ours = record.caretaker
-        ours.questions_asked = 0 if is_commanded else seen.questions_asked
-        ours.labelled = [name for name in seen.issue.labels if any(event.name == name for event in added)]
-        ours.labelled = [name for name in ours.labelled if name.lower() in verdict_names | {names.needs_info.lower()}]
-        ours.human_label = names.needs_human
-        if is_commanded and command:
-            ours.actions = [reaction(ref, command["id"])]
-        if objects:
+        ours.questions_asked = seen.questions_asked
+        # Every workflow shares one account, so only names that this config can set count as ours.
+        ours_before = {event.name for event in labelled if event.actor.lower() == bot}
+        removable = verdict_labels | {config.labels.needs_info.lower()}
+        ours.labelled = [name for name in seen.issue.labels if name in ours_before and name.lower() in removable]
+        ours.human_label = config.labels.needs_human
+        ours.actions = [reaction(ref, command["id"])] if command else []
+        if is_objection:
             lifecycle.hand_over(record, ANSWERED_NOTICE, seen.token)
 
     intake.records.change(ref, rebuild, create=True)
     return seen.token
+
+
+def _is_open(command: Json, seen: _Thread, verdict: LabelEvent | None, trigger: Activity, github: GitHub) -> bool:
+    """Whether the command has had no run, or this is the re-run of one that left no trace."""
+    reactions = github.reactions(trigger.issue.ref, command["id"])
+    has_eyes = any(login(each.get("user")).lower() == github.login.lower() for each in reactions)
+    is_rerun = trigger.comment is not None and trigger.comment.id == str(command["id"])
+    return not has_eyes or (is_rerun and _created(command) > max(seen.last_spoke, verdict.at if verdict else _NEVER))
+
+
+def _next_step(
+    seen: _Thread, verdict: LabelEvent | None, was_ever_labelled: bool, trigger: Activity, config: Config
+) -> Literal["triage", "hand over"]:
+    reporter_acts = trigger.by_reporter and trigger.kind != "opened"
+    # In a round the comment comes before the label, so the later of the two says how the round ended.
+    if seen.last_marker.endswith(QUESTIONS) and not (verdict and verdict.at >= seen.last_spoke):
+        # Beside a label that is there already, a finished round leaves no trace. Then only the reporter starts one.
+        if seen.last_marker == event_id(seen.token, QUESTIONS) or (was_ever_labelled and not reporter_acts):
+            raise NotForUs("it is waiting for the reporter")
+    elif verdict:
+        is_answered = reporter_acts or seen.reporter_spoke > verdict.at
+        is_changed = seen.last_marker != event_id(seen.token, "comment")
+        if verdict.name.lower() == config.labels.auto_close.lower() and is_answered and is_changed:
+            return "hand over"
+        raise NotForUs("it has been triaged")
+    elif trigger.kind != "opened" and not (seen.last_marker and reporter_acts):
+        raise NotForUs("it has had no verdict, and only a new issue or a command starts one")
+    return "triage"
 
 
 def _read_thread(issue: Issue, github: GitHub, intake: Intake) -> _Thread:

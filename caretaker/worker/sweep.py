@@ -3,6 +3,7 @@
 import logging
 import queue
 import threading
+import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
@@ -46,18 +47,21 @@ class Sweeper:
         self._wake.set()
 
     def run_until(self, stop: threading.Event, poll_seconds: float = 1) -> None:
+        # An issue that a run leaves due and unchanged, as under another service's lock, must not spin.
+        tried: dict[tuple[str, datetime | None], float] = {}
         while not stop.is_set():
             self._wake.clear()
+            tried = {state: at for state, at in tried.items() if time.monotonic() - at < poll_seconds}
             try:
                 if self._queue.qsize() < self._threads:
                     for record in self._records.due(len(self._queued) + 4 * self._threads):
-                        if record.ref.key not in self._queued:
+                        state = record.ref.key, record.caretaker.due_at
+                        if record.ref.key not in self._queued and state not in tried:
+                            tried[state] = time.monotonic()
                             self._queued.add(record.ref.key)
                             self._queue.put(record.ref)
             except CaretakerError as error:
                 log.error("The queue could not be read: %s", error)
-            # The short rest keeps an issue that stays due, as under a failing store, from spinning.
-            stop.wait(0.02)
             self._wake.wait(poll_seconds)
 
     def _serve(self) -> None:
@@ -71,8 +75,7 @@ class Sweeper:
             (self.failed.discard if succeeded else self.failed.add)(ref)
             self._queued.discard(ref.key)
             self._queue.task_done()
-            if succeeded:
-                self.wake()
+            self.wake()
 
 
 def end_pauses(records: Records) -> None:

@@ -70,7 +70,9 @@ class Worker:
             else:
                 log.info("%s is %s: %s", ref, record.status, found.value, extra={"issue": ref})
                 break
-        return self.courier.deliver(ref, wait=wait) and attempt is not Attempt.WORTH_ANOTHER
+        # After a second exit 1 the original launcher overwrites the status, verdict or not.
+        is_last_run = found is Found.CLAIMED and record.triage_attempts > 1
+        return (self.courier.deliver(ref, wait=wait) or is_last_run) and attempt is not Attempt.WORTH_ANOTHER
 
     def stop(self) -> None:
         """Give back every lock that this worker holds, and take no more."""
@@ -145,7 +147,8 @@ class Worker:
 
     def _commit(self, ref: IssueRef, token: str, issue: Issue, plan: Plan) -> Attempt:
         if self.records.change(ref, lambda record: lifecycle.commit(record, token, issue.fingerprint, plan))[1]:
-            log.info("%s", f"{ref} is {plan.status}. {plan.reason}".strip(), extra={"issue": ref})
+            # Without the reason: an Action's log is public, and must not point at a security report.
+            log.info("%s is %s", ref, plan.status, extra={"issue": ref})
             return Attempt.ENDED
         log.info("%s changed during the run, so it is read again", ref, extra={"issue": ref})
         return Attempt.TEXT_CHANGED
