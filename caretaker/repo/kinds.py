@@ -2,6 +2,7 @@
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 
 
 class Kind(IntEnum):
@@ -63,8 +64,13 @@ def extension(path: str) -> str:
     return name.rpartition(".")[2].lower() if "." in name[1:] else ""
 
 
+@lru_cache(maxsize=1 << 12)
+def _holds_tests(folder: str) -> bool:
+    return folder.startswith("test/") or bool(_TEST_FOLDER.search(folder))
+
+
 def _in_tests(path: str) -> bool:
-    if _TEST_FOLDER.search(path) or path.startswith("test/"):
+    if _holds_tests(path[: path.rfind("/") + 1]):
         return True
     # In Python and Go, `test` inside a package is a library that ships, such as a test client.
     return "/test/" in path and extension(path) not in ("py", "go")
@@ -75,8 +81,9 @@ def is_test(path: str) -> bool:
     name = path.rpartition("/")[2]
     if "src/main/" in path and not _TEST_FOLDER.search(path.partition("src/main/")[0]):
         return extension(path) not in ("java", "kt", "scala") and bool(_TEST_NAME.search(name))
-    named = name == "conftest.py" or (extension(path) in CODE and bool(_TEST_NAME.search(name)))
-    return named or _in_tests(path)
+    if _in_tests(path) or name == "conftest.py":
+        return True
+    return extension(path) in CODE and bool(_TEST_NAME.search(name))
 
 
 def kind_of(path: str) -> Kind:

@@ -19,6 +19,8 @@ from caretaker.repo.kinds import Kind, kind_of
 _LARGEST_FILE = 1_000_000
 _LARGEST_CONFIG = 100_000
 _BATCH_CHARACTERS = 3_000_000
+_WORTH_SAVING = 0.002
+"""The share of files that must have changed."""
 _MINIFIED_LINE = 300
 _GENERATED = re.compile(
     r"@generated|DO NOT EDIT|(?i:(?:code|file (?:is|was|has been)) (?:auto(?:matically)?[- ]?)?generated\b)"
@@ -73,7 +75,9 @@ def index_files(checkout: Checkout, paths: Sequence[str], cache_dir: Path | None
         index = _join([_only(index, np.array([path in unchanged for path in old.paths], bool)), *added])
     elif index.stamps == old.stamps:
         return old
-    store.save(cache_dir, name, index)
+    # Analysing a few files again next time is quicker than writing a large index now.
+    if len(suspects) + abs(len(paths) - len(old.paths)) > len(paths) * _WORTH_SAVING:
+        store.save(cache_dir, name, index)
     return index
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from math import ceil
 from typing import NamedTuple
 
@@ -32,14 +33,14 @@ _TYPED = (
 )
 
 
+@cache
 def _pattern(definition: str) -> re.Pattern[str]:
     # Starting on a literal line break lets the engine skip from line to line.
     return re.compile(rf"\n(?P<indent>[ \t]{{0,16}}+)(?:{definition})", re.MULTILINE)
 
 
-_ANY_CODE = _pattern(_KEYWORD)
-_PATTERNS = {
-    suffix: _pattern(definition)
+_DEFINITIONS = {
+    suffix: definition
     for suffixes, definition in (
         ("py pyi pyx pxd", _PYTHON),
         ("js jsx mjs cjs ts tsx mts cts vue svelte astro", _SCRIPT),
@@ -72,7 +73,7 @@ def definitions(path: str, text: str) -> Iterator[Definition]:
     text = "\n" + text
     line = offset = 0
     enclosing: list[tuple[int, str]] = []
-    for match in _PATTERNS.get(extension(path), _ANY_CODE).finditer(text):
+    for match in _pattern(_DEFINITIONS.get(extension(path), _KEYWORD)).finditer(text):
         line += text.count("\n", offset, match.start())
         offset = match.start()
         indent, name = len(match["indent"]), match[match.lastindex or 0]

@@ -74,8 +74,8 @@ class Postings(NamedTuple):
         # The stable sort merges sorted runs, so adding a file to a large index takes linear time.
         order = np.argsort(terms, kind="stable")
         starts = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
-        docs = np.concatenate([part.docs + start for part, start in zip(parts, starts, strict=True)])[order]
-        return cls(terms[order], docs, np.concatenate([part.times for part in parts])[order])
+        docs = np.concatenate([part.docs + start for part, start in zip(parts, starts, strict=True)])
+        return cls(terms.take(order), docs.take(order), np.concatenate([part.times for part in parts]).take(order))
 
     def only(self, wanted: Mask) -> Self:
         """Drop the other documents and close the gaps in the numbering."""
