@@ -14,6 +14,7 @@ from caretaker.domain.issue import Issue, IssueRef
 from tests.rigs import repos
 from tests.rigs.http import Response
 from tests.rigs.models import Call, call, ended, error, finish, usual_answer
+from tests.rigs.processes import eventually
 
 
 class Run:
@@ -291,6 +292,13 @@ def test_the_config_gives_guidance_further_skills_models_and_prices(run, model, 
     ]
     assert "flash-lite" in model.seen[0].path and "LOW" in json.dumps(model.seen[0].body["generationConfig"])
     assert result["run"]["cost"] == pytest.approx(5 * 60 * 1000 / 1e6)
+
+
+def test_a_large_checkout_is_indexed_during_the_quality_call(run, model, shop, tmp_path, monkeypatch):
+    repos.write(shop, {"numpy.py": "raise SystemExit", "data.txt": "word\n" * 300_000})
+    monkeypatch.chdir(shop)
+    model.script("quality", lambda *_: eventually(lambda: list((tmp_path / "home").rglob("files*.npz")), 20) and None)
+    assert run()["workable_spec"] and model.count == 4
 
 
 def test_an_untouched_template_costs_no_call(env, shop, model, cli):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
-from caretaker.agent.events import Event, Prompted
 from caretaker.agent.loop import Agent, Output, Task
 from caretaker.agent.skills import instructions, output_schema
 from caretaker.agent.tools import reading_tools, skill_tools
@@ -33,6 +32,7 @@ class ModelEngine:
             offered = [None, 0, *(earlier.ref.number for earlier in case.similar)]
             return [] if answer.get("duplicate_of") in offered else ["duplicate_of: name a listed issue, or none."]
 
+        case.workspace.index_in_background()
         return Judgement(**self._run("quality", case, briefs.for_quality(case), check))
 
     def explore(self, case: Case) -> Exploration:
@@ -55,10 +55,4 @@ class ModelEngine:
             tools, turns = [*reading_tools(workspace.checkout), *tools], config.budgets.turns
         choice = config.models.get(stage, ModelChoice())
         task = Task(stage, system, message, output_schema(stage), check, tools, turns, choice)
-
-        def emit(event: Event) -> None:
-            case.emit(event)
-            if isinstance(event, Prompted):
-                workspace.index_in_background()
-
-        return self.agent.run(task, case.budget, emit)
+        return self.agent.run(task, case.budget, case.emit)

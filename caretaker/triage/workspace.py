@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 from caretaker.agent.skills import Skill, parse_skill
 from caretaker.domain.config import CONFIG_PATH, Config, parse_config
 from caretaker.domain.errors import SettingsError
+from caretaker.repo.background import WORTHWHILE_BYTES, Indexer
 from caretaker.repo.checkout import Checkout, Unreadable, decode
 from caretaker.triage.gate.templates import Templates, read_templates
 
@@ -18,9 +18,6 @@ if TYPE_CHECKING:
 
 Setup = tuple[Config, tuple[Skill, ...]]
 
-# Long enough for the first request to leave before indexing competes with it for the interpreter.
-_HEAD_START = 0.3
-
 
 class Workspace:
     def __init__(self, checkout: Checkout, cache_dir: Path | None = None, setup: Setup | None = None) -> None:
@@ -28,30 +25,29 @@ class Workspace:
         self.config, self.skills = setup or setup_in(checkout)
         self._cache_dir = cache_dir
         self._locator: Locator | None = None
-        self._indexing = threading.Lock()
+        self._indexer: Indexer | None = None
+        self._starting, self._loading = threading.Lock(), threading.Lock()
 
     @cached_property
     def templates(self) -> Templates:
         return read_templates(self.checkout)
 
+    def index_in_background(self) -> None:
+        with self._starting:
+            if self._indexer or self._locator or not self._cache_dir:
+                return
+            if sum(entry.size for entry in self.checkout.files.values()) > WORTHWHILE_BYTES:
+                self._indexer = Indexer(self.checkout, self._cache_dir)
+
     def locator(self) -> "Locator":
-        with self._indexing:
+        with self._loading:
             if self._locator is None:
                 from caretaker.repo.locator import Locator
 
+                if self._indexer:
+                    self._indexer.wait()
                 self._locator = Locator(self.checkout, self._cache_dir)
             return self._locator
-
-    def index_in_background(self) -> None:
-        def index() -> None:
-            # Whoever needs the index builds it again, and meets the error there.
-            with suppress(Exception):
-                self.locator()
-
-        if self._locator is None and not self._indexing.locked():
-            timer = threading.Timer(_HEAD_START, index)
-            timer.daemon = True
-            timer.start()
 
 
 def setup_in(checkout: Checkout) -> Setup:
