@@ -340,6 +340,17 @@ def test_openai_copes_with_a_weak_model(run, model, openai):
     assert "lines 2-2" in model.of("code_explorer")[2].body["messages"][-1]["content"]
 
 
+def test_openai_keeps_an_answer_from_before_a_ramble_and_gives_a_thinker_room(run, model, openai):
+    def cut_off(**message):
+        return Response(200, {"choices": [{"message": message, "finish_reason": "length"}]})
+
+    ramble = '<tool_call>[{"name": "finish", "arguments": {"quality": "OK", "reasoning": "Real."}}] And so on and'
+    model.script("quality", cut_off(content="", reasoning_content="Let me think"), cut_off(content=ramble))
+    assert run()["triage_metadata"]["reasoning"] == "Real."
+    assert [seen.body["max_completion_tokens"] for seen in model.seen[:2]] == [2048, 8192]
+    assert ["response_format" in seen.body for seen in model.seen] == [False, False, False, True, True]
+
+
 @pytest.mark.parametrize(
     ("status", "raised"), [(401, SetupError), (404, SetupError), (503, ModelUnavailable), (400, TriageFailed)]
 )

@@ -1,6 +1,8 @@
 """Any server that speaks OpenAI's chat completions: Ollama, llama.cpp, vLLM, or OpenAI itself."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import openai
@@ -11,8 +13,14 @@ from caretaker.domain.config import ModelChoice
 from caretaker.domain.encoding import encode
 from caretaker.domain.errors import CaretakerError, ModelUnavailable, SetupError, TriageFailed
 
-# A weak model can repeat itself until its context is full.
-MAX_OUTPUT_TOKENS = 8192
+
+@dataclass
+class Habits:
+    """What a model has shown of itself, kept so that later stages do not pay to find it out again."""
+
+    max_tokens: int = 2048
+    """Low, because a weak model rambles until it is stopped. It grows for one that thinks at length."""
+    writes_prose: bool = False
 
 
 class OpenAICompatible:
@@ -20,17 +28,26 @@ class OpenAICompatible:
         self.name = name
         # Local servers want no key, but the SDK insists on one.
         self._client = openai.OpenAI(api_key=api_key or "unused", base_url=base_url, max_retries=0)
+        self._habits: dict[str, Habits] = defaultdict(Habits)
 
     def start(self, system: str, tools: Sequence[ToolSpec], choice: ModelChoice) -> "OpenAIChat":
-        return OpenAIChat(self._client, choice.name or self.name, choice.thinking, system, tools)
+        name = choice.name or self.name
+        return OpenAIChat(self._client, name, self._habits[name], choice.thinking, system, tools)
 
 
 class OpenAIChat:
     def __init__(
-        self, client: openai.OpenAI, model: str, thinking: str | None, system: str, tools: Sequence[ToolSpec]
+        self,
+        client: openai.OpenAI,
+        model: str,
+        habits: Habits,
+        thinking: str | None,
+        system: str,
+        tools: Sequence[ToolSpec],
     ) -> None:
         self._client = client
         self._model = model
+        self._habits = habits
         self._options: dict[str, Any] = {"reasoning_effort": thinking} if thinking else {}
         self._tools: list[Any] = [
             {"type": "function", "function": {**vars(tool), "parameters": portable(tool.parameters)}} for tool in tools
@@ -45,16 +62,21 @@ class OpenAIChat:
             self._history.append({"role": "tool", "tool_call_id": call["id"], "content": output})
 
     def reply(self, must_finish: bool, timeout: float) -> Turn:
+        # Offering one tool works everywhere; naming one in `tool_choice` does not.
+        tools = [tool for tool in self._tools if not must_finish or tool["function"]["name"] == "finish"]
+        options: dict[str, Any] = self._options | {"tool_choice": "required"}
+        if must_finish and self._habits.writes_prose:
+            # A server that cannot make this model call a tool can still hold it to a schema.
+            schema = {"name": "finish", "schema": tools[0]["function"]["parameters"]}
+            options |= {"tool_choice": "none", "response_format": {"type": "json_schema", "json_schema": schema}}
         try:
             response = self._client.chat.completions.create(
                 model=self._model,
                 messages=self._history,
-                # Offering one tool works everywhere; naming one in `tool_choice` does not.
-                tools=[tool for tool in self._tools if not must_finish or tool["function"]["name"] == "finish"],
-                tool_choice="required",
-                max_completion_tokens=MAX_OUTPUT_TOKENS,
+                tools=tools,
+                max_completion_tokens=self._habits.max_tokens,
                 timeout=timeout,
-                **self._options,
+                **options,
             )
         except openai.APIStatusError as error:
             raise _explain(error, self._model) from None
@@ -80,6 +102,11 @@ class OpenAIChat:
         inline_thoughts, _, text = (message.content or "").rpartition("</think>")
         thoughts = getattr(message, "reasoning_content", None) or getattr(message, "reasoning", None) or inline_thoughts
         sent = [call for call in message.tool_calls or () if getattr(call, "function", None)]
+        self._habits.writes_prose |= bool(text.strip()) and not sent
+        if reason == "length" and not sent and (answer := first_object(text)):
+            reason, text = "stop", encode(answer).decode()  # it answered, and then rambled
+        elif reason == "length" and (sent or not text.strip()):
+            self._habits.max_tokens = min(self._habits.max_tokens * 4, 32_768)
         if reason in ("length", "content_filter") or not (sent or text.strip()):
             problem = f"the reply ended with {reason}" if reason != "stop" else "the reply was empty"
             return Turn(tokens, text=text, thoughts=str(thoughts), problem=problem, blocked=reason == "content_filter")
