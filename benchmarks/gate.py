@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import LeaveOneGroupOut, StratifiedKFold, cross_val_predict
+from sklearn.model_selection import GroupKFold, LeaveOneGroupOut, StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
-from benchmarks.gate_fit import BUGS_CALLED_FEATURE, Row, data_folder, fit, load
+from benchmarks.gate_fit import BUGS_CALLED_FEATURE, FIXED, Row, data_folder, fit, load
 from caretaker.domain.result import Judgement
 from caretaker.triage.gate.classifier import Model, shipped_model
 from caretaker.triage.gate.offline import judge
@@ -35,10 +35,10 @@ def outcome(judgement: Judgement) -> str:
     return "sensitive" if judgement.sensitive else judgement.quality
 
 
-def cross_validate(rows: Sequence[Row], splits: Iterable[tuple[Any, Any]]) -> Verdicts:
+def cross_validate(rows: Sequence[Row], fixed: Sequence[Row], splits: Iterable[tuple[Any, Any]]) -> Verdicts:
     verdicts: Verdicts = {}
     for train, test in splits:
-        model = fit([rows[at] for at in train])
+        model = fit([rows[at] for at in train], fixed)
         verdicts |= {rows[at]: verdict(rows[at], model) for at in test}
     return verdicts
 
@@ -81,17 +81,21 @@ def plain_baseline(rows: Sequence[Row]) -> float:
 
 def main() -> None:
     folder = data_folder(__doc__)
-    rows = load(folder, "types", "gate")
+    rows, fixed = load(folder, "types", "gate"), load(folder, *FIXED)
     labels = [row.label for row in rows]
     print("Ten folds")
-    report(cross_validate(rows, FOLDS.split(labels, labels)))
+    report(cross_validate(rows, fixed, FOLDS.split(labels, labels)))
     print(f"  {'Features found by plain TF-IDF':<58}{plain_baseline(rows):6.1%}")
     print("Each repository left out in turn")
-    report(cross_validate(rows, LeaveOneGroupOut().split(labels, groups=[row.repository for row in rows])))
-    print("Fixed issues of other repositories, with the shipped model")
-    for file in ("locate_python", "locate_other"):
-        counts = Counter(outcome(verdict(row, shipped_model())) for row in load(folder, file))
-        print(f"  {file}: {dict(counts.most_common())}")
+    report(cross_validate(rows, fixed, LeaveOneGroupOut().split(labels, groups=[row.repository for row in rows])))
+    print("Fixed issues of other repositories, model-labelled, in three folds by repository")
+    counts: dict[str, Counter[str]] = {"bug": Counter(), "feature": Counter()}
+    for train, test in GroupKFold(3).split(fixed, groups=[row.repository for row in fixed]):
+        model = fit(rows, [fixed[at] for at in train])
+        for at in test:
+            counts[fixed[at].label][outcome(verdict(fixed[at], model))] += 1
+    for label, found in counts.items():
+        print(f"  {label}: {dict(found.most_common())}")
     print("Awkward rows, with the shipped model: label, verdict, title")
     for row in load(folder, "awkward"):
         print(f"  {row.label:<11}{outcome(verdict(row, shipped_model())):<11}{row.report.title[:80]}")

@@ -2,7 +2,7 @@
 
     python -m benchmarks.gate_fit --data DIR
 
-DIR holds types.jsonl and gate.jsonl.
+DIR holds types.jsonl, gate.jsonl, locate_python.jsonl and locate_other.jsonl.
 """
 
 import argparse
@@ -28,10 +28,12 @@ Values = dict[str, float]
 
 BUGS_CALLED_FEATURE = 0.02
 BUGS_CALLED_THIN = 0.03
+FIXED = ("locate_python", "locate_other")
 MAX_WEIGHTS = 16_000
 CREDIT = (
     "Fitted on the NLBSE'24 issue report classification training split (Kallis et al.) and on public issues "
-    "of microsoft/vscode and alibaba/weex, with the labels that each project gave them."
+    "of microsoft/vscode and alibaba/weex, with the labels that each project gave them; and on the issues "
+    "of SWE-bench Verified (Jimenez et al.) and SWE-ContextBench, model-labelled."
 )
 
 
@@ -63,23 +65,34 @@ def data_folder(description: str | None) -> Path:
 
 
 def load(folder: Path, *files: str) -> list[Row]:
-    rows = []
+    rows, requests = [], Path(__file__).with_name("gate_requests.txt").read_text("utf-8").splitlines()
     for file in files:
         with (folder / f"{file}.jsonl").open(encoding="utf-8") as lines:
             for row in map(json.loads, lines):
                 report = read_report(row["title"], row["body"] or "", Templates())
                 untouched = bool(row.get("untouched_template"))
-                rows.append(Row(file, row["repository"], row.get("label", ""), untouched, report))
+                rows.append(
+                    Row(
+                        file,
+                        row["repository"],
+                        row.get("label") or ("feature" if row["id"] in requests else "bug"),
+                        untouched,
+                        report,
+                    )
+                )
     return rows
 
 
-def fit(rows: Sequence[Row]) -> Model:
+def fit(rows: Sequence[Row], fixed: Sequence[Row]) -> Model:
+    """The `fixed` issues teach the words of other repositories. Being model-labelled, they set no threshold."""
     bugs = [row for row in rows if row.is_bug]
     thin = [row for row in rows if row.label in ("NEEDS_INFO", "SPAM_EMPTY") and not row.untouched]
     requests = [row for row in rows if row.label == "feature"]
     return Model(
         thin=_calibrated(bugs + thin, _fit_thin, lambda row: row.signs, BUGS_CALLED_THIN),
-        feature=_calibrated(bugs + requests, _fit_feature, lambda row: row.features, BUGS_CALLED_FEATURE),
+        feature=_calibrated(
+            bugs + requests, lambda some: _fit_feature([*some, *fixed]), lambda row: row.features, BUGS_CALLED_FEATURE
+        ),
     )
 
 
@@ -125,7 +138,8 @@ def _fit_feature(rows: Sequence[Row]) -> Values:
 
 
 def main() -> None:
-    model = fit(load(data_folder(__doc__), "types", "gate"))
+    folder = data_folder(__doc__)
+    model = fit(load(folder, "types", "gate"), load(folder, *FIXED))
     stored = {"version": VERSION, "credit": CREDIT, **asdict(model)}
     WEIGHTS_FILE.write_text(json.dumps(stored, ensure_ascii=False, indent=0) + "\n", encoding="utf-8")
     print(f"Wrote {WEIGHTS_FILE.name}, {WEIGHTS_FILE.stat().st_size // 1024} KiB.")
