@@ -43,6 +43,8 @@ FORMS = {
     "PowerShell": TEXT.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 without BOM": TEXT.encode("utf-16-be"),
     "CRLF in the body": encode(PAYLOAD | {"body": BODY.replace("\n", "\r\n")}),
+    "pasted from a chat": f"```json\n{TEXT}\n```\n".encode(),
+    "number from a data frame": encode(PAYLOAD | {"issue_number": 42.0}),
     "quoted number": encode(PAYLOAD | {"issue_number": "42"}),
     "hash number": encode(PAYLOAD | {"issue_number": "#42"}),
     "wrapped base64": base64.encodebytes(TEXT.encode()),

@@ -26,6 +26,7 @@ _SHORT = re.compile(r"([\w-]+/[\w.-]+)\s*#(\S*)")
 _REPOSITORY = re.compile(r"(?:(https?://[^/\s]+)/)?([\w-]+/[\w.-]+?)(?:\.git|/issues)?/?")
 _FILE_SUFFIX = re.compile(r"\.(jsonl?|ndjson|md|txt|b64)$", re.IGNORECASE)
 _JSON_START = re.compile(r'\s*(?:[\[\s]*\{\s*["}]|\[\s*[\[\]])')
+_FENCED_JSON = re.compile(r'```(?:jsonl?)?\n(?=.*?"title")([\[{].*)\n```', re.DOTALL)
 _FRONT_MATTER = re.compile(r"---\n(?:[\w-]+:.*\n){0,20}?title: *(.*)\n(?:[\w-]+:.*\n){0,20}---\n")
 _SPACE, _LINE_END, _NEXT_VALUE = re.compile(r"[\s\ufeff]*"), re.compile(r"\n"), re.compile(r"\n(?=[{\[])")
 
@@ -98,6 +99,8 @@ def read_rows(text: str, repository: str, is_json: bool = False) -> list[Row]:
     text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
     if not text.strip():
         raise InputError("It is empty. Give it an issue, as text or JSON.")
+    if fenced := _FENCED_JSON.fullmatch(text.strip()):
+        text = fenced[1]
     if not _JSON_START.match(text) and _JSON_START.match(decoded := from_base64(text) or ""):
         text = decoded
     values = _values(text) if is_json or _JSON_START.match(text) else [_from_prose(text)]

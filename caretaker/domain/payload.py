@@ -70,7 +70,8 @@ def write_payload(issue: Issue, event_type: str) -> dict[str, Any]:
 
 
 def read_number(value: object) -> int:
-    digits = value.strip().removeprefix("#") if isinstance(value, str) else str(value)
+    # Data frames export whole numbers as 42.0.
+    digits = value.strip().removeprefix("#") if isinstance(value, str) else str(value).removesuffix(".0")
     if not re.fullmatch(r"[0-9]{1,15}", digits) or int(digits) == 0:
         shown = json.dumps(value, default=str)[:40]
         raise InputError(f"The issue number must be a whole number above 0, such as 42, not {shown}.")

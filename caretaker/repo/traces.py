@@ -40,7 +40,7 @@ _INNERMOST_FIRST = _frames(
     rf"(?:^at (?:async )?|panicked at (?:'[^\n]{{0,400}}', )?){_FILE}:{_LINE}",
     rf"^{_FILE}:{_LINE} \+0x",
 )
-_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
+COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _BORDERS = "│┃║"
 _WRAPPED = re.compile(rf"[\\/][^\s{_BORDERS}]{{0,200}}+ ?[{_BORDERS}]$")
 
@@ -61,7 +61,7 @@ def shorten(text: str, most: int = 64_000) -> str:
 def unbox(text: str) -> str:
     """Drop colours, indentation, quote marks and box borders, and rejoin a path that a box wrapped."""
     pieces = []
-    for line in _COLOUR.sub("", shorten(text)).splitlines():
+    for line in COLOUR.sub("", shorten(text)).splitlines():
         inside = line.strip().strip(f"{_BORDERS} \t").lstrip("> \t")
         wrapped = _WRAPPED.search(line.rstrip()[-250:]) and not re.search(r"(?:\)|:\d+)$", inside[-20:])
         pieces.append(inside if wrapped else inside + "\n")

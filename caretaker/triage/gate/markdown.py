@@ -18,8 +18,8 @@ class Block(NamedTuple):
 
 
 def tidy(text: str) -> str:
-    """The text with one kind of line end, and without the characters that editors leave behind."""
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").replace("\ufeff", "")
+    """The text with one kind of line end, and without the characters that editors and terminals leave behind."""
+    return COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").replace("\ufeff", "")
 
 
 def split_blocks(text: str) -> list[Block]:
