@@ -60,7 +60,7 @@ def report_rankings(runs: Sequence[Run]) -> None:
 
 def report_effort(runs: Sequence[Run]) -> None:
     pairs = [
-        (estimate_effort(run.case.title, run.case.body, run.leads)["effort_estimate"], run.case.difficulty)
+        (estimate_effort(run.case.title, run.case.text, run.leads)["effort_estimate"], run.case.difficulty)
         for run in runs
         if run.case.difficulty
     ]
@@ -91,7 +91,7 @@ def main() -> None:
     samples = collect(locators(cases, given.clones))
     models = {name: fit_model(samples, held_out=name) for name in {case.repository for case in cases}}
     runs = [
-        Run(case, locator.locate(case.title, case.body), locator.bm25(case.title, case.body, top=1000))
+        Run(case, locator.locate(case.title, case.text), locator.bm25(case.title, case.body, top=1000))
         for case, locator in locators(cases, given.clones, models.get)
     ]
     report_rankings(runs)

@@ -5,12 +5,14 @@ import json
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from caretaker.repo.checkout import Commit
 from caretaker.repo.locator import Locator
 from caretaker.repo.ranking.blend import Model
+from caretaker.triage.gate.report import read_report
+from caretaker.triage.gate.templates import read_templates
 
 SETS = ("locate_python", "locate_other")
 
@@ -25,6 +27,8 @@ class Case:
     fix_files: frozenset[str]
     test_files: frozenset[str]
     difficulty: str | None
+    text: str = ""
+    """The body as the gate hands it to the locator, once the checkout's templates are known."""
 
 
 def options(description: str | None) -> argparse.Namespace:
@@ -61,4 +65,8 @@ def locators(
             if sys.stderr.isatty():
                 print(f"{done}/{len(cases)}", end="\r", file=sys.stderr)
             checkout = Commit(clones / case.repository.partition("/")[2], case.commit)
-            yield case, Locator(checkout, Path(cache, case.repository), model_for(case.repository))
+            report = read_report(case.title, case.body, read_templates(checkout))
+            yield (
+                replace(case, text=report.text),
+                Locator(checkout, Path(cache, case.repository), model_for(case.repository)),
+            )

@@ -44,7 +44,7 @@ def _sample(case: Case, collection: Collection, signals: Signals, truth: frozens
 def collect(located: Iterable[tuple[Case, Locator]]) -> Samples:
     samples: Samples = {"files": [], "tests": []}
     for case, locator in located:
-        _, for_files, for_tests = locator.analyse(case.title, case.body)
+        _, for_files, for_tests = locator.analyse(case.title, case.text)
         samples["files"].append(_sample(case, locator.files, for_files, case.fix_files))
         samples["tests"].append(_sample(case, locator.tests, for_tests, case.test_files))
     return samples

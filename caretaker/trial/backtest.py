@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from caretaker.domain.issue import Issue
+from caretaker.repo.kinds import Kind, kind_of
 from caretaker.triage.gate.report import read_report
 from caretaker.triage.triager import Triager
 from caretaker.triage.workspace import Workspace
@@ -52,7 +53,9 @@ class Backtest:
         entry.truth = truth
         if truth.fix_files:
             locator, report = workspace.locator(), read_report(issue.title, issue.body, workspace.templates)
-            truth.bm25 = locator.bm25(issue.title, issue.body, 5)
+            # Source files only: among the docs too, BM25 would be too easy to beat.
+            ranked = locator.bm25(issue.title, issue.body, 1000)
+            truth.bm25 = [path for path in ranked if kind_of(path) is Kind.SOURCE][:5]
             truth.index = [lead.path for lead in locator.locate(report.title, report.text, 5).files]
         return entry
 

@@ -72,7 +72,8 @@ class Picker:
         readable = [number for number in filled if len(lines[number]) <= _LONGEST_LINE]
         if not readable:
             return None
-        line = next((number for number in marked if number in readable), None)
+        # A trace from another version may point at a bare `try:` or `return`, which shows nothing.
+        line = next((number for number in marked if number in readable and len(lines[number].split()) > 1), None)
         if line is None:
             line = max(readable, key=lambda number: self._tells(lines[number]))
         first, last = filled[0], filled[-1]
