@@ -1,0 +1,88 @@
+"""The docs agree with the code, and imports point inward."""
+
+import ast
+import re
+from typing import get_type_hints
+
+import pytest
+from pydantic import BaseModel
+from typer.main import get_command
+
+from caretaker.agent.skills import ASSETS, output_schema, parse_skill
+from caretaker.cli.app import app
+from caretaker.cli.settings import Settings
+from caretaker.domain import result
+from caretaker.domain.config import Config, parse_config
+from tests.rigs.processes import ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def doc(name):
+    return (ROOT / "docs" / name).read_text("utf-8")
+
+
+def test_the_settings_page_lists_each_variable_with_its_default():
+    page, fields = doc("settings.md"), {name.upper(): field for name, field in Settings.model_fields.items()}
+    read_elsewhere = {"CARETAKER_HOME", "ISSUE_DETAILS", "PORT"}
+    rows = [line.split("|") for line in page.splitlines() if line.startswith("| `")]
+    listed = {name: row[2] for row in rows for name in re.findall(r"`(\w+)`", row[1])}
+    assert set(listed) <= set(fields) | read_elsewhere and all(f"`{name}`" in page for name in fields)
+    for name, said in listed.items():
+        if name in fields and (default := fields[name].default):
+            assert said.strip(" `") == (default if isinstance(default, str) else f"{default:g}"), name
+
+
+def test_the_config_page_lists_each_key_and_its_example_is_valid():
+    page, keys = doc("config.md"), set()
+    for name, value in Config():
+        keys |= {f"{name}.{key}" for key, _ in value} if isinstance(value, BaseModel) else {name}
+    assert keys == {key for line in re.findall(r"(?m)^\| (`[^|]+)", page) for key in re.findall(r"`(.+?)`", line)}
+    assert parse_config(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1], "the example").post_plan
+
+
+def test_the_commands_page_lists_each_command_with_its_options():
+    rows = re.findall(r"(?m)^\| `(\w+)[^|]*\|([^|]*)\|[^|]*\|$", doc("commands.md"))
+    options = {
+        name: {option for param in command.params for option in param.opts if option.startswith("--")}
+        for name, command in get_command(app).commands.items()
+    }
+    assert {name: set(re.findall(r"--[\w-]+", listed)) for name, listed in rows} == options
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_imports_point_inward():
+    layers = ["domain", "repo", "agent", "triage", "worker", "trial", "adapters", "server", "cli"]
+    for depth, layer in enumerate(layers):
+        for path in (ROOT / "caretaker" / layer).rglob("*.py"):
+            imports = (
+                node.module for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.ImportFrom)
+            )
+            used = {module.split(".")[1] for module in imports if module.startswith("caretaker.")}
+            assert used <= set(layers[: depth + 1]), path
+
+
+@pytest.mark.parametrize(
+    ("skill", "shape"),
+    [
+        ("quality", result.Judgement),
+        ("code_explorer", result.Exploration),
+        ("effort", result.Estimate),
+        ("spec_generator", result.Spec),
+    ],
+)
+def test_each_skill_has_front_matter_and_a_schema_that_its_type_mirrors(skill, shape):
+    assert parse_skill((ASSETS / "skills" / skill / "SKILL.md").read_text("utf-8"), skill).name == skill
+    fields, properties = get_type_hints(shape), output_schema(skill)["properties"]
+    assert set(fields) - {"issue_id"} == set(properties)
+    for name, schema in properties.items():
+        assert schema["type"] != "object" or set(get_type_hints(fields[name])) == set(schema["properties"])
