@@ -97,10 +97,7 @@ def fit(rows: Sequence[Row], fixed: Sequence[Row]) -> Model:
 
 
 def _calibrated(
-    rows: Sequence[Row],
-    fit_weights: Callable[[Sequence[Row]], Values],
-    read: Callable[[Row], Values],
-    mistaken: float,
+    rows: Sequence[Row], fit_weights: Callable[[Sequence[Row]], Values], read: Callable[[Row], Values], mistaken: float
 ) -> Linear:
     """Set the threshold that a `mistaken` share of bugs pass, when scored by weights fitted without them."""
     is_bug = [row.is_bug for row in rows]

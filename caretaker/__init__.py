@@ -6,15 +6,7 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
-from caretaker.agent.events import (
-    Event,
-    ModelReplied,
-    Prompted,
-    Retried,
-    StageFinished,
-    StageStarted,
-    ToolCalled,
-)
+from caretaker.agent.events import Event, ModelReplied, Prompted, Retried, StageFinished, StageStarted, ToolCalled
 from caretaker.domain.errors import CaretakerError
 from caretaker.domain.result import Result
 

@@ -74,8 +74,7 @@ class GeminiChat:
 
     def reply(self, must_finish: bool, timeout: float) -> Turn:
         calling = types.FunctionCallingConfig(
-            mode=types.FunctionCallingConfigMode.ANY,
-            allowed_function_names=["finish"] if must_finish else None,
+            mode=types.FunctionCallingConfigMode.ANY, allowed_function_names=["finish"] if must_finish else None
         )
         self._config.tool_config = types.ToolConfig(function_calling_config=calling)
         self._config.http_options = types.HttpOptions(timeout=max(int(timeout * 1000), 1))

@@ -59,10 +59,7 @@ class GitHubApi:
         except NotFound:
             return False
         # The triage role has the permission `read`.
-        return found.get("permission") in ("admin", "write") or found.get("role_name") in (
-            "triage",
-            "maintain",
-        )
+        return found.get("permission") in ("admin", "write") or found.get("role_name") in ("triage", "maintain")
 
     def issue(self, ref: IssueRef) -> Json:
         found = dict(self._http.request("GET", _path(ref)))

@@ -14,14 +14,7 @@ from github.Requester import Requester
 from jwt import PyJWTError
 from urllib3 import Retry
 
-from caretaker.domain.errors import (
-    CaretakerError,
-    IssueGone,
-    RateLimited,
-    SetupError,
-    Unavailable,
-    Undeliverable,
-)
+from caretaker.domain.errors import CaretakerError, IssueGone, RateLimited, SetupError, Unavailable, Undeliverable
 
 # A retry would repeat a POST, and PyGithub would follow a redirect into another repository.
 _NO_RETRY_NO_REDIRECT = Retry(

@@ -11,8 +11,8 @@ from caretaker.cli.console import notice, plural, say_json
 from caretaker.cli.home import home, index_folder
 from caretaker.cli.inputs import Inputs
 from caretaker.cli.logs import start_logging
+from caretaker.cli.scoreboard import show_scores
 from caretaker.cli.sources import Row
-from caretaker.cli.views import show_scores
 from caretaker.domain.errors import InputError
 from caretaker.domain.issue import Issue, digest
 from caretaker.repo.checkout import Checkout, Commit, Folder
@@ -68,11 +68,7 @@ def backtest(inputs: Inputs, limits: Limits, concurrency: int, save: Path | None
     for _ in in_parallel(run, todo, concurrency, "Backtesting"):
         pass
     entries = [done[key] for case in cases if (key := _key(*case)) in done]
-    summary = summarise(entries) | {
-        "unpaired": unpaired,
-        "not_run": len(cases) - len(entries),
-        "saved": str(save),
-    }
+    summary = summarise(entries) | {"unpaired": unpaired, "not_run": len(cases) - len(entries), "saved": str(save)}
     if as_json:
         say_json(summary)
     else:

@@ -125,10 +125,8 @@ def _print_json(row: Row, entry: Entry) -> None:
 
 
 def _say_what_next(save: Path, verdicts: Counter[str], total: int) -> None:
-    counts, path = (
-        ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()),
-        shlex.quote(str(save)),
-    )
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
+    path = shlex.quote(str(save))
     notice(f"\n{plural(verdicts.total(), 'issue')}: {counts}. Nothing was posted.")
     if verdicts.total() < total or verdicts["FAILED"]:
         notice(f"Run the rest:  the same command with --save {path}")

@@ -44,9 +44,7 @@ def init(repo_dir: Path | None, repository: str | None, force: bool) -> None:
     found = {key: name for key, spellings in _SPELLINGS.items() if (name := _match(labels, *spellings))}
     areas = {folder: _match(labels, re.escape(_words(folder.rpartition("/")[2]))) for folder in _areas(checkout)}
     template = Template(
-        (Path(__file__).parent / "caretaker.toml.j2").read_text("utf-8"),
-        trim_blocks=True,
-        keep_trailing_newline=True,
+        (Path(__file__).parent / "caretaker.toml.j2").read_text("utf-8"), trim_blocks=True, keep_trailing_newline=True
     )
     by_label: dict[str, list[str]] = {}
     for folder, label in areas.items():

@@ -41,10 +41,7 @@ def _entry(record: Record, wiring: Wiring) -> Entry:
     if ours.result:
         run = ours.result["run"]
         entry.spent = Spent(
-            calls=run["model_calls"],
-            tokens=run["tokens"]["total"],
-            seconds=run["seconds"],
-            cost=run.get("cost"),
+            calls=run["model_calls"], tokens=run["tokens"]["total"], seconds=run["seconds"], cost=run.get("cost")
         )
         entry.reason = str(record.error or "")
     else:

@@ -26,7 +26,7 @@ def locate(source: str, repo_dir: Path | None, top: int, as_json: bool) -> int:
             opened[place] = Locator(checkout, index_folder(checkout.root)), read_templates(checkout)
         locator, templates = opened[place]
         report = read_report(row.issue.title, row.issue.body, templates)
-        leads = locator.locate(report.title, "\n\n".join([report.text, *(r.body for r in row.issue.replies)]), top)
+        leads = locator.locate(report.title, report.with_replies(row.issue.replies), top)
         if as_json:
             say_json(_leads_json(leads))
         else:
@@ -60,9 +60,11 @@ def similar(source: str, issues: str | None, top: int, as_json: bool) -> int:
             indexes[repository] = SimilarIndex(known)
         matches = indexes[repository].rank(row.issue, top)
         if as_json:
-            fields = ("number", "score", "title", "strong")
-            values = ((m.issue.ref.number, round(m.score, 4), m.issue.title, m.strong) for m in matches)
-            say_json({"similar": [dict(zip(fields, each, strict=True)) for each in values]})
+            found = [
+                {"number": m.issue.ref.number, "score": m.score, "title": m.issue.title, "strong": m.strong}
+                for m in matches
+            ]
+            say_json({"similar": found})
             continue
         say(_heading(row.issue))
         strong = [match for match in matches if match.strong]

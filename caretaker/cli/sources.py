@@ -9,14 +9,7 @@ from typing import Any
 
 from caretaker.domain.encoding import decode_file, from_base64, next_json
 from caretaker.domain.errors import InputError
-from caretaker.domain.github_shapes import (
-    ISSUE_URL,
-    Json,
-    is_pull_request,
-    read_issue,
-    repository_in,
-    with_comments,
-)
+from caretaker.domain.github_shapes import ISSUE_URL, Json, is_pull_request, read_issue, repository_in, with_comments
 from caretaker.domain.issue import Issue, IssueRef, split_repository
 from caretaker.domain.payload import read_number, read_reply
 

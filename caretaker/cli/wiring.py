@@ -107,10 +107,8 @@ class Wiring:
         if settings.project_id:
             from caretaker.adapters.firestore import FirestoreStore, connect
 
-            client, name = (
-                connect(settings.project_id, settings.firestore_database),
-                settings.firestore_collection,
-            )
+            client = connect(settings.project_id, settings.firestore_database)
+            name = settings.firestore_collection
             return Records(FirestoreStore(client, name), FirestoreStore(client, f"{name}_notes"))
         if settings.on_cloud_run:
             raise SettingsError("PROJECT_ID is not set. Cloud Run's disk does not last, so SQLite would lose records.")

@@ -30,12 +30,7 @@ def open_action(record: Record, event_id: str) -> Action | None:
 
 
 def confirm(
-    record: Record,
-    token: str,
-    event_id: str | None,
-    writes: Sequence[LabelWrite],
-    now: datetime,
-    timing: Timing,
+    record: Record, token: str, event_id: str | None, writes: Sequence[LabelWrite], now: datetime, timing: Timing
 ) -> None:
     """The last check before a write: the lease is still ours, for longer than the write can take."""
     ours = record.caretaker

@@ -21,6 +21,10 @@ def with_marker(body: str, event_id: str) -> str:
     return body if marker_in(body) == event_id else f"{body}\n\n<!-- caretaker:{event_id} -->"
 
 
+def without_marker(body: str) -> str:
+    return _MARKER.sub("", body).strip()
+
+
 def marker_in(body: str) -> str | None:
     """Only the last line counts, so nothing quoted inside a comment can pass for its marker."""
     match = _MARKER.search(body[-300:])

@@ -57,13 +57,7 @@ def write_payload(issue: Issue, event_type: str) -> dict[str, Any]:
     body = issue.body
     while True:
         names = {"issue_number": issue.ref.number, "repository": issue.ref.repository, "sender": issue.author}
-        message = {
-            **names,
-            "title": issue.title[:256],
-            "body": body,
-            "event_type": event_type,
-            "stored": True,
-        }
+        message = {**names, "title": issue.title[:256], "body": body, "event_type": event_type, "stored": True}
         if (excess := len(encode(message)) - MAX_PAYLOAD_BYTES) <= 0 or not body:
             return message
         body = body[: -(excess // 6 + 1)]

@@ -34,11 +34,7 @@ _ECOSYSTEMS = (
         r"pyproject\.toml|setup\.(cfg|py)|tox\.ini|\.?pytest\.(ini|toml)|conftest\.py|[\w-]*requirements.*\.txt",
         {r"\bpytest\b|^conftest\.py": "pytest"},
         {r"^(import|from) pytest\b": "pytest"},
-        {
-            r"^from django\.test\b": "Django test runner",
-            r"\bTestCase\b": "unittest",
-            r"^(async )?def test_": "pytest",
-        },
+        {r"^from django\.test\b": "Django test runner", r"\bTestCase\b": "unittest", r"^(async )?def test_": "pytest"},
     ),
     Ecosystem(
         "js jsx mjs cjs ts tsx mts cts vue svelte",

@@ -39,11 +39,7 @@ def git(
 ) -> str:
     try:
         done = subprocess.run(
-            _command(directory, args),
-            capture_output=True,
-            input=stdin.encode(),
-            env=_environment(env),
-            timeout=timeout,
+            _command(directory, args), capture_output=True, input=stdin.encode(), env=_environment(env), timeout=timeout
         )
     except FileNotFoundError:
         raise GitError("git is not installed. Install it and put it on PATH.") from None

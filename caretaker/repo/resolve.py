@@ -7,12 +7,7 @@ from typing import NamedTuple
 from caretaker.repo.checkout import Checkout
 from caretaker.repo.kinds import Kind, kind_of
 
-_BUILT_FROM = {
-    "js": ("ts", "tsx", "jsx"),
-    "mjs": ("mts", "ts", "js"),
-    "cjs": ("cts", "ts", "js"),
-    "pyc": ("py",),
-}
+_BUILT_FROM = {"js": ("ts", "tsx", "jsx"), "mjs": ("mts", "ts", "js"), "cjs": ("cts", "ts", "js"), "pyc": ("py",)}
 _OUTPUT = frozenset(("dist", "build", "out", "esm", "cjs"))
 _LAYOUT = _OUTPUT | {"src", "lib", ".", "..", ""}
 """Folders that building and installing add or take away."""

@@ -11,7 +11,6 @@ from caretaker.agent.events import Listener
 from caretaker.domain.issue import Issue
 from caretaker.domain.result import Estimate, Exploration, Judgement, Spec
 from caretaker.repo.leads import Leads
-from caretaker.triage.gate.logs import shorten
 from caretaker.triage.gate.report import Report, read_report
 from caretaker.triage.workspace import Workspace
 
@@ -35,9 +34,7 @@ class Case:
 
     @cached_property
     def text(self) -> str:
-        """The report and what people added to it, for searching the code."""
-        replies = (shorten(reply.body) for reply in self.issue.replies if reply.role != "bot")
-        return "\n\n".join([self.report.text, *replies])
+        return self.report.with_replies(self.issue.replies)
 
     @cached_property
     def leads(self) -> Leads:

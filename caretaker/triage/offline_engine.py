@@ -43,10 +43,7 @@ class OfflineEngine:
         text, title = case.text.strip(), case.report.title.strip() or "See the context."
         framework = NO_TEST if test == NO_TEST else detect_framework(case.workspace.checkout, files[0], test)
         by_hand = ["Follow the report's steps before and after the change, and compare what happens."]
-        by_test = [
-            f"Add the report's case to {test} and see it fail.",
-            "Run that file again after the change.",
-        ]
+        by_test = [f"Add the report's case to {test} and see it fail.", "Run that file again after the change."]
         return Spec(
             summary={
                 "problem": title,

@@ -7,7 +7,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from caretaker.agent.events import Event
+from caretaker.domain.encoding import encode
 from caretaker.domain.errors import SetupError
+from caretaker.domain.result import Result
 from caretaker.domain.secrets import mask_json
 
 TRACE_VERSION = 1
@@ -20,14 +22,16 @@ class Trace:
         self._header = {"version": TRACE_VERSION, "issue": issue, "started_at": datetime.now(UTC).isoformat()}
         self._started = time.monotonic()
         self.events: list[dict[str, Any]] = []
+        self.result: Result | None = None
+        self.error: str | None = None
 
     def __call__(self, event: Event) -> None:
         at = round(time.monotonic() - self._started, 3)
         self.events.append({"type": type(event).__name__, "at": at, **vars(event)})
 
-    def finish(self, secrets: Collection[str], **outcome: object) -> dict[str, Any]:
-        masked: dict[str, Any] = mask_json({**self._header, **outcome, "events": self.events}, secrets)
-        return masked
+    def encode(self, secrets: Collection[str]) -> bytes:
+        story = {**self._header, "result": self.result, "error": self.error, "events": self.events}
+        return encode(mask_json(story, secrets))
 
 
 def events_in(stored: bytes) -> list[dict[str, Any]]:

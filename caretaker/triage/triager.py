@@ -26,12 +26,7 @@ class Triager:
     """Set only to go back in time."""
 
     def decide(
-        self,
-        issue: Issue,
-        workspace: Workspace,
-        emit: Listener,
-        questions_asked: int = 0,
-        budget: Budget | None = None,
+        self, issue: Issue, workspace: Workspace, emit: Listener, questions_asked: int = 0, budget: Budget | None = None
     ) -> Plan:
         budget = budget or Budget(workspace.config.budgets)
         case = Case(issue, workspace, budget, emit, self.today or datetime.now(UTC).date(), self.find_similar)

@@ -107,10 +107,7 @@ class Pairing:
             is_one = len(self._log[fix].parents) > 1 or f"#{pull['number']}" in self._log[fix].message
             with suppress(GitError):
                 base = git(
-                    self._dir,
-                    "rev-parse",
-                    "--verify",
-                    f"{fix}~{1 if is_one else int(merged.get('commits', 1))}",
+                    self._dir, "rev-parse", "--verify", f"{fix}~{1 if is_one else int(merged.get('commits', 1))}"
                 )
                 yield source, base.strip(), fix
 

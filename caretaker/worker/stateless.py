@@ -13,7 +13,7 @@ from caretaker.domain.conversation import ANSWERED_NOTICE
 from caretaker.domain.github_shapes import Json, NotForUs, comment_event, is_from_bot, login, read_issue
 from caretaker.domain.issue import Activity, Issue, Reply, digest
 from caretaker.domain.labels import LabelEvent
-from caretaker.domain.marker import QUESTIONS, event_id, marker_in
+from caretaker.domain.marker import QUESTIONS, event_id, marker_in, without_marker
 from caretaker.domain.messages import reaction
 from caretaker.domain.record import Record
 from caretaker.worker.intake import Intake
@@ -105,7 +105,7 @@ def _read_thread(issue: Issue, github: GitHub, intake: Intake) -> _Thread:
             seen.last_marker, seen.last_spoke = marker, _created(comment)
             if marker.endswith(QUESTIONS):
                 seen.questions_asked += 1
-                replies.append(Reply(marker, "bot", comment["body"].rpartition("<!--")[0].strip()))
+                replies.append(Reply(marker, "bot", without_marker(comment["body"])))
         elif not is_from_bot(comment):
             activity = comment_event(issue, comment)
             if intake.is_command(activity):

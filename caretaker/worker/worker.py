@@ -2,10 +2,9 @@
 
 import logging
 import secrets
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from enum import Enum, auto
@@ -13,7 +12,6 @@ from functools import partial
 
 from caretaker.agent.events import Event, StageFinished
 from caretaker.domain import lifecycle, thread
-from caretaker.domain.encoding import encode
 from caretaker.domain.errors import CaretakerError, ModelUnavailable, SetupError, Unavailable, describe
 from caretaker.domain.issue import Issue, IssueRef
 from caretaker.domain.lifecycle import Found, LeaseLost, Timing
@@ -24,6 +22,7 @@ from caretaker.domain.secrets import mask
 from caretaker.triage.trace import Trace
 from caretaker.triage.triager import Triager
 from caretaker.worker.courier import Courier
+from caretaker.worker.heartbeat import Heartbeat
 from caretaker.worker.ports import TraceStore
 from caretaker.worker.records import Records
 
@@ -107,35 +106,38 @@ class Worker:
     def _attempt(self, record: Record) -> Attempt:
         ref, issue, claim = record.ref, record.caretaker.issue, record.caretaker.claim
         assert issue and claim
-        trace, plan, error, attempt = Trace(str(ref)), None, None, Attempt.ENDED
+        trace, attempt = Trace(str(ref)), Attempt.ENDED
         try:
-            try:
-                with self._renewing(ref, claim.token) as lost:
-                    plan = self._decide(record, issue, trace, lost)
-                attempt = self._commit(ref, claim.token, issue, plan)
-            except LeaseLost:
-                raise
-            except Exception as failure:
-                error = mask(describe(failure), self.triager.secrets)[:2000]
-                attempt = self._store_failure(ref, claim.token, failure, error)
-        except LeaseLost as failure:
-            log.warning("%s", error := str(failure), extra={"issue": ref})
+            attempt = self._decide_and_store(record, issue, claim.token, trace)
+        except LeaseLost as lost:
+            trace.error = str(lost)
+            log.warning("%s", lost, extra={"issue": ref})
         del self._claims[claim.token]
         if self.traces and trace.events:
-            story = trace.finish(self.triager.secrets, result=plan and plan.result, error=error)
             try:
-                self.traces.write(record.caretaker.trace, encode(story))
+                self.traces.write(record.caretaker.trace, trace.encode(self.triager.secrets))
             except Exception as failure:
                 log.warning("The trace was not saved: %s", describe(failure), extra={"issue": ref})
         return attempt
 
-    def _decide(self, record: Record, issue: Issue, trace: Trace, lost: list[LeaseLost]) -> Plan:
+    def _decide_and_store(self, record: Record, issue: Issue, token: str, trace: Trace) -> Attempt:
+        try:
+            with Heartbeat(self.records, issue.ref, token, self.timing) as heartbeat:
+                plan = self._decide(record, issue, trace, heartbeat)
+            trace.result = plan.result
+            return self._commit(issue.ref, token, issue, plan)
+        except LeaseLost:
+            raise
+        except Exception as failure:
+            trace.error = mask(describe(failure), self.triager.secrets)[:2000]
+            return self._store_failure(issue.ref, token, failure, trace.error)
+
+    def _decide(self, record: Record, issue: Issue, trace: Trace, heartbeat: Heartbeat) -> Plan:
         def emit(event: Event) -> None:
             trace(event)
             if isinstance(event, StageFinished):
                 log.info("%s took %.1f s", event.stage, event.seconds, extra={"issue": issue.ref})
-            if lost:
-                raise lost[0]
+            heartbeat.check()
 
         if record.undelivered:
             self.courier.deliver(issue.ref)  # the reaction to a maintainer's command
@@ -166,24 +168,3 @@ class Worker:
             self.records.note(USAGE_NOTE, Usage, lambda usage: usage.pause(error, now + max(wait, self.timing.retry)))
         self.records.change(ref, lambda record: lifecycle.pause(record, token, error, now, wait, self.timing))
         return Attempt.WORTH_ANOTHER if isinstance(failure, SetupError) else Attempt.ENDED
-
-    @contextmanager
-    def _renewing(self, ref: IssueRef, token: str) -> Iterator[list[LeaseLost]]:
-        """Keep the lease alive. The list gains an entry if it is lost, so that the run stops spending."""
-        done = threading.Event()
-        lost: list[LeaseLost] = []
-
-        def renew() -> None:
-            while not lost and not done.wait(self.timing.lease.total_seconds() / 3):
-                try:
-                    self.records.change(ref, lambda r: lifecycle.renew(r, token, self.records.now(), self.timing))
-                except LeaseLost as failure:
-                    lost.append(failure)
-                except CaretakerError as failure:
-                    log.warning("The lease was not renewed: %s", failure, extra={"issue": ref})
-
-        threading.Thread(target=renew, daemon=True).start()
-        try:
-            yield lost
-        finally:
-            done.set()

@@ -28,11 +28,7 @@ def load(folder: Path | None, name: str, shape: type[Stored]) -> Stored | None:
     if folder is None:
         return None
     # The archive's checksums catch damage, which zipfile and numpy report in a dozen kinds of error.
-    with (
-        suppress(Exception),
-        _file(folder, name).open("rb") as file,
-        np.load(file, allow_pickle=False) as arrays,
-    ):
+    with suppress(Exception), _file(folder, name).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
         return shape._make(_restore(arrays, field, kind) for field, kind in get_type_hints(shape).items())
     return None
 
@@ -48,10 +44,7 @@ def _flatten(value: NamedTuple) -> Iterator[tuple[str, Any]]:
         if isinstance(item, Postings):
             yield from ((f"{field}.{part}", array) for part, array in item._asdict().items())
         else:
-            yield (
-                field,
-                np.frombuffer(json.dumps(item).encode(), np.uint8) if isinstance(item, list) else item,
-            )
+            yield (field, np.frombuffer(json.dumps(item).encode(), np.uint8) if isinstance(item, list) else item)
 
 
 def save(folder: Path | None, name: str, value: NamedTuple) -> None:

@@ -1,8 +1,10 @@
 """What the reporter wrote, without the boilerplate around it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from caretaker.domain.issue import Reply
 from caretaker.domain.secrets import holds_secret
 from caretaker.triage.gate.boilerplate import strip_boilerplate
 from caretaker.triage.gate.lines import Kind, Line
@@ -35,6 +37,10 @@ class Report:
     """Code and logs, fenced or not."""
     outline: str
     """The headings of filled sections, and the facts."""
+
+    def with_replies(self, replies: Sequence[Reply]) -> str:
+        """The text and what people added to it, for searching the code."""
+        return "\n\n".join([self.text, *(shorten(reply.body) for reply in replies if reply.role != "bot")])
 
 
 def read_report(title: str, body: str, templates: Templates) -> Report:

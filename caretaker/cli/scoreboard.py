@@ -1,0 +1,38 @@
+"""Show a backtest's scores to a person."""
+
+import shlex
+from typing import Any
+
+from caretaker.cli.console import say
+
+_RANKINGS = {"hit_at": "Caretaker's plan", "index_hit_at": "Its index alone", "bm25_hit_at": "Plain BM25"}
+
+
+def show_scores(summary: dict[str, Any]) -> None:
+    closed, intervals = summary["real_bugs_closed"], summary["intervals"]
+    say("  ".join([f"Real bugs that would get auto-close: {len(closed)} of {summary['real_bugs']}", *closed[:10]]))
+    say(f"Paired with a fix: {summary['cases']}. Not paired: {summary['unpaired']}. Failed: {summary['failed']}.")
+    if summary["cases"]:
+        say()
+        _row("A fixed file in the", *(f"top {depth}" for depth in summary["hit_at"]), "(95% intervals)")
+        for name, title in _RANKINGS.items():
+            _row(f"  {title}", *(_share(share, intervals[name][depth]) for depth, share in summary[name].items()))
+    if summary["test_cases"]:
+        tests = _share(summary["test_hit"], intervals["test_hit"])
+        say(f"A test that the fix changed: {tests} of {summary['test_cases']}")
+    if summary["verdicts"]:
+        say("\nVerdicts, by the project's label")
+        for label, counts in summary["verdicts"].items():
+            _row(f"  {label}", ", ".join(f"{count} {verdict}" for verdict, count in counts.items()))
+        each = summary["per_issue"]
+        spent = f"{each['calls']:.1f} model calls, {each['tokens']:,.0f} tokens, {each['seconds']:.1f} s"
+        say(f"\nPer issue: {spent}" + ("" if each["cost"] is None else f", cost {each['cost']:.4f}"))
+        say(f"Read each run: caretaker report {shlex.quote(summary['saved'])}")
+
+
+def _row(title: str, *cells: str) -> None:
+    say((title.ljust(22) + "".join(cell.ljust(16) for cell in cells)).rstrip())
+
+
+def _share(share: float, interval: tuple[float, float]) -> str:
+    return f"{share:.0%} ({100 * interval[0]:.0f}-{100 * interval[1]:.0f})"
