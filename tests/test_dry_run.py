@@ -12,7 +12,7 @@ from tests.conftest import one_store
 from tests.rigs import models
 from tests.rigs.github import refusal
 from tests.rigs.processes import CARETAKER, eventually
-from tests.rigs.repos import BODY, TITLE
+from tests.rigs.repos import BODY, TITLE, git
 from triage_orchestrator import process_issue_triage
 from utils.validator import validate_triage_result
 
@@ -173,3 +173,12 @@ def test_an_export_gets_its_threads_and_one_wrong_repository_stops_nothing(world
     assert done.code == 1 and "row 2: Cannot fetch" in done.err
     assert "2 applied" in cli("apply", tmp_path / "run.jsonl", "--yes").out
     assert (replied.labels, leaked.labels) == (["effort/small"], ["needs-human"])
+
+
+def test_an_empty_or_unrelated_checkout_is_pointed_out(cli, shop, tmp_path):
+    (empty := tmp_path / "empty").mkdir()
+    git(shop, "remote", "add", "origin", "https://github.com/acme/other")
+    for command in ("triage", "locate"):
+        done = cli(command, "-", "--repo-dir", empty, stdin=as_input({}))
+        assert done.code == 2 and "no readable files" in done.err
+        assert "a clone of acme/other" in cli(command, "-", "--repo-dir", shop, stdin=as_input({})).err

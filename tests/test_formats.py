@@ -33,10 +33,12 @@ def test_a_database_keeps_its_work(samples, tmp_path, cli, env, outbox):
     assert "Mend the sum." in cli("status", "acme/shop#1").out
 
 
-def test_a_saved_run_a_trace_and_a_config(samples, cli, tmp_path, outbox):
+def test_a_saved_run_a_trace_and_a_config(samples, cli, env, tmp_path, outbox):
     [entry] = read_entries(samples / "run.jsonl")
     assert entry.model_dump(mode="json").items() >= json.loads((samples / "run.jsonl").read_text()).items()
     assert cli("report", samples / "run.jsonl", "-o", tmp_path / "report.html").code == 0
+    assert cli("apply", samples / "run.jsonl", "--yes").code == 2
+    env["CARETAKER_ACTIONS"] = "file"
     assert cli("apply", samples / "run.jsonl", "--yes").code == 0 and len(outbox()) == 2
 
     assert events_in((samples / "trace.json").read_bytes())[-1]["stage"] == "spec_generator"

@@ -143,7 +143,7 @@ def test_wrong_paths_and_a_file_past_the_limit(cli, shop, tmp_path):
     cases = {
         "no file": [tmp_path / "gone.json"],
         "Split it": [huge],
-        "Cannot read": [shop],
+        "Give a file": [shop],
         "not a folder": [huge, "--repo-dir", huge],
     }
     for named, args in cases.items():

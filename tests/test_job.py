@@ -124,6 +124,7 @@ def encoded(value):
         *((details("t", "b", 1, name), "owner/repo") for name in ("shop", "a/b/c", "../x", "a/..", "-a/b", 7)),
         (details(["t"], "b"), "`title` must be text"),
         ({"GEMINI_API_KEY": ""}, "GEMINI_API_KEY is not set"),
+        ({"GEMINI_API_KEY": "…"}, "paste the key alone"),
         ({"PROJECT_ID": "p"}, "EGRESS_TOPIC_ID is not set"),
         ({"PROJECT_ID": "p", "EGRESS_TOPIC_ID": "e"}, "READY_FOR_CODE_TOPIC_ID is not set"),
         ({"EGRESS_TOPIC_ID": "e"}, "PROJECT_ID is not"),

@@ -255,7 +255,7 @@ def test_status_and_retry(world, cli):
     assert "TRIAGED (1)" in listing and "Undelivered: LABEL" in listing and "502" in listing
     assert "shop/cart.py" in cli("status", "ACME/shop#1").out
     assert cli("status", "acme/shop#1", "--json").lines[0]["workable_spec"]["issue_id"] == "acme/shop#1"
-    assert [line["issue"] for line in cli("status", "--state", "auto_close", "--json").lines] == ["acme/shop#2"]
+    assert [line["issue"] for line in cli("status", "--state", "auto-close", "--json").lines] == ["acme/shop#2"]
     assert cli("status", "acme/shop#9").code == cli("retry", "nonsense").code == 2
 
     done.edit(done.body + " EFFORT=LARGE")

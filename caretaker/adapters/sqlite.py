@@ -104,7 +104,7 @@ class SqliteStore:
             if "locked" in str(error):
                 raise Unavailable(f"Another program keeps {self._path} locked.") from None
             raise SetupError(
-                f"Cannot use {self._path}: {error}. Mend or move that file, or set CARETAKER_HOME elsewhere."
+                f"Cannot use {self._path}: {error}. Check the file and its folder, or set CARETAKER_HOME elsewhere."
             ) from None
 
 

@@ -17,6 +17,7 @@ from caretaker.trial.entries import Entry, masked, read_entries
 from caretaker.worker.adopt import Skipped, adopt, require_unchanged
 from caretaker.worker.courier import Courier
 from caretaker.worker.intake import fetch_issue
+from caretaker.worker.records import Records
 
 
 def apply(run: Path, confirmed: bool) -> int:
@@ -28,8 +29,11 @@ def apply(run: Path, confirmed: bool) -> int:
     entries = [entry for entry in newest.values() if entry.result and entry.issue.ref.number]
     if not entries:
         raise InputError(f"{run} has no finished result for a numbered issue.")
+    if not (wiring.settings.caretaker_actions or wiring.settings.project_id):
+        # An issue is applied once, so the default outbox would use up the run with nothing posted.
+        raise InputError("Say where the actions go: set CARETAKER_ACTIONS to github, or to file for the outbox.")
     courier = wiring.courier(wiring.outlet)
-    _describe(entries, wiring)
+    _describe([entry for entry in entries if not _settled_status(entry, wiring.records)], wiring)
     if not confirmed and not sys.stdin.isatty():
         raise InputError("Nothing was applied. Add --yes to confirm.")
     if not confirmed and not typer.confirm("Apply them?"):
@@ -62,13 +66,18 @@ def _describe(entries: list[Entry], wiring: Wiring) -> None:
         say("Without GITHUB_TOKEN, issues that have changed on GitHub since the dry run cannot be skipped.")
 
 
+def _settled_status(entry: Entry, records: Records) -> str | None:
+    record = records.get(entry.issue.ref)
+    return record.status if record and not record.in_triage and not record.undelivered else None
+
+
 def _apply_one(entry: Entry, wiring: Wiring, courier: Courier) -> str:
     records, issue = wiring.records, entry.issue
+    if status := _settled_status(entry, records):
+        return f"skipped, it is already {status}"
     # An interrupted apply has committed already, and its own comment has changed the issue.
     if not ((record := records.get(issue.ref)) and record.undelivered):
         try:
-            if record and not record.in_triage:
-                raise Skipped(f"it is already {record.status}")
             current = fetch_issue(wiring.github, issue.ref) if wiring.has_github else issue
             require_unchanged(issue, masked(current))
             adopt(records, current, entry.plan, wiring.settings.timing)

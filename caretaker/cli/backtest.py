@@ -106,7 +106,7 @@ def _gather(inputs: Inputs, limit: int | None) -> tuple[Checkout, list[Case], li
             break
     if newest is None:
         raise InputError(f"{inputs.source} has no closed issue to try.")
-    if not cases:
+    if len(seen) == unpaired:
         notice("No issue could be paired with a fix. Is this the right repository, cloned with its whole history?")
     return newest, cases, seen, unpaired
 

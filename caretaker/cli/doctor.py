@@ -65,13 +65,14 @@ class Examination:
             if getattr(self.wiring.settings, name.lower()):
                 yield "topic", partial(self._topic, name)
         yield "traces", self._traces
+        if self.wiring.settings.repositories:
+            yield "webhook", self._webhook
 
     def _checkout(self, repository: str) -> str:
         wiring = self.wiring
         workspace = wiring.workspace_of(Folder(self._folder)) if self._folder else wiring.workspace(repository)
         checkout, self._config = workspace.checkout, workspace.config
-        if not checkout.files:
-            raise SetupError(f"{checkout.root} has no readable files. Give --repo-dir the root of a checkout.")
+        checkout.require_files()
         config = "the default config" if workspace.config == Config() else "a valid config"
         return f"{self._folder or repository}: {plural(len(checkout.files), 'file')} and {config}."
 
@@ -126,6 +127,11 @@ class Examination:
         if self.wiring.settings.actions == "file":
             raise Advice(f"They only go to {home() / 'outbox.jsonl'}. Set CARETAKER_ACTIONS=github to apply them.")
         return f"They go to {self.wiring.settings.actions}."
+
+    def _webhook(self) -> str:
+        if not self.wiring.settings.github_webhook_secret:
+            raise Advice("GITHUB_WEBHOOK_SECRET is not set, and `caretaker serve` will not start without it.")
+        return "It has a secret."
 
     def _topic(self, name: str) -> str:
         self.wiring.topic(name).check()

@@ -36,6 +36,7 @@ _CONTAINERS = {"src", "packages", "crates", "apps", "libs", "lib", "pkg", "inter
 
 def init(repo_dir: Path | None, repository: str | None, force: bool) -> None:
     checkout = Folder(repo_dir or checkout_root(Path.cwd()))
+    checkout.require_files()
     path = checkout.root / CONFIG_PATH
     if path.exists() and not force:
         raise InputError(f"{path} exists already. Edit it, or add --force to replace it.")
@@ -64,7 +65,7 @@ def init(repo_dir: Path | None, repository: str | None, force: bool) -> None:
 
 def _labels(repository: str | None) -> list[str]:
     if repository is None:
-        notice("This checkout has no remote, so its labels are unknown. Name it with --repository owner/repo.")
+        notice("No remote names a repository, so its labels are unknown. Use --force --repository owner/repo.")
         return []
     try:
         return Wiring().github.label_names(repository)

@@ -87,9 +87,16 @@ class Inputs:
         assert row.issue
         return self.folder_for(row) or row.issue.ref.repository.lower()
 
+    def note_if_elsewhere(self, row: Row) -> None:
+        if self._remotes and row.issue and row.issue.ref.repository.lower() not in map(str.lower, self._remotes):
+            notice(
+                f"Note: {self._here} is a clone of {self._remotes[0]}, but the issue is in {row.issue.ref.repository}."
+            )
+
     def checkout_for(self, row: Row) -> Checkout:
         assert row.issue
         if folder := self.folder_for(row):
+            self.note_if_elsewhere(row)
             return Folder(folder)
         notice(f"Fetching {row.issue.ref.repository}…")
         return Commit(*self.wiring.clones.fetch(row.issue.ref.repository))

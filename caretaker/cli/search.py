@@ -23,6 +23,7 @@ def locate(source: str, repo_dir: Path | None, top: int, as_json: bool) -> int:
             continue
         if (place := inputs.place_of(row)) not in opened:
             checkout = inputs.checkout_for(row)
+            checkout.require_files()
             opened[place] = Locator(checkout, index_folder(checkout.root)), read_templates(checkout)
         locator, templates = opened[place]
         report = read_report(row.issue.title, row.issue.body, templates)

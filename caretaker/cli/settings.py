@@ -25,6 +25,13 @@ def _web_address(url: str) -> str:
     return url.rstrip("/")
 
 
+def _credential(value: str) -> str:
+    if not value.isascii() or len(value.split()) > 1:
+        raise ValueError("it holds a space or a character that no key has, so paste the key alone")
+    return value
+
+
+Credential = Annotated[str, AfterValidator(_credential)]
 Url = Annotated[str, AfterValidator(_web_address)]
 Lower, Upper = BeforeValidator(str.lower), BeforeValidator(str.upper)
 EngineName = Annotated[Literal["gemini", "openai", "offline"], Lower]
@@ -41,11 +48,11 @@ class Settings(BaseModel):
     caretaker_engine: EngineName | None = None
     caretaker_model: str = ""
     caretaker_model_timeout: float = Field(default=120, gt=0)
-    gemini_api_key: str = ""
-    google_api_key: str = ""
+    gemini_api_key: Credential = ""
+    google_api_key: Credential = ""
     google_genai_use_enterprise: bool | None = None
     google_genai_use_vertexai: bool = False
-    openai_api_key: str = ""
+    openai_api_key: Credential = ""
     openai_base_url: Url | None = None
 
     project_id: str = ""
@@ -63,7 +70,7 @@ class Settings(BaseModel):
     triage_debug_logs_bucket: str = ""
     local_log_dir: Path | None = None
 
-    github_token: str = Field(default="", pattern=r"^[!-~]+$")
+    github_token: Credential = ""
     gh_app_id: str = ""
     gh_private_key: str = ""
     gh_installation_id: int | None = None

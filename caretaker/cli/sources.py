@@ -1,5 +1,6 @@
 """Read a SOURCE: a file or standard input in any of the forms people have, or a name to look up on GitHub."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -47,7 +48,7 @@ class Row:
 def read_remote(source: str) -> Remote | None:
     """None if the source is a file or standard input."""
     source = source.strip()
-    if source == "-" or (len(source) < 1000 and Path(source).exists()):
+    if source == "-" or (os.path.exists(source) and not os.path.isdir(source)):
         return None
     if url := ISSUE_URL.fullmatch(source if "://" in source else f"https://{source}"):
         return Remote("/".join(split_repository(url[2])), read_number(url[3]), url[1])

@@ -7,7 +7,7 @@ from caretaker.cli.sources import read_ref
 from caretaker.cli.views import show_result
 from caretaker.cli.wiring import Wiring
 from caretaker.domain import conversation, thread
-from caretaker.domain.errors import InputError
+from caretaker.domain.errors import InputError, IssueGone
 from caretaker.domain.record import OUR_STATUSES, Record
 from caretaker.worker.intake import fetch_issue
 from caretaker.worker.records import NoRecord, Records
@@ -25,7 +25,8 @@ def status(issue: str | None, state: str | None, limit: int, as_json: bool) -> N
         else:
             _show_in_full(record)
         return
-    groups = _by_state(records, state and state.upper(), limit + 1)
+    state = state and state.upper().replace("-", "_")
+    groups = _by_state(records, state, limit + 1)
     for name, group in groups.items():
         if not as_json:
             say(f"{name} ({len(group) if len(group) <= limit else f'more than {limit}'})")
@@ -37,12 +38,16 @@ def status(issue: str | None, state: str | None, limit: int, as_json: bool) -> N
                 for problem in _problems(record):
                     say(f"      {problem}")
     if not groups and not as_json:
-        say(f"No record is {state.upper()}." if state else "There are no records yet.")
+        known = "" if state in OUR_STATUSES else f" Caretaker's states are {', '.join(OUR_STATUSES)}."
+        say(f"No record is {state}.{known}" if state else "There are no records yet.")
 
 
 def retry(issue: str) -> None:
     wiring, ref = Wiring(), read_ref(issue)
-    fetched = fetch_issue(wiring.github, ref) if wiring.has_github else None
+    try:
+        fetched = fetch_issue(wiring.github, ref) if wiring.has_github else None
+    except IssueGone as error:
+        raise InputError(f"{ref}: {error}") from None
 
     def start_again(record: Record) -> None:
         conversation.retry(record, wiring.records.now())
@@ -94,4 +99,4 @@ def _show_in_full(record: Record) -> None:
         for action in ours.actions:
             say(f"{action.kind} {', '.join(action.labels)} ({action.state})")
     if ours.trace:
-        say(f"Trace: {ours.trace}")
+        say(f"Trace, in the traces folder or bucket: {ours.trace}")

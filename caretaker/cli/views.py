@@ -51,7 +51,7 @@ def show_result(result: Result, actions: Sequence[Action], *, planned: bool, rea
         _line(reason)
     for action in actions:
         name = "ready-for-code event" if action.kind == "READY" else f"{action.kind.lower()} {', '.join(action.labels)}"
-        _line(name.strip() + ("" if planned else f" ({action.state})"))
+        _line(name.strip() + ("" if planned else f" ({action.state.replace('written', 'written to the outbox')})"))
         if action.kind == "COMMENT":
             _line(without_marker(action.message["payload"]["commentBody"]), 4, "dim")
     spent = f"{plural(run['model_calls'], 'model call')}, {plural(run['tokens']['total'], 'token')}"

@@ -46,7 +46,7 @@ def settle(record: Record, event_id: str, state: ActionState, reason: str = "") 
     for action in ours.actions:
         if action.event_id == event_id and action.state in ("pending", "published"):
             action.state, action.reason = state, reason
-            if action.kind == "UNLABEL" and state == "done":
+            if action.kind == "UNLABEL" and state in ("done", "written"):
                 ours.labelled = [label for label in ours.labelled if label not in action.labels]
     if not record.undelivered:
         ours.delivery_failures, ours.delivery_error, ours.retry_at, ours.rate_limited = 0, "", None, False

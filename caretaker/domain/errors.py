@@ -47,7 +47,9 @@ class IssueGone(Undeliverable):
 
 def describe(error: BaseException) -> str:
     """One line for a log or a record."""
+    if isinstance(error, FileExistsError | NotADirectoryError):
+        return f"Cannot use {error.filename}: a file is where a folder should be. Choose another path."
     if isinstance(error, OSError) and error.filename:
-        return f"Cannot use {error.filename}: {error.strerror}. Check the path, its permissions and CARETAKER_HOME."
+        return f"Cannot use {error.filename}: {error.strerror}. Check the path and its permissions."
     text = str(error) if isinstance(error, CaretakerError) else f"{type(error).__name__}: {error}"
     return " ".join(text.split())

@@ -29,7 +29,7 @@ else:
     # It was checked when it was made, and pydantic would drop the fields that a later release adds.
     StoredResult = Document
 ActionKind = Literal["COMMENT", "LABEL", "UNLABEL", "REACTION", "READY"]
-ActionState = Literal["pending", "published", "done", "dropped"]
+ActionState = Literal["pending", "published", "written", "done", "dropped"]
 
 
 class Lock(BaseModel):
@@ -53,7 +53,7 @@ class Action(BaseModel):
     rivals: list[str] = []
     """Labels that rule this one out when a person has set them."""
     state: ActionState = "pending"
-    """`published` has left on Pub/Sub, and becomes `done` if our relay applies it."""
+    """`published` has left on Pub/Sub, and becomes `done` if our relay applies it. `written` is in the outbox."""
     reason: str = ""
 
     @property

@@ -17,7 +17,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from caretaker.domain.errors import CaretakerError, InputError
+from caretaker.domain.errors import CaretakerError, InputError, SettingsError
 from caretaker.domain.secrets import PRIVATE_KEY
 from caretaker.repo.git import GitError, blobs, git
 
@@ -79,6 +79,10 @@ class Checkout(ABC):
             while (path := path.rpartition("/")[0]) not in found:
                 found.add(path)
         return frozenset(found)
+
+    def require_files(self) -> None:
+        if not self.files:
+            raise SettingsError(f"{self.root} has no readable files. Name a checkout, with --repo-dir or TARGET_CWD.")
 
     @staticmethod
     def normalise(path: str) -> str:

@@ -44,6 +44,7 @@ class Workspace:
             if self._locator is None:
                 from caretaker.repo.locator import Locator
 
+                self.checkout.require_files()
                 if self._indexer:
                     self._indexer.wait()
                 self._locator = Locator(self.checkout, self._cache_dir)

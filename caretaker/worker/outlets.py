@@ -34,7 +34,7 @@ class FileOutlet:
     def send(self, parcel: Parcel) -> ActionState:
         parcel.confirm(())
         self.outbox.publish(parcel.action.message)
-        return "done"
+        return "written"
 
 
 @dataclass(frozen=True)

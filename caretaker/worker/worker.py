@@ -163,7 +163,7 @@ class Worker:
             return Attempt.WORTH_ANOTHER if has_another else Attempt.ENDED
         # Neither an outage nor a wrong setting is the fault.
         wait = timedelta(seconds=failure.retry_after if isinstance(failure, Unavailable) else 0)
-        log.error("%s is paused until a later `caretaker sweep`: %s", ref, error, extra=about)
+        log.error("%s is paused, and a later sweep resumes it: %s", ref, error, extra=about)
         if isinstance(failure, ModelUnavailable):
             self.records.note(USAGE_NOTE, Usage, lambda usage: usage.pause(error, now + max(wait, self.timing.retry)))
         self.records.change(ref, lambda record: lifecycle.pause(record, token, error, now, wait, self.timing))
