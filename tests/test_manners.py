@@ -142,12 +142,19 @@ def test_a_confirmed_match_is_linked(world, state, status, labels, words):
     world.open(state=state)
     world.github.open("The logo is blurred on the login page", "It looks bad on a large screen.")
     issue, _later = world.open(), world.open()
-    world.model.script("quality", models.finish(duplicate_of=4), models.finish(duplicate_of=1))
+    world.model.script("quality", models.finish(duplicate_of=1))
     assert world.run(issue)
     brief = world.model.seen[0].brief
     assert f"#1, {state}" in brief and "#2," not in brief and "#4," not in brief
     assert (world.record(issue).status, issue.labels, issue.state) == (status, labels, "open")
     assert words in issue.bot_comments[0] and len(world.ready_events()) == (state == "closed")
+
+
+@one_store
+def test_a_match_that_was_not_offered_counts_for_nothing(world):
+    issue, _later = world.open(), world.open()
+    world.model.script("quality", models.finish(duplicate_of=2))
+    assert world.run(issue) and (issue.labels, issue.comments) == (["effort/small"], [])
 
 
 @one_store

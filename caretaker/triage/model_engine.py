@@ -28,25 +28,23 @@ class ModelEngine:
         return self.agent.model.name
 
     def judge(self, case: Case) -> Judgement:
-        def check(answer: Output) -> list[str]:
-            offered = [None, 0, *(earlier.ref.number for earlier in case.similar)]
-            return [] if answer.get("duplicate_of") in offered else ["duplicate_of: name a listed issue, or none."]
-
         case.workspace.index_in_background()
-        return Judgement(**self._run("quality", case, briefs.for_quality(case), check))
+        return Judgement(**self._run("quality", case, briefs.for_quality(case)))
 
     def explore(self, case: Case) -> Exploration:
         check = partial(check_exploration, case.workspace.checkout)
         return cast(Exploration, self._run("code_explorer", case, briefs.for_explorer(case), check))
 
     def estimate(self, case: Case, found: Exploration) -> Estimate:
-        return cast(Estimate, self._run("effort", case, briefs.for_planning(case, found), lambda answer: []))
+        return cast(Estimate, self._run("effort", case, briefs.for_planning(case, found)))
 
     def specify(self, case: Case, found: Exploration) -> Spec:
         check = partial(check_spec, case.workspace.checkout, found)
         return cast(Spec, self._run("spec_generator", case, briefs.for_planning(case, found), check))
 
-    def _run(self, stage: SkillName, case: Case, message: str, check: Callable[[Any], list[str]]) -> Output:
+    def _run(
+        self, stage: SkillName, case: Case, message: str, check: Callable[[Any], list[str]] = lambda _: []
+    ) -> Output:
         workspace, config = case.workspace, case.workspace.config
         system, tools, turns = instructions(stage), skill_tools(workspace.skills), SHORT_STAGE_TURNS
         if guidance := config.guidance.get(stage):

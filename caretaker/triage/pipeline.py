@@ -60,6 +60,7 @@ def _metadata(case: Case, judgement: Judgement) -> Metadata:
         confident=judgement.confident,
         sensitive=judgement.sensitive,
     )
+    # Weak models fill in every field, so a number that was not offered is passed over.
     for earlier in case.similar if judgement.duplicate_of and not judgement.sensitive else ():
         if earlier.ref.number == judgement.duplicate_of:
             verdict["same_as"] = {"number": earlier.ref.number, "open": earlier.is_open}
