@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from caretaker.adapters.github_http import App, Connection, Forbidden, NotFound
 from caretaker.domain.errors import IssueGone, RateLimited, SetupError, Undeliverable
-from caretaker.domain.github_shapes import Json, is_pull_request, login, repository_in, timestamp
+from caretaker.domain.github_shapes import Json, is_pull_request, login, repository_in
 from caretaker.domain.issue import IssueRef
 from caretaker.domain.labels import LabelEvent
 
@@ -73,10 +73,6 @@ class GitHubApi:
 
     def comments(self, ref: IssueRef) -> list[Json]:
         return list(self._http.pages(f"{_path(ref)}/comments"))
-
-    def comments_since(self, repository: str, since: datetime) -> Iterator[Json]:
-        path = f"/repos/{repository}/issues/comments"
-        return self._http.pages(path, since=timestamp(since), sort="created", direction="asc")
 
     def reactions(self, ref: IssueRef, comment_id: int) -> list[Json]:
         return list(self._http.pages(f"/repos/{ref.repository}/issues/comments/{comment_id}/reactions"))

@@ -4,13 +4,14 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from pydantic import BaseModel
 
 from caretaker.domain import conversation
 from caretaker.domain.errors import CaretakerError, InputError, IssueGone, SetupError
 from caretaker.domain.github_shapes import (
+    Json,
     NotForUs,
     comment_event,
     is_from_bot,
@@ -97,22 +98,26 @@ class Intake:
         started, watch = self.records.now(), self.records.note(_watch(repository), Watch)
         assert self.github and watch.switched_on
         since = max(watch.switched_on, (watch.checked or watch.switched_on) - _OVERLAP)
-        listed = self.github.issues(repository, state="open", since=timestamp(since))
-        issues = {issue.ref.number: issue for issue in (read_issue(raw, repository) for raw in listed)}
-        for issue in issues.values():
+        for raw in self.github.issues(repository, state="open", since=timestamp(since)):
+            issue = read_issue(raw, repository)
             with _passed_over_if_hopeless(issue.ref):
                 if (record := self.records.get(issue.ref)) and record.caretaker.issue:
                     # A list does not say who edited. Only a change of text starts anything.
                     self.receive(Activity("edited", issue, issue.author))
                 elif self._is_new(issue):
                     self.receive(Activity("opened", issue, issue.author))
-        for raw in self.github.comments_since(repository, since):
-            if (number := int(raw["issue_url"].rpartition("/")[2])) in issues and not is_from_bot(raw):
-                activity = comment_event(issues[number], raw)
-                is_edited = raw.get("updated_at") != raw.get("created_at")
-                with _passed_over_if_hopeless(activity.issue.ref):
-                    self.receive(replace(activity, kind="comment_edited") if is_edited else activity)
+            if raw.get("comments"):
+                with _passed_over_if_hopeless(issue.ref):
+                    self._receive_comments(issue, self.github.comments(issue.ref), since)
         self.records.note(_watch(repository), Watch, lambda watch: setattr(watch, "checked", started))
+
+    def _receive_comments(self, issue: Issue, comments: list[Json], since: datetime) -> None:
+        for raw in comments:
+            activity = comment_event(issue, raw)
+            if activity.comment and (activity.comment.updated_at or since) >= since and not is_from_bot(raw):
+                is_edited = raw.get("updated_at") != raw.get("created_at")
+                with _passed_over_if_hopeless(issue.ref):
+                    self.receive(replace(activity, kind="comment_edited") if is_edited else activity)
 
     def _is_new(self, issue: Issue) -> bool:
         since = self.records.note(_watch(issue.ref.repository), Watch).switched_on

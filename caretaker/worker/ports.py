@@ -64,8 +64,6 @@ class GitHub(Protocol):
     def issues(self, repository: str, **filters: str) -> Iterator[Json]:
         """Without pull requests."""
 
-    def comments_since(self, repository: str, since: datetime) -> Iterator[Json]: ...
-
     def can_triage(self, repository: str, user: str) -> bool: ...
 
     def wait_to_write(self) -> None:

@@ -221,8 +221,6 @@ class FakeGitHub(Server):
             return self._page(
                 request, [each for each in [*listed, *self.pulls.values()] if each["updated_at"] >= since]
             )
-        if rest == "/issues/comments":
-            return self._page(request, [c for issue in issues for c in issue.comments if c["updated_at"] >= since])
         if match := re.fullmatch(r"/pulls/(\d+)", rest):
             return Response(200, self.pulls[int(match[1])])
         if match := re.fullmatch(r"/collaborators/([^/]+)/permission", rest):
