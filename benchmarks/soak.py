@@ -18,6 +18,7 @@ from caretaker.cli.job import run_job
 from caretaker.cli.services import sweep
 from caretaker.cli.wiring import Wiring
 from caretaker.domain.issue import IssueRef
+from caretaker.worker.records import utc_now
 from caretaker.worker.sweep import END_OF_TIME
 from tests.rigs import repos
 from tests.rigs.cloud import Project
@@ -27,6 +28,7 @@ from tests.rigs.processes import BASE_ENVIRONMENT, details
 from utils.emulators import emulators
 
 WORKERS, FAILURE_RATE, KILL_RATE = 4, 0.1, 0.3
+SWEEP_SECONDS = 1200
 # Status, labels and number of comments.
 EXPECTED = {
     "OK": ("TRIAGED", ["effort/small"], 0),
@@ -67,11 +69,12 @@ def launch(environment: dict[str, str], log: Path, luck: random.Random) -> list[
 
 
 def judge(issues: list[tuple[Any, str]], ready: list[dict[str, Any]]) -> Counter[str]:
-    records, tally = Wiring().records, Counter[str]()
+    records, tally = Wiring().records, Counter({"BROKEN: lost or stuck": 0})
     for issue, verdict in issues:
         record = records.get(IssueRef("acme", "shop", issue.number))
         if record is None or record.in_triage or record.undelivered:
             tally["BROKEN: lost or stuck"] += 1
+            print(f"Lost or stuck: #{issue.number}, {record!r}")
             continue
         gave_up = record.status == "NEEDS_HUMAN" and record.triage_attempts == 2
         status, labels, comments = HANDED_OVER if gave_up else EXPECTED[verdict]
@@ -128,11 +131,12 @@ def soak(count: int, on_emulators: bool, seed: int) -> bool:
 
         with ThreadPoolExecutor(WORKERS) as pool:
             exits = Counter(code for codes in pool.map(deliver, range(len(events))) for code in codes)
-        for _ in range(100):
-            if not Wiring().records.due(1, END_OF_TIME):
-                break
-            exits.update(launch(environment, folder / "log", luck))
-            time.sleep(1)
+        # Waits double with each failure, so a run of bad luck can put the last retry minutes away.
+        deadline = time.monotonic() + SWEEP_SECONDS
+        while (waiting := Wiring().records.due(1, END_OF_TIME)) and time.monotonic() < deadline:
+            if (waiting[0].caretaker.due_at or END_OF_TIME) <= utc_now():
+                exits.update(launch(environment, folder / "log", luck))
+            time.sleep(0.5)
 
         tally = judge(issues, project.pull("ready") if project else read_outbox(folder / "outbox.jsonl"))
         tally["BROKEN: tracebacks"] = (folder / "log").read_text().count("Traceback")
