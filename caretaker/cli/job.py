@@ -1,5 +1,6 @@
 """`caretaker job`: triage the issue in ISSUE_DETAILS."""
 
+import gc
 import logging
 import os
 
@@ -13,6 +14,8 @@ log = logging.getLogger(__name__)
 
 
 def run_job() -> int:
+    # Loading the SDKs makes a great many objects and almost no garbage.
+    gc.set_threshold(50_000)
     start_logging()
     stop_on_sigterm()
     try:
