@@ -178,6 +178,7 @@ def test_an_export_gets_its_threads_and_one_wrong_repository_stops_nothing(world
 def test_an_empty_or_unrelated_checkout_is_pointed_out(cli, shop, tmp_path):
     (empty := tmp_path / "empty").mkdir()
     git(shop, "remote", "add", "origin", "https://github.com/acme/other")
+    git(shop, "remote", "add", "upstream", "/mirrors/acme/shop")
     for command in ("triage", "locate"):
         done = cli(command, "-", "--repo-dir", empty, stdin=as_input({}))
         assert done.code == 2 and "no readable files" in done.err

@@ -11,6 +11,7 @@ import typer
 from typer import Argument, Exit, Option
 
 from caretaker.cli.console import notice
+from caretaker.cli.process import collect_less_garbage
 from caretaker.domain.errors import CaretakerError, InputError, SettingsError, describe
 
 app = typer.Typer(
@@ -230,6 +231,7 @@ def action(dry_run: Annotated[bool, Option("--dry-run", help="Only write the job
 
 
 def main() -> NoReturn:
+    collect_less_garbage()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

@@ -19,7 +19,10 @@ from caretaker.repo.git import GitError, git
 if TYPE_CHECKING:
     from caretaker.cli.wiring import Wiring
 
-_REMOTE = re.compile(r"^(\S+)\s+\S*[:/]([A-Za-z0-9][\w-]*/[\w.-]+?)(?:\.git)?/?\s+\(fetch\)", re.MULTILINE | re.ASCII)
+# A remote on some host. A path on this disk names no repository.
+_REMOTE = re.compile(
+    r"^(\S+)\s+(?:\w+://[^/\s]+/|[\w.@-]{2,}:)([A-Za-z0-9][\w-]*/[\w.-]+?)(?:\.git)?/?\s+\(fetch\)", re.M | re.ASCII
+)
 
 
 class Inputs:

@@ -1,11 +1,10 @@
 """`caretaker job`: triage the issue in ISSUE_DETAILS."""
 
-import gc
 import logging
 import os
 
 from caretaker.cli.logs import start_logging
-from caretaker.cli.signals import stop_on_sigterm
+from caretaker.cli.process import collect_less_garbage, stop_on_sigterm
 from caretaker.cli.wiring import Wiring
 from caretaker.domain.errors import CaretakerError, describe
 from caretaker.domain.payload import decode_details
@@ -14,8 +13,7 @@ log = logging.getLogger(__name__)
 
 
 def run_job() -> int:
-    # Loading the SDKs makes a great many objects and almost no garbage.
-    gc.set_threshold(50_000)
+    collect_less_garbage()
     start_logging()
     stop_on_sigterm()
     try:

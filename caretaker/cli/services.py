@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from caretaker.cli.console import plural, say
 from caretaker.cli.logs import start_logging
-from caretaker.cli.signals import stop_on_sigterm
+from caretaker.cli.process import stop_on_sigterm
 from caretaker.cli.wiring import Wiring
 from caretaker.domain.errors import CaretakerError, SettingsError, describe
 from caretaker.domain.payload import write_payload
