@@ -81,25 +81,19 @@ class Inputs:
 
     def folder_for(self, row: Row) -> Path | None:
         """None if the issue's repository has to be cloned."""
-        assert row.issue
-        is_here = row.issue.ref.repository.lower() in map(str.lower, self._remotes)
-        return self._here if self.repo_dir or is_here or not row.names_repository else None
+        return self._here if self.repo_dir or self._is_here(row) or not row.names_repository else None
 
     def place_of(self, row: Row) -> Path | str:
         """The same for all rows that share a checkout."""
         assert row.issue
         return self.folder_for(row) or row.issue.ref.repository.lower()
 
-    def note_if_elsewhere(self, row: Row) -> None:
-        if self._remotes and row.issue and row.issue.ref.repository.lower() not in map(str.lower, self._remotes):
-            notice(
-                f"Note: {self._here} is a clone of {self._remotes[0]}, but the issue is in {row.issue.ref.repository}."
-            )
-
     def checkout_for(self, row: Row) -> Checkout:
         assert row.issue
         if folder := self.folder_for(row):
-            self.note_if_elsewhere(row)
+            if self._remotes and not self._is_here(row):
+                named = row.issue.ref.repository
+                notice(f"Note: {folder} is a clone of {self._remotes[0]}, but the issue is in {named}.")
             return Folder(folder)
         notice(f"Fetching {row.issue.ref.repository}…")
         return Commit(*self.wiring.clones.fetch(row.issue.ref.repository))
@@ -111,6 +105,10 @@ class Inputs:
             if self._remotes
             else "local/" + (re.sub(r"[^\w-]", "", self._here.resolve().name, flags=re.ASCII)[:100] or "repo")
         )
+
+    def _is_here(self, row: Row) -> bool:
+        assert row.issue
+        return row.issue.ref.repository.lower() in map(str.lower, self._remotes)
 
     @cached_property
     def _here(self) -> Path:
