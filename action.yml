@@ -29,6 +29,10 @@ inputs:
     description: Which plans wait for a maintainer's approval, as CARETAKER_APPROVAL says it. Empty keeps the default.
   daily-handoffs:
     description: The most plans to hand over in a day. Empty keeps the default.
+  daily-runs:
+    description: The most issues to triage in a day. Empty means 100, and 0 no cap.
+  daily-runs-per-author:
+    description: The same for one author. Empty means 20.
 
 outputs:
   status:
@@ -82,6 +86,8 @@ runs:
         CARETAKER_HANDOFF_TOKEN: ${{ inputs.handoff-token }}
         CARETAKER_APPROVAL: ${{ inputs.approval }}
         CARETAKER_CAP_HANDOFFS: ${{ inputs.daily-handoffs }}
+        CARETAKER_CAP_PER_DAY: ${{ inputs.daily-runs }}
+        CARETAKER_CAP_PER_AUTHOR: ${{ inputs.daily-runs-per-author }}
         CARETAKER_CACHE: ${{ runner.temp }}/caretaker-cache
         DRY_RUN: ${{ inputs.dry-run }}
       run: |

@@ -6,10 +6,6 @@ on:
     types: [opened, edited, reopened, labeled]
   issue_comment:
     types: [created, edited]
-  # These two refresh the cache of earlier issues and learned labels.
-  schedule:
-    - cron: "17 3 * * *"
-  workflow_dispatch:
 
 permissions: {}
 
@@ -18,7 +14,7 @@ jobs:
     # A skipped job is free. Only one label is worth a run: keep it the same as `labels.approve` in the config.
     if: >-
       !github.event.issue.pull_request
-      && (github.event.sender.type != 'Bot' || github.event.action == 'opened' || !github.event.issue)
+      && (github.event.sender.type != 'Bot' || github.event.action == 'opened')
       && (github.event.action != 'labeled' || github.event.label.name == 'plan-approved')
     runs-on: ubuntu-latest
     timeout-minutes: 30

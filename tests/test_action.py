@@ -1,6 +1,7 @@
 """What is particular to the Action: it has no store, its runs are dropped and re-run, and it shares its account."""
 
 import json
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -144,3 +145,57 @@ def test_a_rerun_does_not_undo_a_hand_over(action, github, model):
     outage_after(github, "/labels$")
     assert action(issue.delivery())["code"] == 1
     assert action(issue.delivery(), attempt=2)["status"] == "SKIPPED" and issue.labels == ["needs-human"]
+
+
+def test_running_an_old_job_again_sends_nothing(action, github, model):
+    issue = github.open(TITLE, BODY)
+    issue.set_label("effort/small", login=ACTIONS)  # all that the first release left
+    issue.grow_older(minutes=2 * 24 * 60)
+    again = action(issue.delivery(), attempt=2)
+    assert (again["status"], again["ready"], model.count) == ("SKIPPED", "", 0)
+
+
+def test_a_404_fails_the_job_so_that_it_is_run_again(action, github):
+    issue = github.open(TITLE, BODY)
+    github.fault("GET", "/issues/1$", refusal(404), times=2)
+    assert [action(issue.delivery(), attempt=n)["code"] for n in (1, 2)] == [1, 0]
+    assert issue.labels == ["effort/small"]
+
+
+def test_a_flood_is_capped_by_default_and_uses_up_nobody_elses_share(action, github, model):
+    flood = [github.open(TITLE, f"{BODY} VERDICT=SPAM", author="stranger") for _ in range(500)]
+    runs = [action(flood[index].delivery()) for index in (19, 20, 499)]
+    assert [run["status"] for run in runs] == ["AUTO_CLOSE", "SKIPPED", "SKIPPED"]
+    assert "The scheduled run will pick this issue up" in runs[1]["summary"]
+    assert model.count == 1
+    assert action(github.open(TITLE, BODY).delivery())["status"] == "TRIAGED"
+    command = flood[499].say("/caretaker triage", MAINTAINER, "OWNER")
+    assert action(flood[499].delivery("created", command))["status"] == "AUTO_CLOSE"
+
+
+def test_edits_count_against_the_cap(action, github, model, env):
+    env["CARETAKER_CAP_PER_AUTHOR"] = "2"
+    issue = github.open(TITLE, f"{BODY} VERDICT=NEEDS_INFO")
+    action(issue.delivery())
+    for _ in range(3):
+        issue.edit(f"{issue.body}.")
+        action(issue.delivery("edited"))
+    assert model.count == 2
+
+
+def test_the_scheduled_run_picks_up_what_waits_but_not_the_backlog(action, github, env):
+    env.update(CARETAKER_CAP_PER_AUTHOR="1", GITHUB_REPOSITORY="acme/shop")
+    issues = [github.open(TITLE, BODY, author=author) for author in ("early", "stranger", "stranger", "stranger")]
+    for issue in issues[1:]:
+        action(issue.delivery())
+    for issue in issues:
+        issue.grow_older(minutes=24 * 60)
+        issue.created_at = f"{datetime.fromisoformat(issue.created_at) - timedelta(days=1):%Y-%m-%dT%H:%M:%SZ}"
+
+    labelled = []
+    for flags in (["--dry-run"], [], [], []):
+        assert action(("schedule", {}), *flags)["code"] == 0
+        labelled.append([issue.number for issue in issues if issue.labels])
+    assert labelled == [[2], [2, 3], [2, 3, 4], [2, 3, 4]]
+    approval = issues[2].say("/caretaker approve", MAINTAINER, "OWNER")
+    assert action(issues[2].delivery("created", approval))["ready"]

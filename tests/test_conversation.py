@@ -12,7 +12,7 @@ from tests.rigs.github import ACTIONS, MAINTAINER, now, refusal, user
 from tests.rigs.ways import Action, Apply, Job, Serve, Sweep
 
 EVERY = (Serve, Sweep, Job, Action, Apply)
-# The job hears only answers and commands, and `apply` takes no part in a run that is under way.
+# The job hears only comments, and `apply` takes no part in a run that is under way.
 HEARING = (Serve, Sweep, Action, Apply)
 LIVE = (Serve, Sweep, Action)
 SMALL, HUMAN = ["effort/small"], ["needs-human"]
@@ -52,6 +52,26 @@ def removes(label, login=MAINTAINER):
         return issue.delivery("unlabeled", sender=login, label={"name": label})
 
     return step
+
+
+def edits_comment(index, text, login=MAINTAINER):
+    def step(issue):
+        comment = issue.comments[index]
+        return issue.edit_comment(comment, f"{text}\n{comment['body']}", login)
+
+    return step
+
+
+def hides_last_comment(issue):
+    issue.comments[-1]["minimized"] = {"reason": "spam"}
+
+
+def grows_older(issue):
+    issue.grow_older()
+
+
+def spelled(*names):
+    return lambda world, issue: world.github.label_names.extend(names)
 
 
 def unheard(step):
@@ -109,6 +129,7 @@ class Row:
 
 command, SAME = maintainer("/caretaker triage"), answers(quality="NEEDS_INFO", comment="Which version?")
 DUPLICATE, WAITING, LABEL_ONLY = answers(duplicate_of=1), 'labels.needs_info = "waiting"', 'verdicts.feature = "label"'
+SKIP = 'skip.authors = ["reporter"]'
 APP, ALLOW = {"author": "tracker[bot]"}, 'allow_apps = ["tracker"]'
 
 TABLE = {
@@ -139,7 +160,7 @@ TABLE = {
     "a stranger's does not count": Row("OK", [stranger("/caretaker triage")], SMALL, 0, 1, ways=HEARING),
     "a command repeats no notice": Row("FEATURE", [command], ["auto-close"], 1, 0, 2),
     "a command repeats no plan": Row("OK", [command], SMALL, 1, 2, 2, config="post_plan = true"),
-    "an objection to auto-close": Row("FEATURE", [reporter("It crashes!"), reporter("Hello?")], HUMAN, 1, ways=HEARING),
+    "an objection to auto-close": Row("FEATURE", [reporter("It crashes!"), reporter("Hello?")], HUMAN, 1),
     "an edit after auto-close": Row("EMPTY", [edits(" Now with words.")], HUMAN, 1, ways=HEARING),
     "an objection where there is no such label": Row(
         "SPAM", [reporter("No!"), reporter("No!!")], HUMAN, 1, ways=HEARING, config='labels.auto_close = ""'
@@ -147,9 +168,55 @@ TABLE = {
     "an objection gets the config's label": Row(
         "SPAM", [reporter("No!")], ["look"], 1, ways=HEARING, config='labels.needs_human = "look"'
     ),
-    "an objection to a duplicate": Row("OK", [reporter("Mine differs.")], HUMAN, 1, ways=HEARING, before=DUPLICATE),
+    "an objection to a duplicate": Row("OK", [reporter("Mine differs.")], HUMAN, 1, before=DUPLICATE),
+    **{
+        f"{text} is one": Row("OK", [reporter(text)], HUMAN, 1, ways=(Serve,), before=DUPLICATE)
+        for text in ("👎", "help!", "very bad", ":-1:", "thanks 😡", "1.4.2", "> This looks like the same problem")
+    },
+    "an objection to a task": Row("OK", [reporter("It crashes.")], HUMAN, before=answers(kind="task")),
+    "a skipped issue hears none": Row("OK", [reporter("Hello?")], [], rounds=0, config=SKIP),
+    "but a command": Row("OK", [command], SMALL, 0, 1, config=SKIP),
+    "the reporter's edit of a reply starts a round": Row(
+        "NEEDS_INFO", [reporter("1.4"), edits_comment(1, "VERDICT=OK", "reporter")], SMALL, 2, 1, 3, HEARING
+    ),
+    "a maintainer's edit of it does not": Row(
+        "NEEDS_INFO", [reporter("1.4"), edits_comment(1, "VERDICT=OK"), stranger("+1")], [], 2, 0, 2, HEARING
+    ),
+    "nor of our comment": Row("NEEDS_INFO", [edits_comment(0, "See the FAQ."), stranger("+1")], [], 1, ways=HEARING),
+    "nor of the report": Row(
+        "NEEDS_INFO",
+        [lambda i: i.edit("VERDICT=OK", MAINTAINER) or i.delivery("edited", sender=MAINTAINER), stranger("+1")],
+        [],
+        1,
+        ways=HEARING,
+    ),
+    "a hidden reply is not read": Row(
+        "OK", [reporter("VERDICT=SPAM"), hides_last_comment, stranger("+1"), command], SMALL, 0, 2, 2, HEARING
+    ),
+    "our label is ours in another case": Row(
+        "OK",
+        [maintainer("/caretaker triage EFFORT=LARGE"), maintainer("/caretaker triage EFFORT=SMALL")],
+        ["Effort/Small"],
+        0,
+        3,
+        3,
+        before=spelled("Effort/Small", "Effort/Large"),
+    ),
+    "and settles nothing": Row(
+        "FEATURE",
+        [maintainer("/caretaker triage VERDICT=OK")],
+        SMALL,
+        0,
+        1,
+        2,
+        config=LABEL_ONLY,
+        before=spelled("Enhancement"),
+    ),
+    "closed, edited and reopened": Row(
+        "OK", [grows_older, closes(), edits(" It is worse."), reopens()], SMALL, 0, 2, 2, HEARING
+    ),
     "thanks are none": Row("OK", [reporter("Ah, thanks!")], ["duplicate"], 1, before=DUPLICATE),
-    "an objection to a label": Row("FEATURE", [reporter("It is a bug.")], HUMAN, ways=HEARING, config=LABEL_ONLY),
+    "an objection to a label": Row("FEATURE", [reporter("It is a bug.")], HUMAN, config=LABEL_ONLY),
     "a talk with a maintainer is none": Row(
         "FEATURE", [maintainer("What for?"), reporter("For my shop.")], ["enhancement"], config=LABEL_ONLY
     ),

@@ -7,11 +7,14 @@ from dataclasses import replace
 
 import pytest
 
+from caretaker.domain.config import CONFIG_PATH
 from caretaker.domain.issue.issue import Issue, Reply
-from tests.rigs import models
+from tests.conftest import one_store
+from tests.rigs import models, repos
 from tests.rigs.github import refusal
 from tests.rigs.processes import details, eventually, start_job
 from tests.rigs.repos import BODY, TITLE
+from tests.rigs.ways import Job, Serve, Sweep
 
 
 def meanwhile(world, action, stage="quality"):
@@ -224,6 +227,100 @@ def test_an_issue_that_is_gone_ends_its_delivery_with_a_reason(world, fate):
     record = world.record(issue)
     assert fate.split()[0] in record.caretaker.delivery_error and record.caretaker.due_at is None
     assert issue.labels == elsewhere.labels == world.ready_events() == []
+
+
+@one_store
+@pytest.mark.parametrize("times", [1, 2])
+@pytest.mark.parametrize("asked", ["GET /issues/1$", "GET /comments$", "POST /comments$", "POST /labels$"])
+def test_a_passing_404_loses_no_action(world, asked, times):
+    issue = world.open("VERDICT=SPAM")
+    meanwhile(world, lambda: world.github.fault(*asked.split(), refusal(404), times))
+    world.run(issue)
+    assert world.resume(issue)
+    assert (issue.labels, len(issue.comments)) == (["auto-close"], 1)
+
+
+def test_actions_wait_for_as_long_as_the_token_cannot_see_the_repository(world):
+    issue = world.open()
+    meanwhile(world, lambda: setattr(world.github, "is_hidden", True))
+    world.run(issue)
+    for _ in range(2):
+        world.wait(86_400)
+        world.resume(issue)
+    world.github.is_hidden = False
+    assert world.resume(issue)
+    assert (issue.labels, len(world.ready_events())) == (["effort/small"], 1)
+
+
+def test_a_404_that_lasts_while_the_repository_can_be_read_is_a_deleted_issue(world):
+    issue = world.open()
+    meanwhile(world, world.github.issues.clear)
+    world.run(issue)
+    assert world.record(issue).undelivered
+    world.wait(3601)
+    assert world.resume(issue)
+    ours = world.record(issue).caretaker
+    assert (ours.delivery_error, ours.due_at) == ("The issue was deleted.", None)
+
+
+@pytest.mark.parametrize("way", [Serve, Sweep, Job])
+def test_a_renamed_repository_keeps_its_records(world, cli, action, shop, way):
+    repos.git(shop, "remote", "add", "origin", f"{world.github.url}/acme/shop.git")
+    way, issue = way(world, cli, action), world.open("VERDICT=NEEDS_INFO")
+    way.tell(issue, issue.delivery())
+    world.github.rename("acme/shop", "acme/store")
+    way.tell(issue, issue.delivery("created", issue.say("VERDICT=OK")))
+    later = world.open(repository="acme/store")
+    way.tell(later, later.delivery())
+
+    assert (issue.labels, later.labels, len(issue.bot_comments)) == (["effort/small"], ["effort/small"], 1)
+    assert [event["github_metadata"]["repo"] for event in way.ready] == ["store", "store"]
+    assert sorted(str(record.ref) for record in world.records.recent(9)) == ["acme/store#1", "acme/store#2"]
+    assert "TRIAGED" in cli("status", "acme/shop#1").out
+
+
+@one_store
+@pytest.mark.parametrize("is_transferred", [False, True])
+def test_a_rename_during_the_run_is_told_from_a_transfer(world, is_transferred):
+    issue, elsewhere = world.open(), world.open(repository="acme/other")
+
+    def rename():
+        world.github.rename("acme/shop", "acme/store")
+        issue.moved_to = elsewhere if is_transferred else None
+
+    meanwhile(world, rename)
+    assert world.run(issue)
+    assert (issue.labels, elsewhere.labels) == ([] if is_transferred else ["effort/small"], [])
+
+
+@one_store
+def test_retry_outranks_skip(world, cli, shop):
+    repos.write(shop, {CONFIG_PATH: 'skip.authors = ["reporter"]'})
+    issue = world.open()
+    world.run(issue)
+    assert (cli("retry", "acme/shop#1").code, issue.labels) == (0, [])
+    world.resume(issue)
+    assert issue.labels == ["effort/small"]
+
+
+@one_store
+@pytest.mark.parametrize(
+    ("config", "comment", "sender", "status"),
+    [
+        ("", "It crashes!", "reporter", "NEEDS_HUMAN"),
+        ("", "A fine idea.", "maintainer", "AUTO_CLOSE"),
+        ('skip.authors = ["reporter"]', "/caretaker triage VERDICT=OK", "maintainer", "TRIAGED"),
+        ('skip.authors = ["reporter"]', "/caretaker triage VERDICT=OK", "reporter", "LABELED"),
+    ],
+)
+def test_a_job_with_no_token_goes_by_the_sender(world, cli, env, shop, config, comment, sender, status):
+    repos.write(shop, {CONFIG_PATH: config})
+    issue = world.open("VERDICT=FEATURE")
+    env.update(GITHUB_TOKEN="", CARETAKER_ACTIONS="file")
+    for said in ({"sender": "reporter"}, {"sender": sender, "comment": comment}):
+        env.update(details(issue.title, issue.body, **said))
+        assert cli("job").code == 0
+    assert world.record(issue).status == status
 
 
 def test_a_rejected_action_does_not_hold_up_the_rest(world):

@@ -71,6 +71,8 @@ def test_the_hand_over_inputs_become_settings(tmp_path):
         "handoff-token": "CARETAKER_HANDOFF_TOKEN",
         "approval": "CARETAKER_APPROVAL",
         "daily-handoffs": "CARETAKER_CAP_HANDOFFS",
+        "daily-runs": "CARETAKER_CAP_PER_DAY",
+        "daily-runs-per-author": "CARETAKER_CAP_PER_AUTHOR",
     }
     given, left_out = run_action(tmp_path, {name: name for name in names}), run_action(tmp_path, {})
     assert [(given[each], left_out[each]) for each in names.values()] == [(name, "") for name in names]
@@ -96,7 +98,6 @@ def test_no_event_displaces_a_waiting_run():
         ("opened", {"sender.type": "Bot"}, True),
         ("created", {}, True),
         ("created", {"issue.pull_request": True}, False),
-        (None, {"issue": None, "sender.type": "Bot"}, True),
     ],
 )
 def test_only_events_that_may_matter_cost_a_run(action, facts, runs):
@@ -212,3 +213,8 @@ def test_otherwise_there_is_only_a_report(actions, shop, edits, code, said):
 def test_a_refused_pull_request_fails_the_run_and_says_why(actions):
     actions.refusal = "GitHub Actions is not permitted to create or approve pull requests."
     assert actions.fix({"shop/cart.py": ""}) != 0 and actions.refusal in actions.summary
+
+
+def test_a_schedule_shares_no_file_with_the_triggers_that_github_would_disable_with_it():
+    assert set(TRIAGE[ON]) == {"issues", "issue_comment"}
+    assert set(load("examples/catch-up.yml")[ON]) == {"schedule", "workflow_dispatch"}

@@ -28,7 +28,7 @@ from tests.rigs.models import ScriptedModel
 from tests.rigs.processes import BASE_ENVIRONMENT, details
 from utils.emulators import emulators
 
-WORKERS, COPIES, FAILURE_RATE = 4, 3, 0.1
+WORKERS, COPIES, FAILURE_RATE, NOT_FOUND_RATE = 4, 3, 0.1, 0.02
 BATCH, SWEEP_SECONDS = 250, 1200
 WATCHED = {"CARETAKER_REPOSITORIES": "acme/shop"}
 SETTINGS = {
@@ -58,12 +58,15 @@ class Batch:
         write_history(self.github, luck)
         list(run_learning(Wiring(), "acme/shop"))
         Wiring().intake.switch_on()
-        self.github.failure_rate = FAILURE_RATE
+        Wiring().intake.identify("acme/shop")
+        self.github.failure_rate, self.github.not_found_rate = FAILURE_RATE, NOT_FOUND_RATE
 
     def play(self, count: int) -> Counter[str]:
         stories = self.luck.choices(STORIES, [story.weight for story in STORIES], k=count)
         issues = [(story.open(self.github, index), story) for index, story in enumerate(stories)]
         self._race([(details(issue.title, issue.body, issue.number), None) for issue, _ in issues])
+        # With work still unfinished, and the settings left as they are.
+        self.github.rename("acme/shop", "acme/store")
         self._settle()
         # GitHub's times are whole seconds, and an approval must be newer than its plan.
         time.sleep(1)
@@ -98,9 +101,9 @@ class Batch:
     def _judge(self, issues: list[tuple[Any, Story]]) -> Counter[str]:
         records, tally, sent = Wiring().records, Counter[str](), defaultdict(list)
         for inputs in self.github.agents.dispatches:
-            sent[inputs["brief"].partition("\n")[0]].append(inputs["event_id"])
+            sent[inputs["brief"].partition("\n")[0].rpartition("#")[2]].append(inputs["event_id"])
         for issue, story in issues:
-            record, ids = records.get(ref := IssueRef("acme", "shop", issue.number)), sent[f"# Fix {ref}"]
+            record, ids = records.get(ref := IssueRef("acme", "shop", issue.number)), sent[str(ref.number)]
             if record is None or record.in_triage or record.undelivered:
                 faults = {"lost or stuck": True}
             elif _gave_up(issue):

@@ -5,7 +5,7 @@ from pathlib import Path
 from secrets import token_hex
 
 from caretaker.app.facade import Caretaker
-from caretaker.domain.errors import InputError, IssueGone
+from caretaker.domain.errors import InputError, IssueGone, NotFound, OverCap, Unavailable
 from caretaker.domain.issue.github_shapes import NotForUs, read_delivery
 from caretaker.domain.record.record import Record
 from caretaker.domain.text.encoding import encode, load_json, to_text
@@ -21,20 +21,17 @@ def run_action(app: Caretaker, dry_run: bool) -> int:
     if not (event_path := os.environ.get("GITHUB_EVENT_PATH")):
         raise InputError("GITHUB_EVENT_PATH is not set. This command runs inside GitHub Actions; see docs/action.md.")
     if os.environ.get("GITHUB_EVENT_NAME") in _TRUSTED_EVENTS and (repository := os.environ.get("GITHUB_REPOSITORY")):
-        for _, model in app.learn(repository):
-            _append("GITHUB_STEP_SUMMARY", f"Caretaker refreshed its cache. {model.caveat}".strip())
-            for stop in model.stops:
-                _append("GITHUB_STEP_SUMMARY", app.voice(repository).clean(str(stop)))
-        _append("GITHUB_OUTPUT", "status=SKIPPED\nready=")
-        return 0
+        return _run_on_schedule(app, repository, dry_run)
     try:
         delivery = load_json(to_text(Path(event_path).read_bytes()))
         activity = read_delivery(os.environ.get("GITHUB_EVENT_NAME", ""), delivery)
         record = app.stateless_round(activity, os.environ.get("GITHUB_RUN_ATTEMPT", "1") != "1", dry_run)
+    except NotFound as missing:
+        raise Unavailable(f"{missing} That may pass: re-run this job, or leave it to the scheduled run.") from None
+    except OverCap as cap:
+        return _skip(f"{cap} The scheduled run will pick this issue up, or comment `/caretaker triage`.")
     except (NotForUs, IssueGone) as reason:
-        _append("GITHUB_OUTPUT", "status=SKIPPED\nready=")
-        _append("GITHUB_STEP_SUMMARY", f"Caretaker had nothing to do: {str(reason).rstrip('.')}.")
-        return 0
+        return _skip(f"Caretaker had nothing to do: {str(reason).rstrip('.')}.")
     sent = [action for action in record.caretaker.actions if action.kind == "READY" and action.state == "done"]
     ready = encode(sent[0].message).decode() if sent and not dry_run else ""
     _append("GITHUB_OUTPUT", f"status={record.status}\nready={ready}")
@@ -44,6 +41,26 @@ def run_action(app: Caretaker, dry_run: bool) -> int:
     _append("GITHUB_STEP_SUMMARY", _summary(record, app.voice(record.ref.repository), dry_run))
     # There is no sweep here, so unfinished work must fail the job for someone to re-run it.
     return 1 if record.in_triage or record.undelivered else 0
+
+
+def _run_on_schedule(app: Caretaker, repository: str, dry_run: bool) -> int:
+    voice, status = app.voice(repository), 0
+    for _, model in app.learn(repository):
+        _skip(
+            "\n".join(
+                [f"Caretaker refreshed its cache. {model.caveat}".strip(), *map(voice.clean, map(str, model.stops))]
+            )
+        )
+    for record in () if dry_run else app.catch_up(repository):
+        _append("GITHUB_STEP_SUMMARY", f"\n{_summary(record, voice, dry_run)}")
+        status = 1 if record.in_triage or record.undelivered else 0
+    return status
+
+
+def _skip(summary: str) -> int:
+    _append("GITHUB_OUTPUT", "status=SKIPPED\nready=")
+    _append("GITHUB_STEP_SUMMARY", summary)
+    return 0
 
 
 def _summary(record: Record, voice: Voice, dry_run: bool) -> str:

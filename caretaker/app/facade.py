@@ -169,6 +169,11 @@ class Caretaker:
 
         return stateless_round(self._wiring, trigger, is_rerun, dry_run)
 
+    def catch_up(self, repository: str) -> Iterator[Record]:
+        from caretaker.app.stateless import catch_up
+
+        return catch_up(self._wiring, repository)
+
     def application(self, run: Path, decisions: Path | None = None) -> Application:
         from caretaker.app.apply import Application
 

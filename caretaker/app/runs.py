@@ -26,7 +26,7 @@ def run_job(wiring: Wiring, payload: Payload) -> bool:
     worker = wiring.worker
     wiring.precedent.is_one_shot = True
     try:
-        issue = payload.issue if payload.stored else wiring.intake.prepare_job(payload.issue)
+        issue = payload.issue if payload.stored else wiring.intake.prepare_job(payload)
         return worker.work(issue.ref, issue, stored=payload.stored, wait=True)
     finally:
         worker.stop()

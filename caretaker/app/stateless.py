@@ -2,16 +2,23 @@
 
 import tempfile
 import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from caretaker.adapters.local.sqlite import SqliteStore
+from caretaker.app.waiting import admit, waiting
 from caretaker.app.wiring import Wiring
 from caretaker.domain.config import Config
+from caretaker.domain.errors import IssueGone, OverCap
 from caretaker.domain.issue.github_shapes import NotForUs, read_issue
 from caretaker.domain.issue.issue import Activity, Issue, Order, digest
 from caretaker.domain.issue.timeline import Timeline
 from caretaker.domain.record import lifecycle, orders, thread
+from caretaker.domain.record.approval import Approval
+from caretaker.domain.record.limits import ACTION_CAPS, Caps, Usage
 from caretaker.domain.record.marks import round_token
 from caretaker.domain.record.messages import comment_action
 from caretaker.domain.record.rebuild import resume
@@ -26,12 +33,31 @@ from caretaker.worker import receipts
 from caretaker.worker.courier import Courier
 from caretaker.worker.outlets import Parcel, Route, Routes, github_routes, keep
 from caretaker.worker.past import read_timeline
-from caretaker.worker.records import Records
+from caretaker.worker.records import Records, utc_now
 from caretaker.worker.worker import Worker
 
 
-def stateless_round(wiring: Wiring, trigger: Activity, is_rerun: bool, dry_run: bool) -> Record:
-    """Raises NotForUs if the issue calls for nothing."""
+def catch_up(wiring: Wiring, repository: str) -> Iterator[Record]:
+    """Run the rounds that a cap or a failed run left waiting, within a day's allowance of its own."""
+    usage, caps = Usage(), _caps(wiring)
+    for trigger in waiting(wiring.writing_github, repository, wiring.config_of(repository), utc_now()):
+        with suppress(NotForUs, IssueGone, OverCap):
+            record = stateless_round(wiring, trigger, True, False, partial(usage.admit, caps=caps))
+            yield record
+            if record.in_triage or record.undelivered:
+                return  # the others would meet the same outage
+
+
+def _caps(wiring: Wiring) -> Caps:
+    given = wiring.settings.model_dump(exclude_unset=True)
+    per_author = given.get("caretaker_cap_per_author", ACTION_CAPS.per_author)
+    return Caps(per_author, given.get("caretaker_cap_per_day", ACTION_CAPS.per_day))
+
+
+def stateless_round(
+    wiring: Wiring, trigger: Activity, is_rerun: bool, dry_run: bool, allowance: Callable[..., None] | None = None
+) -> Record:
+    """Raises NotForUs if the issue calls for nothing, and OverCap if it must wait. Catching up gives an `allowance`."""
     ref, github = trigger.issue.ref, wiring.writing_github
     wiring.precedent.is_one_shot = True
     desk = wiring.intake.desk(ref.repository)
@@ -39,12 +65,21 @@ def stateless_round(wiring: Wiring, trigger: Activity, is_rerun: bool, dry_run: 
     if issue.is_locked:
         raise NotForUs("the issue is locked")
     timeline = read_timeline(github, issue, desk.config.labels["approve"], trigger.label)
+    if trigger.kind == "reopened" or any(each.kind == "reopened" for _, each in timeline.activities):
+        timeline = replace(timeline, edited_at=wiring.graph.last_edited(ref))
+    if timeline.remarks:
+        timeline = replace(timeline, edits=github.edits(ref))
     with tempfile.TemporaryDirectory() as folder:
         records = Records(SqliteStore(Path(folder, "run.db")), SqliteStore(Path(folder, "run.db"), "notes"))
         _, resumed = records.change(
             ref, lambda record: resume(record, timeline, desk.config, trigger, is_rerun, records.now()), create=True
         )
-        run = _ActionRun(wiring, records, timeline, dry_run)
+        run = _ActionRun(wiring, records, timeline, dry_run, has_output=allowance is None)
+        is_asked_for = any(each.asks_for_triage and at.id not in timeline.receipts for at, each in timeline.activities)
+        if run.record.in_triage and allowance:
+            allowance(issue.author, now=records.now())
+        elif run.record.in_triage and not is_asked_for:
+            admit(github, timeline, _caps(wiring), records.now())
         for order in resumed.orders:
             run.obey(order, trigger, desk)
         is_round = resumed.is_due or run.record.in_triage
@@ -70,6 +105,8 @@ class _ActionRun:
     records: Records
     timeline: Timeline
     dry_run: bool
+    has_output: bool
+    """A step has one `ready` output, so a run that takes many issues holds their plans for approval."""
 
     @property
     def record(self) -> Record:
@@ -140,7 +177,8 @@ class _ActionRun:
     def _routes(self) -> Routes:
         """The caller hands the ready event on, and reactions wait until they can serve as receipts."""
         wiring = self.wiring
-        ready = Route(keep, checks_issue=not self.dry_run, approval=wiring.settings.approval)
+        approval = wiring.settings.approval if self.has_output else Approval("always")
+        ready = Route(keep, checks_issue=not self.dry_run, approval=approval)
         if self.dry_run:
             return {**dict.fromkeys(ACTION_KINDS, Route(keep)), "READY": ready}
         routes = github_routes(wiring.github)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from secrets import token_hex
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from caretaker.app.home import home, index_folder
 from caretaker.app.precedent import LivePrecedent
 from caretaker.app.settings import COPILOT, Settings
 from caretaker.domain.config import CONFIG_PATH, Config, parse_config
-from caretaker.domain.errors import InputError, SettingsError
+from caretaker.domain.errors import CaretakerError, InputError, SettingsError
 from caretaker.domain.issue.issue import Issue, digest
 from caretaker.domain.record.limits import Caps
 from caretaker.domain.record.orders import standing_of_plan
@@ -132,6 +133,8 @@ class Wiring:
         remotes = [name.lower() for name in remotes_of(folder)]
         if not remotes:  # then only the allowlist tells whose checkout it is
             names |= {name.lower() for name in self.settings.repositories}
+        if len(names) > 1 or (remotes and not names <= set(remotes)):
+            names, remotes = set(map(self._present_name, names)), list(map(self._present_name, remotes))
         if len(names) > 1:
             several = " and ".join(sorted(names)[:3])
             raise SettingsError(f"TARGET_CWD is one checkout, but there are several repositories: {several}. Unset it.")
@@ -139,6 +142,11 @@ class Wiring:
             raise SettingsError(
                 f"TARGET_CWD is a checkout of {remotes[0]}, not of {name}. Unset it, or add {name} to it as a remote."
             )
+
+    def _present_name(self, repository: str) -> str:
+        with suppress(CaretakerError):
+            self.intake.identify(repository)
+        return self.records.names_of(repository)[-1].lower()
 
     def config_of(self, repository: str) -> Config:
         """The config alone, for a decision that is not worth a clone. Without credentials it is the default one."""
@@ -298,11 +306,9 @@ class Wiring:
         connection = Connection(settings.api_url, credentials, self._call_seconds)
         return GitHubApi(connection, settings.caretaker_write_seconds, settings.caretaker_bot_login)
 
-    @cached_property
+    @property
     def graph(self) -> "GitHubGraph":
-        from caretaker.adapters.github.graphql import GitHubGraph
-
-        return GitHubGraph(self.github.connection, self.settings.api_url)
+        return self.github.graph
 
     @property
     def _call_seconds(self) -> float:

@@ -19,7 +19,9 @@ from pydantic import (
 )
 
 from caretaker.domain.errors import SettingsError
+from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.kinds import IssueKind
+from caretaker.domain.issue.labels import has_label
 from caretaker.domain.verdict.table import VERDICTS, verdict_named
 
 CONFIG_PATH = ".github/caretaker.toml"
@@ -73,6 +75,13 @@ class Budgets(ConfigSection):
 class Skip(ConfigSection):
     labels: list[Label] = []
     authors: list[str] = []
+
+    def reason_for(self, issue: Issue) -> str:
+        author = issue.author.lower().removesuffix("[bot]")
+        if author and author in (name.lower().removeprefix("@").removesuffix("[bot]") for name in self.authors):
+            return f"The config skips issues by {issue.author}."
+        label = next((label for label in issue.labels if has_label(self.labels, label)), None)
+        return f"The config skips issues labelled {label}." if label else ""
 
 
 class ModelChoice(ConfigSection):

@@ -53,6 +53,10 @@ class NoAnswer(ModelUnavailable):
     """The model's server failed or timed out. Unlike a limit, that can be one request's doing."""
 
 
+class OverCap(Unavailable):
+    """A daily cap on triage is reached."""
+
+
 class RateLimited(Unavailable):
     """GitHub has said when to come back."""
 
@@ -67,6 +71,10 @@ class Held(Undeliverable):
 
 class IssueGone(Undeliverable):
     """The issue was closed, locked, deleted or transferred, which ends all of its actions."""
+
+
+class NotFound(IssueGone):
+    """GitHub answered 404, as it also does in passing, and for a token that has lost sight of the repository."""
 
 
 def describe(error: BaseException) -> str:

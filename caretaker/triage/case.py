@@ -48,6 +48,7 @@ class Settled(NamedTuple):
     is_bug: bool = False
     was_sent_back: bool = False
     """A person was handed the issue, and has asked for another round."""
+    is_asked_for: bool = False
 
 
 @dataclass

@@ -10,14 +10,9 @@ from caretaker.domain.verdict.result import Judgement
 from caretaker.reading.templates import Templates, gist
 
 
-def reason_to_skip(issue: Issue, config: Config) -> str:
+def reason_to_skip(issue: Issue, config: Config, is_asked_for: bool = False) -> str:
     """Empty if there is none, or a maintainer has asked for triage all the same."""
-    author = issue.author.lower().removesuffix("[bot]")
-    labels = [label for label in issue.labels if label.lower() in map(str.lower, config.skip.labels)]
-    if author and author in (name.lower().removeprefix("@").removesuffix("[bot]") for name in config.skip.authors):
-        reason = f"The config skips issues by {issue.author}."
-    else:
-        reason = f"The config skips issues labelled {labels[0]}." if labels else ""
+    reason = "" if is_asked_for else config.skip.reason_for(issue)
     asks = (reply for reply in issue.replies if reply.role == "maintainer" or issue.by_maintainer)
     return "" if reason and any(has_command(reply.body) for reply in asks) else reason
 

@@ -86,7 +86,7 @@ def _stage(case: Case, name: str) -> Iterator[None]:
 
 
 def _judge(case: Case, engine: Engine) -> tuple[Metadata, list[str] | None]:
-    if reason := people.reason_to_skip(case.issue, case.workspace.config):
+    if reason := people.reason_to_skip(case.issue, case.workspace.config, case.settled.is_asked_for):
         return _metadata(Judgement("NEEDS_INFO", reason)) | {"skipped": True}, None
     judgement = _consistent(
         certain_verdict(case.report, case.issue.replies) or case.attachments.verdict or engine.judge(case)

@@ -5,12 +5,23 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import partial
 from secrets import token_hex
 
-from caretaker.domain.errors import Held, IssueGone, RateLimited, SetupError, Unavailable, Undeliverable, describe
+from caretaker.domain.errors import (
+    Held,
+    IssueGone,
+    NotFound,
+    RateLimited,
+    SetupError,
+    Unavailable,
+    Undeliverable,
+    describe,
+)
 from caretaker.domain.issue.github_shapes import read_issue
 from caretaker.domain.issue.issue import Issue, IssueRef
 from caretaker.domain.issue.kinds import kind_named
+from caretaker.domain.issue.labels import without_labels
 from caretaker.domain.record import delivery
 from caretaker.domain.record.approval import Approval
 from caretaker.domain.record.lifecycle import LeaseLost, Timing
@@ -142,12 +153,26 @@ class Courier:
         try:
             labels = self._guard(record, action)
             state = self.routes[action.kind].outlet(Parcel(record, action, labels, confirm))
+        except NotFound as missing:
+            if not self._is_deleted(record):
+                raise Unavailable(f"{missing} That may pass, so the actions wait.") from None
+            return Fate("dropped", "The issue was deleted.", ends_all=True)
         except Undeliverable as reason:
             is_held, changed = isinstance(reason, Held), reason.issue if isinstance(reason, _Outdated) else None
             log.warning("%s for %s is %s: %s", action.kind, ref, "held" if is_held else "dropped", reason, extra=about)
             return Fate("dropped", str(reason), isinstance(reason, IssueGone), is_held, changed)
         log.info("%s for %s is %s", action.kind, ref, state, extra=about)
         return Fate(state)
+
+    def _is_deleted(self, record: Record) -> bool:
+        if self.github is None or record.created_at is None:
+            return False
+        try:
+            shows_repository = bool(self.github.repository(record.ref.repository))
+        except NotFound:
+            shows_repository = False
+        rule = partial(delivery.is_deleted, shows_repository=shows_repository, now=self.records.now())
+        return self.records.change(record.ref, rule)[1]
 
     def _guard(self, record: Record, action: Action) -> Sequence[str]:
         """Raises Undeliverable if the action must not go. Returns the issue's labels, where it looked."""
@@ -199,4 +224,5 @@ def _was_called_a_bug(record: Record, now: Issue) -> bool:
     # Only GitHub's own account of an issue has a date, and its labels.
     if record.status != AUTO_CLOSE or judged is None or judged.created_at is None:
         return False
-    return kind_named({now.type, *now.labels} - {judged.type, *judged.labels, *record.caretaker.picked}) == "bug"
+    known = (judged.type, *judged.labels, *record.caretaker.picked)
+    return kind_named(without_labels((now.type, *now.labels), known)) == "bug"

@@ -2,20 +2,26 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 
 from pydantic import BaseModel
 
 from caretaker.domain.config import Config
-from caretaker.domain.errors import CaretakerError
-from caretaker.domain.issue.github_shapes import NotForUs, read_issue
-from caretaker.domain.issue.issue import Activity, Issue, Order, is_app, split_repository, with_triage_of
+from caretaker.domain.errors import CaretakerError, NotFound
+from caretaker.domain.issue.github_shapes import NotForUs, comment_event, read_issue
+from caretaker.domain.issue.issue import Activity, Issue, Order, Reply, is_app, split_repository, with_triage_of
+from caretaker.domain.issue.labels import same_label
+from caretaker.domain.issue.payload import Payload, read_text
 from caretaker.domain.issue.timeline import label_events_in
 from caretaker.domain.record import conversation, orders
 from caretaker.domain.record.lifecycle import Timing
-from caretaker.domain.record.rebuild import rebuild
+from caretaker.domain.record.rebuild import A_DAY, rebuild
 from caretaker.domain.record.record import FORMAT_VERSION, Record, Time
+from caretaker.domain.record.renames import NAMES_NOTE, RepositoryNames
 from caretaker.domain.text.marker import is_our_comment
+from caretaker.domain.text.speech import has_command
 from caretaker.domain.verdict.comments import Voice
 from caretaker.worker.past import label_orders, read_timeline, with_thread
 from caretaker.worker.people import vetted
@@ -45,8 +51,27 @@ class Intake:
     def receive(self, *activities: Activity) -> Record:
         """Store what happened on one issue, and return the record if there is now work to do. Else raise NotForUs."""
         issue = activities[0].issue
-        if issue.ref.repository.lower() not in map(str.lower, self.repositories):
+        if id := activities[0].repository_id:
+            self._note_name(id, issue.ref.repository)
+        if not is_allowed(issue.ref.repository, self.repositories, self.records):
             raise NotForUs("the repository is not on the allowlist")
+        return self._hear(activities)
+
+    def identify(self, repository: str) -> None:
+        """Ask GitHub for the repository's id and present name, by which its records are found after a rename."""
+        if self.github and (found := self.github.repository(repository)).get("id"):
+            names = repository, found["full_name"]
+            self.records.note(NAMES_NOTE, RepositoryNames, lambda note: note.add(found["id"], *names))
+
+    def _note_name(self, id: int, repository: str) -> None:
+        def add(note: RepositoryNames) -> None:
+            if str(id) in note.by_id or repository.lower() in map(str.lower, self.repositories):
+                note.add(id, repository)
+
+        self.records.note(NAMES_NOTE, RepositoryNames, add)
+
+    def _hear(self, activities: Sequence[Activity]) -> Record:
+        issue = activities[0].issue
         known = self.records.get(issue.ref)
         if not (heard := self._from_people(activities, known)):
             raise NotForUs("the comment is from neither the reporter nor a maintainer")
@@ -77,34 +102,52 @@ class Intake:
     def desk(self, repository: str) -> orders.Desk:
         return orders.Desk(self.config_of(repository), self.voice_of(repository))
 
-    def prepare_job(self, issue: Issue) -> Issue:
+    def prepare_job(self, payload: Payload) -> Issue:
         """Add what a job's payload leaves out, where there are credentials. The job can do without it."""
-        known = self.records.get(issue.ref) if self.github else None
-        if self.github is None or (known and not known.in_triage and not issue.replies):
-            return issue
+        issue = payload.issue
         try:
-            raw = self.github.issue(issue.ref)
-            current = read_issue(raw, issue.ref.repository)
-            issue = with_triage_of(current, replace(issue, author=current.author))
-            if known and (removals := self.removals(known)):
-                now = self.records.now()
-                self.records.change(issue.ref, lambda record: conversation.hear(record, removals, now, self.timing))
-            elif known is None and raw.get("comments") and (restore := self.restorer(issue)):
-                self.records.change(issue.ref, restore, create=True)
-            elif known and known.caretaker.issue is None and raw.get("comments"):
-                said = with_thread(self.github, current).replies
-                unseen = [r for r in issue.replies if r.body.strip() not in (each.body.strip() for each in said)]
-                issue = replace(issue, replies=(*said, *unseen))
+            if self.github and not self.records.note(NAMES_NOTE, RepositoryNames).of(issue.ref.repository):
+                with suppress(NotFound):
+                    self.identify(issue.ref.repository)
+            known = self.records.get(issue.ref) if self.github else None
+            if self.github and (known is None or known.in_triage or issue.replies):
+                issue = self._completed(self.github, issue, known)
         except CaretakerError as error:
             log.warning("%s is triaged from the payload alone: %s", issue.ref, error, extra={"issue": issue.ref})
-        return issue
+        known = self.records.get(issue.ref) if issue.replies else None
+        author = issue.author or (known.caretaker.issue.author if known and known.caretaker.issue else "")
+        return replace(issue, replies=tuple(_with_role(reply, payload.sender, author) for reply in issue.replies))
+
+    def _completed(self, github: GitHub, issue: Issue, known: Record | None) -> Issue:
+        """The issue without the payload's comment, if GitHub has that: it is then heard as a webhook's would be."""
+        raw = github.issue(issue.ref)
+        current = replace(read_issue(raw, issue.ref.repository), ref=issue.ref)
+        issue = with_triage_of(current, replace(issue, author=current.author))
+        is_old = current.created_at is not None and self.records.now() - current.created_at > A_DAY
+        if known is None and (raw.get("comments") or (current.labels and is_old)) and (restore := self.restorer(issue)):
+            self.records.change(issue.ref, restore, create=True)
+        elif known and (removals := self.removals(known)):
+            now = self.records.now()
+            self.records.change(issue.ref, lambda record: conversation.hear(record, removals, now, self.timing))
+        has_no_text = known is not None and known.caretaker.issue is None
+        comments = github.comments(issue.ref) if raw.get("comments") and (issue.replies or has_no_text) else []
+        texts = {reply.body.strip() for reply in issue.replies}
+        same = [each for each in comments if read_text(each.get("body"), "comment").strip() in texts]
+        unseen = () if same else issue.replies
+        if has_no_text:
+            return replace(issue, replies=(*with_thread(github, current, comments).replies, *unseen))
+        if known and same:
+            with suppress(NotForUs):
+                self._hear([comment_event(current, same[-1])])
+        return replace(issue, replies=unseen)
 
     def restorer(self, issue: Issue) -> Callable[[Record], bool] | None:
         """A rule that gives an empty record the issue's past, as after a transfer. It says whether it did."""
         if self.github is None:
             return None
         timeline = read_timeline(self.github, issue)
-        config = self.config_of(issue.ref.repository) if timeline.remarks or timeline.receipts else Config()
+        has_marks = timeline.remarks or timeline.receipts or timeline.label_events
+        config = self.config_of(issue.ref.repository) if has_marks else Config()
 
         def restore(record: Record) -> bool:
             if is_empty := record.created_at is None and record.caretaker.issue is None:
@@ -119,10 +162,10 @@ class Intake:
         if not (self.github and ours.issue and ours.talk.mark) or ours.talk.is_overruled:
             return []
         events = label_events_in(self.github.events(record.ref))
-        history = [event for event in events if event.name.lower() == ours.talk.mark.lower()]
+        history = [event for event in events if same_label(event.name, ours.talk.mark)]
         if len(history) < 2 or (last := history[-1]).added or is_app(last.actor):
             return []
-        write = next((write for write in ours.label_writes if write.name == ours.talk.mark), None)
+        write = next((write for write in ours.label_writes if same_label(write.name, ours.talk.mark)), None)
         # It must follow our own adding. With a personal token our removals come from a maintainer's account too.
         if not (write.added and last.moment.id > write.after if write else is_app(history[-2].actor)):
             return []
@@ -135,7 +178,8 @@ class Intake:
             self.watch(repository, lambda watch: setattr(watch, "switched_on", watch.switched_on or now))
 
     def watch(self, repository: str, rule: Callable[[Watch], object] = lambda watch: None) -> Watch:
-        return self.records.note("watch:{}:{}".format(*split_repository(repository.lower())), Watch, rule)
+        first_name = self.records.names_of(repository)[0].lower()
+        return self.records.note("watch:{}:{}".format(*split_repository(first_name)), Watch, rule)
 
     def is_new(self, issue: Issue) -> bool:
         since = self.watch(issue.ref.repository).switched_on
@@ -143,7 +187,16 @@ class Intake:
 
     def _from_people(self, activities: Sequence[Activity], record: Record | None) -> list[Activity]:
         said = {each.event_id: each.wording for each in record.caretaker.talk.said} if record else {}
-        theirs = (a for a in activities if not (a.comment and is_our_comment(a.comment.body, said, a.by_outsider)))
+        stored = {reply.id for reply in record.caretaker.issue.replies} if record and record.caretaker.issue else ()
+
+        def is_passed_over(event: Activity) -> bool:
+            """Our own comment, or an edit of one that was never a reply."""
+            if (reply := event.comment) is None:
+                return False
+            is_ours = is_our_comment(reply.body, said, event.by_outsider)
+            return is_ours or (event.is_others_edit and reply.id not in stored)
+
+        theirs = filterfalse(is_passed_over, activities)
         heard = vetted(self.github, (self._approval(a, record) if a.kind == "labeled" else a for a in theirs))
         if heard and not (heard := [each for each in heard if each.kind != "labeled"]):
             raise NotForUs("the label approves nothing")
@@ -171,3 +224,17 @@ class Intake:
         if first.kind != "opened" and not self.is_new(first.issue):
             raise NotForUs("the issue is from before Caretaker was switched on")
         conversation.require_welcome(first, lambda: self.config_of(first.issue.ref.repository))
+
+
+def is_allowed(repository: str, allowlist: Sequence[str], records: Records) -> bool:
+    """Whether the allowlist has the repository, by this name or by one that it had."""
+    allowed = {name.lower() for name in allowlist}
+    return repository.lower() in allowed or not allowed.isdisjoint(map(str.lower, records.names_of(repository)))
+
+
+def _with_role(reply: Reply, sender: str, author: str) -> Reply:
+    """A payload's comment is the reporter's or a maintainer's. Where no name tells which, a command is the latter's."""
+    if reply.updated_at:  # GitHub has said
+        return reply
+    by_maintainer = sender.lower() != author.lower() if sender and author else has_command(reply.body)
+    return replace(reply, role="maintainer") if by_maintainer else reply

@@ -8,9 +8,10 @@ from functools import cache
 from itertools import islice
 
 from caretaker.domain.config import Config
-from caretaker.domain.errors import CaretakerError, InputError, IssueGone, SetupError, Unavailable
+from caretaker.domain.errors import CaretakerError, InputError, IssueGone, NotFound, SetupError, Unavailable
 from caretaker.domain.issue.github_shapes import Json, NotForUs, comment_events, login, read_issue, timestamp
 from caretaker.domain.issue.issue import Activity, Issue, digest
+from caretaker.domain.issue.timeline import last_editor
 from caretaker.domain.record.orders import live_ready
 from caretaker.domain.verdict.status import TRIAGED
 from caretaker.worker.intake import Intake, Watch
@@ -32,6 +33,8 @@ def catch_up(intake: Intake) -> bool:
     for repository in intake.repositories:
         try:
             if intake.github:
+                intake.identify(repository)
+                intake.switch_on()  # again, since the repository may have turned out to have an earlier name
                 _check_repository(intake, intake.github, repository)
         except CaretakerError as error:
             log.error("Could not check %s for missed events: %s", repository, error)
@@ -52,7 +55,7 @@ def _check_repository(intake: Intake, github: GitHub, repository: str) -> None:
                 done[number] = stamp
                 if (issue.updated_at or started) >= started - _OVERLAP:
                     seen[number] = stamp
-    except Unavailable:
+    except (Unavailable, NotFound):
         # Or a long search, as after days offline, would meet a failure or the rate limit every time.
         kept = dict(islice((watch.seen | done).items(), _MOST_KEPT))
         intake.watch(repository, lambda watch: setattr(watch, "seen", kept))
@@ -73,10 +76,11 @@ def _check_issue(
         record = intake.records.get(issue.ref)
         if record is None and not issue.is_open:
             return True
-        activities = []
-        if record and record.caretaker.issue:
-            # A list does not say who edited. Only a change of text starts anything.
-            activities.append(Activity("edited", issue, issue.author))
+        activities, stored = [], record.caretaker.issue if record else None
+        edits = cache(lambda: github.edits(issue.ref))  # a list does not say who edited
+        if stored:
+            editor = last_editor(edits(), 0) if issue.body != stored.body else ""
+            activities.append(Activity("edited", issue, editor or issue.author))
             if not issue.is_open and raw.get("closed_by"):
                 activities.insert(0, Activity("closed", issue, login(raw["closed_by"])))
         elif intake.is_new(issue):
@@ -85,7 +89,9 @@ def _check_issue(
         for comment, (activity, is_ours) in zip(comments, comment_events(issue, comments), strict=True):
             if not is_ours and activity.comment and (activity.comment.updated_at or since) >= since:
                 is_edited = comment.get("updated_at") != comment.get("created_at")
-                activities.append(replace(activity, kind="comment_edited") if is_edited else activity)
+                is_stored = stored is not None and any(reply.id == activity.comment.id for reply in stored.replies)
+                editor = last_editor(edits(), comment["id"]) if is_edited and is_stored else ""
+                activities.append(replace(activity, kind="comment_edited", editor=editor) if is_edited else activity)
         known = record.caretaker.issue if record and not record.in_triage else None
         if known and known.is_open and issue.is_open and any(each.comment for each in activities):
             # It may have been closed and reopened since it was last seen.
@@ -98,6 +104,8 @@ def _check_issue(
                 activities += [activity for moment, activity in given if moment.at >= since]
         if activities:
             intake.receive(*activities)
+    except NotFound:
+        raise  # it was listed a moment ago
     except (NotForUs, IssueGone):
         pass
     except (InputError, SetupError) as error:

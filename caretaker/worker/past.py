@@ -8,6 +8,7 @@ from caretaker.domain.errors import IssueGone, SetupError
 from caretaker.domain.issue.closing import claim_on
 from caretaker.domain.issue.github_shapes import (
     Json,
+    comment_event,
     comment_events,
     is_bot,
     is_pull_request,
@@ -15,7 +16,7 @@ from caretaker.domain.issue.github_shapes import (
     read_issue,
     with_comments,
 )
-from caretaker.domain.issue.issue import Activity, Issue, IssueRef, Order, is_app
+from caretaker.domain.issue.issue import Activity, Issue, IssueRef, Order, Reply, is_app
 from caretaker.domain.issue.timeline import BEGINNING, Moment, Remark, Timeline, label_events_in, moment_of
 from caretaker.domain.record.messages import answer_id
 from caretaker.domain.record.orders import CHANGED
@@ -35,9 +36,18 @@ def fetch_issue(github: GitHub, ref: IssueRef) -> Issue:
     return with_thread(github, issue) if raw.get("comments") != 0 else issue
 
 
-def with_thread(github: GitHub, issue: Issue) -> Issue:
-    comments = github.comments(issue.ref)
+def with_thread(github: GitHub, issue: Issue, comments: list[Json] | None = None) -> Issue:
+    comments = github.comments(issue.ref) if comments is None else comments
     return with_comments(issue, comments, hidden_members(github, (each for each, _ in comment_events(issue, comments))))
+
+
+def hidden_replies(github: GitHub | None, issue: Issue) -> list[Reply]:
+    """Those of the issue's replies that a moderator has since hidden, without their text."""
+    shown = {reply.id for reply in issue.replies if reply.body and reply.role != "bot"}
+    with suppress(IssueGone, SetupError):
+        listed = (comment_event(issue, raw).comment for raw in (github.comments(issue.ref) if github and shown else ()))
+        return [reply for reply in listed if reply and reply.id in shown and not reply.body]
+    return []
 
 
 def read_timeline(github: GitHub, issue: Issue, approve_label: str = "", just_added: str = "") -> Timeline:

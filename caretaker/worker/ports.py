@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from caretaker.domain.issue.github_shapes import Json
 from caretaker.domain.issue.issue import IssueRef
+from caretaker.domain.issue.timeline import Edits
 from caretaker.domain.record.record import Document
 
 
@@ -64,6 +65,11 @@ class GitHub(Protocol):
 
     def issue(self, ref: IssueRef) -> Json:
         """Raises IssueGone for a deleted or transferred issue."""
+
+    def repository(self, repository: str) -> Json:
+        """As it is named now."""
+
+    def edits(self, ref: IssueRef) -> Edits: ...
 
     def comments(self, ref: IssueRef) -> list[Json]: ...
 

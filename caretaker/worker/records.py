@@ -10,8 +10,9 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from caretaker.domain.errors import CaretakerError, InputError, Unavailable
-from caretaker.domain.issue.issue import IssueRef
+from caretaker.domain.issue.issue import IssueRef, split_repository
 from caretaker.domain.record.record import Document, Record, document_id, require_known_format
+from caretaker.domain.record.renames import NAMES_NOTE, RepositoryNames, rename
 from caretaker.worker.ports import Store, Stored
 
 T = TypeVar("T")
@@ -37,21 +38,23 @@ class Records:
         self.now = now
 
     def get(self, ref: IssueRef) -> Record | None:
-        stored = self._find(ref)
-        return Record.read(stored.document, ref) if stored else None
+        stored, filed_as = self._find(ref)
+        return Record.read(stored.document, filed_as) if stored else None
 
     def change(self, ref: IssueRef, rule: Callable[[Record], T], *, create: bool = False) -> tuple[Record, T]:
         """`rule` may run several times, each on a fresh copy."""
         for _ in _tries(str(ref)):
-            stored = self._find(ref)
+            stored, filed_as = self._find(ref)
             if not stored and not create:
                 raise NoRecord(ref)
-            record = Record.read(stored.document if stored else {}, ref)
+            record = Record.read(stored.document if stored else {}, filed_as)
             before = record.model_dump()
+            if filed_as != ref and ref.repository.lower() == self.names_of(ref.repository)[-1].lower():
+                rename(record, ref)
             outcome = rule(record)
             if not stored or record.model_dump() != before:
                 record.updated_at = self.now()
-                record.caretaker.key = ref.key
+                record.caretaker.key = record.ref.key
             record.caretaker.due_at = record.next_due()
             if not stored:
                 record.created_at = record.updated_at
@@ -76,6 +79,10 @@ class Records:
                 break
         return note
 
+    def names_of(self, repository: str) -> list[str]:
+        """Every name that the repository is known to have had. Its present one comes last."""
+        return self.note(NAMES_NOTE, RepositoryNames).of(repository) or [repository]
+
     def due(self, limit: int, by: datetime | None = None) -> list[Record]:
         return list(_readable(self._store.due(by or self.now(), limit)))
 
@@ -85,8 +92,23 @@ class Records:
     def recent(self, limit: int) -> list[Record]:
         return list(_readable(self._store.recent(limit)))
 
-    def _find(self, ref: IssueRef) -> Stored | None:
+    def _find(self, ref: IssueRef) -> tuple[Stored | None, IssueRef]:
+        """The issue's document, and the name that it has there, which differs if the repository was renamed."""
+        stored = self._lookup(ref)
+        if stored and _repository_in(stored, ref).lower() == ref.repository.lower():
+            return stored, ref
+        aliases = [IssueRef(*split_repository(name), ref.number) for name in self.names_of(ref.repository)]
+        stored = stored or next(filter(None, (self._lookup(each) for each in aliases if each.key != ref.key)), None)
+        name = _repository_in(stored, ref).lower() if stored else ""
+        return stored, next((each for each in aliases if each.repository.lower() == name), ref)
+
+    def _lookup(self, ref: IssueRef) -> Stored | None:
         return self._store.read(document_id(ref)) or self._store.find(ref)
+
+
+def _repository_in(stored: Stored, ref: IssueRef) -> str:
+    names = stored.document.get("github_metadata") or {}
+    return f"{names.get('owner') or ref.owner}/{names.get('repo') or ref.repo}"
 
 
 def _tries(name: str) -> Iterator[None]:

@@ -10,11 +10,12 @@ from pydantic import BaseModel, Field, ValidationError
 
 from caretaker.domain.errors import InputError
 from caretaker.domain.issue.issue import Issue, IssueRef, split_repository
-from caretaker.domain.issue.payload import read_number, read_payload
+from caretaker.domain.issue.payload import Payload, read_number, read_payload
 from caretaker.domain.record.record import Action
 from caretaker.domain.text.encoding import encode
 from caretaker.domain.text.marker import is_our_event
 from caretaker.worker.courier import Courier
+from caretaker.worker.intake import is_allowed
 from caretaker.worker.launch import store_and_refer
 
 _NEEDS = {
@@ -51,7 +52,7 @@ class Relay:
     repositories: Sequence[str]
     courier: Courier
     start_job: Callable[[str], None]
-    complete: Callable[[Issue], Issue] = field(default=lambda issue: issue, kw_only=True)
+    complete: Callable[[Payload], Issue] = field(default=lambda payload: payload.issue, kw_only=True)
     # An issue with no record has no lease to take.
     _locks: list[threading.Lock] = field(default_factory=lambda: [threading.Lock() for _ in range(64)])
 
@@ -79,5 +80,5 @@ class Relay:
             self.courier.relay(ref, Action(kind=parsed.action, message=parsed.model_dump()))
 
     def _require_allowed(self, ref: IssueRef) -> None:
-        if ref.repository.lower() not in map(str.lower, self.repositories):
+        if not is_allowed(ref.repository, self.repositories, self.courier.records):
             raise InputError(f"{ref.repository} is not in CARETAKER_REPOSITORIES.")

@@ -13,7 +13,8 @@ from functools import partial
 from caretaker.agent.events import Event, StageFinished
 from caretaker.domain.errors import CaretakerError, ModelUnavailable, SetupError, Stalled, Unavailable, describe
 from caretaker.domain.issue.issue import Issue, IssueRef
-from caretaker.domain.record import conversation, lifecycle
+from caretaker.domain.issue.labels import has_label, without_labels
+from caretaker.domain.record import conversation, lifecycle, thread
 from caretaker.domain.record.lifecycle import Found, LeaseLost, Timing
 from caretaker.domain.record.limits import USAGE_NOTE, Caps, Usage
 from caretaker.domain.record.record import Record
@@ -25,6 +26,7 @@ from caretaker.triage.trace import Trace
 from caretaker.triage.triager import Triager
 from caretaker.worker.courier import Courier
 from caretaker.worker.heartbeat import Heartbeat
+from caretaker.worker.past import hidden_replies
 from caretaker.worker.people import with_true_author
 from caretaker.worker.ports import TraceStore
 from caretaker.worker.records import Records
@@ -130,6 +132,7 @@ class Worker:
     def _decide_and_store(self, record: Record, issue: Issue, token: str, trace: Trace) -> Attempt:
         try:
             with Heartbeat(self.records, issue.ref, token, self.timing) as heartbeat:
+                issue = self._without_hidden(issue)
                 plan = self._decide(record, issue, trace, heartbeat)
             trace.result = plan.result
             return self._commit(issue.ref, token, issue, plan)
@@ -138,6 +141,13 @@ class Worker:
         except Exception as failure:
             trace.error = mask(describe(failure), self.triager.secrets)[:2000]
             return self._store_failure(issue.ref, token, failure, trace.error)
+
+    def _without_hidden(self, issue: Issue) -> Issue:
+        """Hiding a comment sends no webhook, so a round asks GitHub before it reads the stored ones."""
+        if not (hidden := hidden_replies(self.courier.github, issue)):
+            return issue
+        record, _ = self.records.change(issue.ref, lambda record: thread.add_replies(record, hidden))
+        return record.caretaker.issue or issue
 
     def _decide(self, record: Record, issue: Issue, trace: Trace, heartbeat: Heartbeat) -> Plan:
         def emit(event: Event) -> None:
@@ -154,12 +164,12 @@ class Worker:
             self.records.change(issue.ref, lambda record: setattr(record.caretaker, "human_label", label))
         ours = record.caretaker
         doubted = "duplicate" in ours.talk.past_verdicts
-        theirs = tuple(label for label in issue.labels if label not in (*ours.labelled, *ours.picked))
+        theirs = tuple(without_labels(issue.labels, [*ours.labelled, *ours.picked]))
         issue = replace(issue, labels=theirs, type="" if issue.type == ours.picked_type else issue.type)
         issue = replace(issue, reopened_at=ours.talk.reopened_at or issue.reopened_at)
         issue = with_true_author(self.courier.github, issue)
-        was_sent_back = label in (*ours.labelled, *ours.talk.dismissed) or ours.talk.verdict == "seems_fixed"
-        settled = Settled(self.is_accepted or doubted, self.is_accepted, was_sent_back)
+        was_sent_back = has_label([*ours.labelled, *ours.talk.dismissed], label) or ours.talk.verdict == "seems_fixed"
+        settled = Settled(self.is_accepted or doubted, self.is_accepted, was_sent_back, ours.talk.is_asked_for)
         plan = self.triager.decide(issue, workspace, emit, settled)
         config = workspace.config.posting_plans() if ours.talk.shows_plan else workspace.config
         config = config.asking_for_a_mention() if ours.talk.needs_mention else config

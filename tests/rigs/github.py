@@ -8,7 +8,8 @@ import re
 import subprocess
 import threading
 import time
-from dataclasses import dataclass, field
+import zlib
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from urllib.parse import unquote, urlencode
@@ -66,6 +67,7 @@ class Issue:
     comments: list = field(default_factory=list)
     events: list = field(default_factory=list)
     suggestions: list = field(default_factory=list)
+    edits: list = field(default_factory=list)
 
     @property
     def path(self):
@@ -106,25 +108,35 @@ class Issue:
         self.comments.append(comment)
         return comment
 
-    def edit(self, body):
+    def edit(self, body, login=None):
         self.body, self.updated_at, self.edited_at = body, now(), now()
+        self.edits.append({"created_at": now(), "login": login or self.author})
+
+    def edit_comment(self, comment, body, login):
+        """A second later, or the edit would not show."""
+        later = f"{datetime.fromisoformat(comment['updated_at']) + timedelta(seconds=1):%Y-%m-%dT%H:%M:%SZ}"
+        before, self.updated_at = comment["body"], max(later, now())
+        comment.update(body=body, updated_at=self.updated_at)
+        self.github.editors[comment["id"]] = login
+        return self.delivery("edited", comment, login, changes={"body": {"from": before}})
 
     def rename(self, title):
         self.title, self.updated_at = title, now()
         self._happened("renamed", self.author)
 
-    def grow_older(self):
-        """Put all that has happened a minute back, since GitHub's times are whole seconds."""
+    def grow_older(self, minutes=1):
+        """Put all that has happened back, since GitHub's times are whole seconds."""
 
         def earlier(time):
-            return time and f"{datetime.fromisoformat(time) - timedelta(minutes=1):%Y-%m-%dT%H:%M:%SZ}"
+            return time and f"{datetime.fromisoformat(time) - timedelta(minutes=minutes):%Y-%m-%dT%H:%M:%SZ}"
 
         self.edited_at = earlier(self.edited_at)
         reactions = (self.github.reactions.get(each, ()) for each in (self.path, *(c["id"] for c in self.comments)))
-        for item in itertools.chain(self.comments, self.events, *reactions):
+        for item in itertools.chain(self.comments, self.events, self.edits, *reactions):
             item.update({name: earlier(item[name]) for name in ("created_at", "updated_at") if name in item})
 
     def set_label(self, name, present=True, login=MAINTAINER):
+        name = self.github.spelling(name, self.labels)
         if (name in self.labels) != present:
             (self.labels.append if present else self.labels.remove)(name)
             self.updated_at = now()
@@ -145,9 +157,10 @@ class Issue:
 
     def delivery(self, action="opened", comment=None, sender=None, **more):
         """The webhook's event name and body."""
-        body = {"action": action, "issue": self.json, "repository": {"full_name": self.repository}} | more
+        repository = {"id": self.github.id_of(self.repository), "full_name": self.repository}
+        body = {"action": action, "issue": self.json, "repository": repository} | more
         if comment:
-            return "issue_comment", body | {"comment": comment, "sender": comment["user"]}
+            return "issue_comment", body | {"comment": comment, "sender": user(sender) if sender else comment["user"]}
         return "issues", body | {"sender": user(sender or self.author)}
 
 
@@ -162,6 +175,8 @@ class FakeGitHub(Server):
         self.label_names, self.descriptions, self.types = [], {}, []
         self.agents = CodingAgents(self)
         self.closers, self.points = {}, 0
+        self.editors, self.renamed = {}, {}
+        self.not_found_rate, self.is_hidden = 0.0, False
         self.app_key = None
         self.app_rights = {"issues": "write"}
         self.page_size = 100
@@ -185,6 +200,23 @@ class FakeGitHub(Server):
         issue = self.issues[repository.lower(), number] = Issue(self, repository, number, title, body, **facts)
         return issue
 
+    def spelling(self, label, on_issue=()):
+        """A label keeps the letter case that it was created with."""
+        return next((name for name in (*on_issue, *self.label_names) if name.lower() == label.lower()), label)
+
+    def id_of(self, repository):
+        first = next((old for old, new in self.renamed.items() if new == repository.lower()), repository.lower())
+        return zlib.crc32(first.encode())
+
+    def rename(self, old, new):
+        with self._lock:
+            self.renamed[old] = new
+            for repository, number in [key for key in self.issues if key[0] == old]:
+                issue = self.issues[new, number] = self.issues.pop((repository, number))
+                before, issue.repository = issue.path, new
+                self.reactions[issue.path] = self.reactions.pop(before, [])
+            Path(self.git_root, new).symlink_to(Path(self.git_root, old))
+
     def fault(self, method, pattern, effect, times=1):
         """`effect` is a Response, or a function of a callable that handles the request as usual."""
         self._faults += [(method, pattern, effect)] * times
@@ -207,6 +239,8 @@ class FakeGitHub(Server):
             if luck < self.failure_rate / 2:
                 self._route(request)
             return refusal(502)
+        if luck > 1 - self.not_found_rate or (self.is_hidden and request.path.startswith("/repos")):
+            return refusal(404, "Not Found")
         return self._route(request)
 
     def _route(self, request):
@@ -219,6 +253,12 @@ class FakeGitHub(Server):
         if request.path == "/user":
             return Response(200, user(login)) if login == MAINTAINER else refusal(403, "Resource not accessible")
         with self._lock:
+            for old, new in self.renamed.items():
+                by_id = f"/repositories/{self.id_of(new)}"
+                if f"{request.path.lower()}/".startswith(f"/repos/{old}/"):
+                    target = self.api + by_id + request.path[len(f"/repos/{old}") :]
+                    return refusal(301 if request.method == "GET" else 307, "Moved Permanently", Location=target)
+                request = replace(request, path=request.path.replace(by_id, f"/repos/{new}"))
             if response := self.agents.route(request, login) or github_fixes.route(self, request, login):
                 return response
             if match := re.fullmatch(_ISSUE + "(.*)", request.path):
@@ -277,9 +317,10 @@ class FakeGitHub(Server):
                 for name in request.json["labels"] or list(issue.labels):
                     issue.set_label(name, bool(request.json["labels"]), login)
                 return Response(200, issue.json["labels"])
-            case "DELETE", _ if rest.count("/") == 2 and (name := unquote(rest.rpartition("/")[2])) in issue.labels:
-                issue.set_label(name, False, login)
-                return Response(200, issue.json["labels"])
+            case "DELETE", _ if rest.count("/") == 2:
+                if (name := self.spelling(unquote(rest.rpartition("/")[2]), issue.labels)) in issue.labels:
+                    issue.set_label(name, False, login)
+                    return Response(200, issue.json["labels"])
         return refusal(404, "Not Found")
 
     def _repository(self, request, login, name, rest):
@@ -287,7 +328,8 @@ class FakeGitHub(Server):
         since, state = request.query.get("since", ""), request.query.get("state", "open")
         if rest == "":
             rights = _rights(self.roles.get(login, "read"))
-            return Response(200, {"full_name": name, "default_branch": "trunk", "permissions": rights})
+            names = {"id": self.id_of(name), "full_name": name, "default_branch": "trunk"}
+            return Response(200, names | {"permissions": rights})
         if rest == "/labels":
             return self._page(request, [{"name": n, "description": self.descriptions.get(n)} for n in self.label_names])
         if rest == "/issue-types" and self.types:

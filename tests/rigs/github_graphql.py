@@ -14,6 +14,7 @@ _PAGING = "first: Int, last: Int, after: String"
 _SCHEMA = f"""
 scalar GitObjectID
 scalar DateTime
+scalar BigInt
 type Query {{ repository(owner: String!, name: String!): Repository  nodes(ids: [ID!]!): [Node]! }}
 interface Node {{ id: ID! }}
 interface Actor {{ login: String! }}
@@ -38,7 +39,11 @@ type Issue {{
   author: Actor  authorAssociation: String!
   timelineItems({_PAGING}, itemTypes: [IssueTimelineItemsItemType!]): IssueTimelineItemsConnection!
   reactions({_PAGING}, content: ReactionContent): ReactionConnection!
+  userContentEdits({_PAGING}): UserContentEditConnection  comments({_PAGING}): IssueCommentConnection!
 }}
+type UserContentEditConnection {{ nodes: [UserContentEdit] }}
+type UserContentEdit {{ editedAt: DateTime!  editor: Actor }}
+type IssueCommentConnection {{ nodes: [IssueComment] }}
 type ReactionConnection {{ nodes: [Reaction] }}
 type Reaction {{ createdAt: DateTime!  user: User }}
 type ReactionGroup {{ content: ReactionContent!  reactors: ReactorConnection! }}
@@ -48,7 +53,7 @@ union IssueTimelineItems =
   IssueComment | LabeledEvent | UnlabeledEvent | ClosedEvent | ReopenedEvent | AssignedEvent | MilestonedEvent
 type IssueComment implements Node {{
   id: ID!  createdAt: DateTime!  author: Actor  authorAssociation: String!  body: String!
-  reactionGroups: [ReactionGroup!]
+  reactionGroups: [ReactionGroup!]  fullDatabaseId: BigInt  lastEditedAt: DateTime  editor: Actor
 }}
 type Label {{ name: String! }}
 type LabeledEvent {{ createdAt: DateTime!  actor: Actor  label: Label! }}
@@ -137,6 +142,15 @@ def _repository(github, name):
     return {"issue": issue, "issues": issues}
 
 
+def _last_edit(comment, editor):
+    is_edited = comment["updated_at"] != comment["created_at"]
+    return {
+        "fullDatabaseId": str(comment["id"]),
+        "lastEditedAt": comment["updated_at"] if is_edited else None,
+        "editor": _actor(editor or comment["user"]["login"]) if is_edited else None,
+    }
+
+
 def _issue(issue):
     def timeline(info, **asked):
         happened = [*issue.comments, *(each for each in issue.events if each["event"] in _KINDS and "id" in each)]
@@ -157,6 +171,10 @@ def _issue(issue):
         "state": issue.state.upper(),
         "createdAt": issue.created_at,
         "lastEditedAt": issue.edited_at,
+        "userContentEdits": {
+            "nodes": [{"editedAt": e["created_at"], "editor": _actor(e["login"])} for e in issue.edits]
+        },
+        "comments": {"nodes": [_last_edit(each, issue.github.editors.get(each["id"])) for each in issue.comments]},
         "author": _actor(issue.author),
         "authorAssociation": issue.association,
         "timelineItems": timeline,

@@ -57,7 +57,9 @@ class Job(Serve):
             self.world.reset(issue)
         self.last = delivery
         if comment or delivery[1]["action"] == "opened":
-            os.environ.update(details(issue.title, issue.body, issue.number, comment=comment.get("body", "")))
+            os.environ.update(
+                details(issue.title, issue.body, issue.number, issue.repository, comment=comment.get("body", ""))
+            )
             assert self.cli("job").code == 0
 
 

@@ -8,10 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from urllib.parse import quote
 
-from caretaker.adapters.github.http import App, Connection, Forbidden, NotFound
-from caretaker.domain.errors import IssueGone, RateLimited, SetupError, Undeliverable
+from caretaker.adapters.github.graphql import GitHubGraph
+from caretaker.adapters.github.http import App, Connection, Forbidden
+from caretaker.domain.errors import IssueGone, NotFound, RateLimited, SetupError, Undeliverable
 from caretaker.domain.issue.github_shapes import Json, is_pull_request, login, repository_in
 from caretaker.domain.issue.issue import IssueRef
+from caretaker.domain.issue.labels import has_label
+from caretaker.domain.issue.timeline import Edits
 
 # GitHub allows 500.
 WRITES_PER_HOUR = 480
@@ -28,6 +31,7 @@ class GitHubApi:
         self._roles: dict[str, bool] = {}
         self._roles_expire = 0.0
         self.token = connection.token
+        self.graph = GitHubGraph(connection)
 
     @property
     def login(self) -> str:
@@ -94,9 +98,13 @@ class GitHubApi:
 
     def issue(self, ref: IssueRef) -> Json:
         found = dict(self._http.request("GET", _path(ref)))
-        if str(repository_in(found) or ref.repository).lower() != ref.repository.lower():
+        home = str(repository_in(found) or ref.repository).lower()
+        if home != ref.repository.lower() and home != self.repository(ref.repository)["full_name"].lower():
             raise IssueGone(f"The issue was transferred to {repository_in(found)}.")
         return found
+
+    def edits(self, ref: IssueRef) -> Edits:
+        return self.graph.edits(ref)
 
     def issues(self, repository: str, **filters: str) -> Iterator[Json]:
         listed = self._http.pages(f"/repos/{repository}/issues", **filters)
@@ -142,6 +150,8 @@ class GitHubApi:
         try:
             self._http.request("PATCH", f"/repos/{ref.repository}/issues/comments/{comment_id}", {"body": body})
         except NotFound:
+            if self._has_comment(ref, comment_id):
+                raise
             self.comment(ref, body)
 
     def add_labels(self, ref: IssueRef, names: Sequence[str]) -> None:
@@ -160,18 +170,24 @@ class GitHubApi:
 
     def remove_label(self, ref: IssueRef, name: str) -> None:
         # PyGithub's own method leaves the slash in effort/small unescaped.
-        with suppress(NotFound):
+        try:
             self._http.request("DELETE", f"{_path(ref)}/labels/{quote(name, safe='')}")
+        except NotFound:
+            if has_label((each["name"] for each in self.issue(ref)["labels"]), name):
+                raise
 
     def react(self, ref: IssueRef, comment_id: int, reaction: str) -> None:
         try:
             self._http.request("POST", _reactions(ref, comment_id), {"content": reaction})
         except NotFound:
-            raise Undeliverable("The comment was deleted.") from None
+            raise Undeliverable("GitHub does not find the comment.") from None
 
     def unreact(self, ref: IssueRef, reaction_id: int) -> None:
         with suppress(NotFound):
             self._http.request("DELETE", f"{_reactions(ref, 0)}/{reaction_id}")
+
+    def _has_comment(self, ref: IssueRef, comment_id: int) -> bool:
+        return any(each["id"] == comment_id for each in self.comments(ref))
 
 
 def _path(ref: IssueRef) -> str:

@@ -7,8 +7,8 @@ from datetime import datetime
 from itertools import takewhile
 
 from caretaker.adapters.github.api import GitHubApi
-from caretaker.adapters.github.http import Forbidden, NotFound
-from caretaker.domain.errors import Held, SetupError, Undeliverable
+from caretaker.adapters.github.http import Forbidden
+from caretaker.domain.errors import Held, NotFound, SetupError, Undeliverable
 from caretaker.domain.issue.github_shapes import login, timestamp
 from caretaker.domain.issue.issue import IssueRef, is_app
 from caretaker.domain.issue.timeline import moment_of

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from caretaker.adapters.github.http import Connection, Forbidden, NotFound
-from caretaker.domain.errors import RateLimited, Unavailable
+from caretaker.adapters.github.http import Connection, Forbidden
+from caretaker.domain.errors import NotFound, RateLimited, Unavailable
 from caretaker.domain.issue.aftermath import Aftermath, Closer, Deed, DeedKind
 from caretaker.domain.issue.github_shapes import Json, comment_event, login, read_issue, read_time, timestamp
 from caretaker.domain.issue.issue import Issue, IssueRef, is_app
+from caretaker.domain.issue.timeline import Edit, Edits
 from caretaker.domain.text.marker import marker_in
 
 log = logging.getLogger(__name__)
@@ -55,6 +56,12 @@ CLOSER = (
 LAST_EDIT = """query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { issue(number: $number) { lastEditedAt } }
 }"""
+EDITS = """query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { issue(number: $number) {
+    userContentEdits(first: 100) { nodes { editedAt editor { login } } }
+    comments(last: 100) { nodes { fullDatabaseId lastEditedAt editor { login } } }
+  } }
+}"""
 ISSUES = (
     """query($owner: String!, $name: String!, $since: DateTime!, $after: String, $later: String) {
   repository(owner: $owner, name: $name) {
@@ -93,12 +100,16 @@ class NoGraph(Unavailable):
     """The server speaks REST alone."""
 
 
+class BadQuery(Unavailable):
+    """The server does not know a field, as an older Enterprise Server may not."""
+
+
 class GitHubGraph:
     """It needs credentials. Its hourly limit is apart from that of the REST API, which triage uses."""
 
-    def __init__(self, connection: Connection, api_url: str) -> None:
+    def __init__(self, connection: Connection) -> None:
         self._http = connection
-        self._url = api_url.rstrip("/").removesuffix("/v3") + "/graphql"
+        self._url = connection.api_url.rstrip("/").removesuffix("/v3") + "/graphql"
         self._has_warned = False
 
     def closer(self, ref: IssueRef) -> Closer | None:
@@ -110,6 +121,17 @@ class GitHubGraph:
             return read_time(self._issue(LAST_EDIT, ref).get("lastEditedAt"))
         except NoGraph:
             return None
+
+    def edits(self, ref: IssueRef) -> Edits:
+        """Who has edited the body and the comments. None of them, where GitHub will not say."""
+        try:
+            found = self._issue(EDITS, ref)
+        except (NoGraph, Forbidden, BadQuery):
+            return None
+        body = [Edit(0, login(e["editor"]), _time(e, "editedAt")) for e in _nodes(found.get("userContentEdits"))]
+        edited = (each for each in _nodes(found.get("comments")) if each["lastEditedAt"])
+        comments = [Edit(int(e["fullDatabaseId"]), login(e["editor"]), _time(e, "lastEditedAt")) for e in edited]
+        return sorted([*body, *comments], key=lambda edit: edit.at) if found else None
 
     def aftermaths(self, repository: str, since: datetime) -> Iterator[Aftermath]:
         """Of the issues that have changed since then, the newest first."""
@@ -170,7 +192,8 @@ class GitHubGraph:
             if kind.startswith("RATE_LIMIT"):
                 raise RateLimited("GitHub's rate limit for GraphQL is used up. Try again in an hour.", 3600)
             if kind not in ("NOT_FOUND", "FORBIDDEN", "INSUFFICIENT_SCOPES"):
-                raise Unavailable(f"GitHub could not answer a GraphQL query: {said}.")
+                failure = Unavailable if "data" in answer else BadQuery
+                raise failure(f"GitHub could not answer a GraphQL query: {said}.")
             if kind != "NOT_FOUND" and not self._has_warned:
                 self._has_warned = True
                 log.warning("Fixes may be missed (%s). Let the token read pull requests and contents.", said)
@@ -187,8 +210,8 @@ def _cursor(page: Json | None) -> str | None:
     return page["pageInfo"]["endCursor"] if page and page["pageInfo"]["hasNextPage"] else None
 
 
-def _time(node: Json) -> datetime:
-    return datetime.fromisoformat(node["createdAt"])
+def _time(node: Json, name: str = "createdAt") -> datetime:
+    return datetime.fromisoformat(node[name])
 
 
 def _account(actor: Json | None) -> str:

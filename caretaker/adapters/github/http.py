@@ -15,12 +15,21 @@ from github.Requester import Requester
 from jwt import PyJWTError
 from urllib3 import Retry
 
-from caretaker.domain.errors import CaretakerError, IssueGone, RateLimited, SetupError, Unavailable, Undeliverable
+from caretaker.domain.errors import (
+    CaretakerError,
+    IssueGone,
+    NotFound,
+    RateLimited,
+    SetupError,
+    Unavailable,
+    Undeliverable,
+)
 
 # Later versions drop fields that are read here, such as merge_commit_sha.
 _API_VERSION = "2022-11-28"
 _REDIRECTS = (301, 302, 303, 307, 308)
-_MOVED_TO = re.compile(r".*/repos(?:itories)?/")
+_MOVED_TO = re.compile(r".*?(/repos(?:itories)?/.*)")
+_REPOSITORY = re.compile(r"/repos/[^/]+/[^/?]+")
 _NEXT_PAGE = re.compile(r'<([^>]+)>;\s*rel="next"')
 
 
@@ -31,8 +40,10 @@ class App:
     installation_id: int
 
 
-class NotFound(IssueGone):
-    pass
+class _Moved(IssueGone):
+    def __init__(self, target: str) -> None:
+        super().__init__("The issue was transferred.")
+        self.target = target
 
 
 class Forbidden(SetupError):
@@ -49,22 +60,26 @@ class _NoRetryNoRedirect(Retry):
     def increment(self, method: str | None = None, url: str | None = None, *args: Any, **kwargs: Any) -> Self:
         if response := kwargs.get("response"):
             target = urlsplit(response.headers.get("Location", "")).path
-            if response.status in (302, 303) or target == urlsplit(url or "").path or not _MOVED_TO.match(target):
-                response.close()
+            response.close()
+            moved = _MOVED_TO.match(target)
+            if response.status in (302, 303) or target == urlsplit(url or "").path or not moved:
                 raise _Detour
+            raise _Moved(moved[1])
         return super().increment(method, url, *args, **kwargs)
 
 
 class Connection:
     def __init__(self, api_url: str, credentials: str | App | None, timeout: float) -> None:
         self.credentials = credentials
-        self._api_url = api_url
+        self.api_url = api_url
         self._timeout = timeout
         self._per_thread = threading.local()
         self._limited_until = 0.0
+        self._renamed: dict[str, str] = {}
+        """Where GitHub now keeps each renamed repository, by its old path."""
 
     def request(self, verb: str, path: str, body: object = None, accept: str | None = None) -> Any:
-        return self._exchange(self._requester(), verb, path, None, body, accept)[1]
+        return self._ask(verb, path, None, body, accept)[1]
 
     def request_as_app(self, path: str) -> Any:
         assert isinstance(self.credentials, App)
@@ -74,7 +89,7 @@ class Connection:
     def pages(self, path: str, accept: str | None = None, /, **filters: str) -> Iterator[Any]:
         parameters: dict[str, str] | None = {"per_page": "100", **filters}
         while True:
-            headers, page = self._exchange(self._requester(), "GET", path, parameters, None, accept)
+            headers, page = self._ask("GET", path, parameters, None, accept)
             if not isinstance(page, list):
                 raise self._not_github(f"GET {path}")
             yield from page
@@ -85,6 +100,31 @@ class Connection:
     def token(self) -> str | None:
         auth = self._requester().auth
         return auth.token if auth else None
+
+    def _ask(self, verb: str, path: str, *details: Any) -> tuple[dict[str, Any], Any]:
+        """Make a request, following a renamed repository but never a transferred issue."""
+        home = match[0] if (match := _REPOSITORY.match(path)) else ""
+
+        def exchange() -> tuple[dict[str, Any], Any]:
+            place = self._renamed.get(home, home) + path.removeprefix(home)
+            return self._exchange(self._requester(), verb, place, *details)
+
+        try:
+            return exchange()
+        except NotFound:
+            pass  # GitHub's replicas lag, and a request that got a 404 did nothing, so it is safe to repeat
+        except _Moved:
+            if not (home and self._follow_rename(home)):
+                raise
+        return exchange()
+
+    def _follow_rename(self, home: str) -> bool:
+        """After a rename the repository itself redirects, to its id. After a transfer only the issue does."""
+        try:
+            self._exchange(self._requester(), "GET", home, None, None)
+        except _Moved as moved:
+            self._renamed[home] = moved.target
+        return home in self._renamed
 
     def _requester(self) -> Requester:
         """One for each thread, because a PyGithub connection keeps the request in progress on itself."""
@@ -111,7 +151,7 @@ class Connection:
     def _connect(self, auth: Auth.Auth | None) -> Requester:
         return Github(
             auth=auth,
-            base_url=self._api_url,
+            base_url=self.api_url,
             api_version=_API_VERSION,
             timeout=max(int(self._timeout), 1),
             retry=_NoRetryNoRedirect(
@@ -144,10 +184,8 @@ class Connection:
             raise RateLimited(f"GitHub's rate limit lasts another {wait:.0f} s.", wait)
         try:
             yield
-        except requests.exceptions.RetryError:
-            raise IssueGone(f"The issue was transferred, or its repository renamed ({what}).") from None
         except requests.RequestException as error:
-            raise Unavailable(f"{self._api_url} did not answer ({what}: {type(error).__name__}).") from None
+            raise Unavailable(f"{self.api_url} did not answer ({what}: {type(error).__name__}).") from None
         except GithubException as error:
             raise self._explain(error, what) from None
         except PyJWTError:
@@ -157,7 +195,7 @@ class Connection:
 
     def _not_github(self, what: str) -> Unavailable:
         cure = "Check GITHUB_API_URL, and any proxy or sign-in page on the way."
-        return Unavailable(f"{self._api_url} did not answer {what} with JSON from GitHub's API. {cure}")
+        return Unavailable(f"{self.api_url} did not answer {what} with JSON from GitHub's API. {cure}")
 
     def _explain(self, error: GithubException, what: str) -> CaretakerError:
         status, headers = error.status, error.headers or {}

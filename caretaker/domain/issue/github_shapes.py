@@ -96,7 +96,7 @@ def comment_events(issue: Issue, comments: Iterable[Json]) -> Iterator[tuple[Act
     known: dict[str, str] = {}
     for comment in comments:
         event = comment_event(issue, comment)
-        body = event.comment.body if event.comment else ""
+        body = str(comment.get("body") or "")
         if is_ours := is_our_comment(body, known, event.by_outsider):
             known[str(marker_in(body))] = wording(body)
         yield event, is_ours
@@ -108,7 +108,7 @@ def comment_event(issue: Issue, comment: Json) -> Activity:
     reply = Reply(
         str(comment.get("id") or digest(body)),
         "reporter" if actor.lower() == issue.author.lower() else "maintainer",
-        body,
+        "" if comment.get("minimized") or comment.get("isMinimized") else body,
         read_time(_first(comment, "updated_at", "created_at", "createdAt")),
     )
     by_bot = is_bot(_first(comment, "user", "author"))
@@ -138,19 +138,21 @@ def read_delivery(name: str, data: object) -> Activity:
         actor, has_thread = login(data.get("sender")), bool(raw.get("comments"))
         event = Activity(kind, issue, actor, label=label, by_bot=by_bot, has_thread=has_thread)
     elif isinstance(comment, dict) and type(comment.get("id")) is int:
-        event = replace(comment_event(issue, comment), kind=kind)
+        editor = login(data.get("sender") or comment.get("user")) if kind == "comment_edited" else ""
+        event = replace(comment_event(issue, comment), kind=kind, editor=editor)
     else:
         raise InputError("An issue_comment delivery needs `comment` with its `id`.")
     if (by_bot or event.by_bot) and not _matters_from_a_bot(event):
         raise NotForUs("bots are ignored")
-    return event
+    id = data["repository"].get("id") if isinstance(data.get("repository"), dict) else None
+    return replace(event, repository_id=id if type(id) is int else 0)
 
 
 def _matters_from_a_bot(event: Activity) -> bool:
     if event.kind == "opened":
         return event.by_reporter  # the config may allow this App
     if event.kind == "edited":
-        return not event.by_reporter  # unless it is stored, the sweep takes the change for the reporter's
+        return not event.by_reporter  # the record keeps the newest text, whoever wrote it
     return event.kind in ("closed", "reopened", "unlocked")
 
 

@@ -58,7 +58,7 @@ class Reply:
     id: str
     role: Literal["reporter", "maintainer", "bot"]
     body: str
-    """Empty once the comment is deleted."""
+    """Empty once the comment is deleted or hidden."""
     updated_at: datetime | None = None
 
 
@@ -140,6 +140,9 @@ class Activity:
     order: Order | None = None
     """Set by the intake, once it knows that the actor may give one. Only a call for triage stays a comment too."""
     has_thread: bool = False
+    editor: str = ""
+    """Who edited the comment, where that is known. `actor` is who wrote it."""
+    repository_id: int = 0
 
     @property
     def asks_for_triage(self) -> bool:
@@ -147,7 +150,12 @@ class Activity:
 
     @property
     def by_reporter(self) -> bool:
-        return self.actor.lower() == self.issue.author.lower()
+        return self.comment.role == "reporter" if self.comment else self.actor.lower() == self.issue.author.lower()
+
+    @property
+    def is_others_edit(self) -> bool:
+        """Whether this is an edit of a comment by anyone but the reporter, which is no reply."""
+        return self.editor.lower() not in ("", self.issue.author.lower())
 
     @property
     def by_outsider(self) -> bool:

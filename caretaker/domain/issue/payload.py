@@ -24,6 +24,7 @@ class Payload:
     issue: Issue
     stored: bool = False
     """The record already has the text, and this copy may be cut short."""
+    sender: str = ""
 
 
 def decode_details(details: str) -> Payload:
@@ -43,8 +44,8 @@ def read_payload(data: object) -> Payload:
     ref = IssueRef(*split_repository(data.get("repository")), read_number(data.get("issue_number")))
     title, body = (unwrap(read_text(data.get(name), name)) for name in ("title", "body"))
     replies = (reply,) if (reply := read_reply(data.get("comment"))) else ()
-    author = "" if replies else read_text(data.get("sender"), "sender")
-    return Payload(Issue(ref, title, body, author, replies), stored=data.get("stored") is True)
+    sender = read_text(data.get("sender"), "sender")
+    return Payload(Issue(ref, title, body, "" if replies else sender, replies), data.get("stored") is True, sender)
 
 
 def read_reply(comment: object) -> Reply | None:

@@ -27,6 +27,22 @@ class LabelEvent:
     actor: str
 
 
+class Edit(NamedTuple):
+    comment_id: int
+    """0 for the issue's body."""
+    editor: str
+    at: datetime
+
+
+Edits = Sequence[Edit] | None
+"""Oldest first, or None where GitHub will not say."""
+
+
+def last_editor(edits: Edits, comment_id: int) -> str:
+    """Empty if that is not known."""
+    return next((edit.editor for edit in reversed(edits or ()) if edit.comment_id == comment_id), "")
+
+
 class Remark(NamedTuple):
     """A comment of ours that ended a round."""
 
@@ -50,8 +66,14 @@ class Timeline:
     sent: Moment | None = None
     """Our 🚀 on the issue, which says that its plan's ready event has left."""
     renamed_at: datetime | None = None
+    edited_at: datetime | None = None
+    edits: Edits = None
+    """These two cost a request each, and are read only where they can matter."""
     plan_comment: str = ""
     """The whole of our comment that shows the plan, if there is one."""
+
+    def is_edited_since(self, time: datetime) -> bool:
+        return any(at >= time for at in (self.renamed_at, self.edited_at) if at)
 
 
 def moment_of(item: Json) -> Moment:

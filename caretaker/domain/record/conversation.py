@@ -8,12 +8,13 @@ from caretaker.domain.config import Config
 from caretaker.domain.errors import InputError
 from caretaker.domain.issue.github_shapes import NotForUs
 from caretaker.domain.issue.issue import Activity, Issue, digest, is_app
+from caretaker.domain.issue.labels import same_label
 from caretaker.domain.record import delivery, lifecycle, orders, thread
 from caretaker.domain.record.messages import reaction
 from caretaker.domain.record.record import Record, Talk
 from caretaker.domain.text.marker import is_our_comment
-from caretaker.domain.text.speech import is_only_thanks
-from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, NEEDS_INFO, TRIAGED, TRIAGING
+from caretaker.domain.text.speech import has_command, is_only_thanks
+from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED, TRIAGING
 from caretaker.domain.verdict.table import VERDICTS
 
 
@@ -65,7 +66,7 @@ def _hear_all(record: Record, events: Sequence[Activity], now: datetime, timing:
         record.caretaker.talk.judged = "" if has_work else replace(events[0].issue, replies=()).fingerprint
     news = thread.add_replies(record, [event.comment for event in events if event.comment])
     for event in events:
-        has_spoken = event.comment is not None and event.comment.id in news
+        has_spoken = event.comment is not None and event.comment.id in news and not event.is_others_edit
         _note_standing(record, event)
         is_edited = _note_text(record, event)
         if respond(record, event, has_spoken, is_edited, now):
@@ -77,17 +78,20 @@ def _hear_all(record: Record, events: Sequence[Activity], now: datetime, timing:
 
 
 def hear_job(record: Record, issue: Issue, now: datetime) -> None:
-    """The job's payload says nothing of who did what. Its comment, if it has one, is an answer to our questions."""
+    """Store a job's text, and do what its comment calls for, as if a webhook had brought that."""
     said = {each.event_id: each.wording for each in record.caretaker.talk.said}
     issue = replace(issue, replies=tuple(each for each in issue.replies if not is_our_comment(each.body, said, True)))
     if record.in_triage:
         record.caretaker.talk.needs_mention = True
         thread.note_issue(record, issue)
-    elif record.status == NEEDS_INFO and issue.replies and not lifecycle.is_taken(record, now):
+    elif issue.replies and not lifecycle.is_taken(record, now):
         record.caretaker.talk.needs_mention = True
         thread.note_issue(record, replace(issue, replies=()))
-        answer = Activity("commented", issue, issue.author, issue.replies[-1])
-        respond(record, answer, bool(thread.add_replies(record, issue.replies)), False, now)
+        reply, is_news = issue.replies[-1], bool(thread.add_replies(record, issue.replies))
+        if is_news and reply.role == "maintainer" and has_command(reply.body):
+            retry(record, now)
+        else:
+            respond(record, Activity("commented", issue, "", reply), is_news, False, now)
 
 
 def retry(record: Record, now: datetime) -> None:
@@ -96,6 +100,7 @@ def retry(record: Record, now: datetime) -> None:
         raise InputError(f"{record.ref} is {record.status} and in the hands of another service; it is left alone.")
     lifecycle.new_round(record)
     record.caretaker.questions_asked = 0
+    record.caretaker.talk.is_asked_for = True
 
 
 def respond(record: Record, event: Activity, has_spoken: bool, is_edited: bool, now: datetime) -> bool:
@@ -179,7 +184,7 @@ def _note_removal(record: Record, event: Activity) -> None:
     ours = record.caretaker
     # While our label is on its way, the removal is an old one, or our own under a personal token.
     is_on_its_way = any(action.kind == "LABEL" and action.state == "pending" for action in ours.actions)
-    if event.label.lower() == ours.talk.mark.lower() != "" and not (ours.talk.is_overruled or is_on_its_way):
+    if ours.talk.mark and same_label(event.label, ours.talk.mark) and not (ours.talk.is_overruled or is_on_its_way):
         ours.talk.dismissed.append(ours.talk.mark)
 
 

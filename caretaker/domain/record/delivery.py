@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from caretaker.domain.issue.issue import Issue
+from caretaker.domain.issue.labels import label_key, without_labels
 from caretaker.domain.record import orders, thread
 from caretaker.domain.record.lifecycle import LeaseLost, Timing, hand_over, new_round
 from caretaker.domain.record.record import Action, ActionState, LabelWrite, Lock, Record, Said
 from caretaker.domain.verdict.status import AUTO_CLOSE, DUPLICATE, NEEDS_INFO
+
+_DELETED_AFTER = timedelta(hours=1)
 
 
 def blocked_until(record: Record, now: datetime) -> datetime | None:
@@ -41,17 +44,17 @@ def confirm(
     if ours.delivery.holder != token or (event_id and not open_action(record, event_id)):
         raise LeaseLost(f"Another run or a new round took over the delivery for {record.ref}.")
     ours.delivery.expires_at = now + timing.delivery
-    names = {write.name for write in writes}
-    ours.label_writes = [*(write for write in ours.label_writes if write.name not in names), *writes]
+    ours.label_writes = list({label_key(write.name): write for write in (*ours.label_writes, *writes)}.values())
 
 
 def settle(record: Record, event_id: str, state: ActionState, reason: str = "") -> None:
     ours = record.caretaker
+    ours.not_found_since = None
     for action in ours.actions:
         if action.event_id == event_id and action.is_open:
             action.state, action.reason = state, reason
             if action.kind == "UNLABEL" and state in ("done", "written"):
-                ours.labelled = [label for label in ours.labelled if label not in action.labels]
+                ours.labelled = without_labels(ours.labelled, action.labels)
     if not record.undelivered:
         ours.delivery_failures, ours.delivery_error, ours.retry_at, ours.rate_limited = 0, "", None, False
 
@@ -110,6 +113,12 @@ def abandon(record: Record, reason: str) -> None:
     for action in record.caretaker.actions:
         settle(record, action.event_id, "dropped", reason)
     record.caretaker.delivery_error = reason
+
+
+def is_deleted(record: Record, shows_repository: bool, now: datetime) -> bool:
+    """Note a 404. It means a deleted issue only once it has lasted, while the repository could be read."""
+    since = record.caretaker.not_found_since = (record.caretaker.not_found_since or now) if shows_repository else None
+    return since is not None and now - since >= _DELETED_AFTER
 
 
 def defer(record: Record, reason: str, now: datetime, wait: timedelta) -> None:

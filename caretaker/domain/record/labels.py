@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from caretaker.domain.issue.labels import has_label, same_label, without_labels
 from caretaker.domain.issue.timeline import LabelEvent
 from caretaker.domain.record.record import LabelWrite
 
@@ -19,17 +20,17 @@ class Labels:
     ) -> list[LabelWrite]:
         outranked = any(self._has(rival) and self._is_theirs(rival) for rival in rivals)
         clashing = [name for name, others in excludes.items() if any(map(self._has, others))]
-        wanted = [name for name in names if not (outranked and name in rivals) and name not in clashing]
+        wanted = without_labels(names, [*clashing, *(rivals if outranked else ())])
         return [self._write(name, True) for name in wanted if not self._has(name) and not self._is_theirs(name)]
 
     def to_remove(self, names: Sequence[str]) -> list[LabelWrite]:
         return [self._write(name, False) for name in names if self._has(name) and not self._is_theirs(name)]
 
     def _has(self, name: str) -> bool:
-        return name.lower() in (label.lower() for label in self.present)
+        return has_label(self.present, name)
 
     def _history(self, name: str) -> list[LabelEvent]:
-        return [event for event in self.events if event.name.lower() == name.lower()]
+        return [event for event in self.events if same_label(event.name, name)]
 
     def _write(self, name: str, added: bool) -> LabelWrite:
         return LabelWrite(name=name, added=added, after=max((e.moment.id for e in self._history(name)), default=0))
@@ -38,7 +39,7 @@ class Labels:
         history = self._history(name)
         if any(event.actor.lower() != self.bot.lower() for event in history):
             return True
-        write = next((write for write in self.writes if write.name == name), None)
+        write = next((write for write in self.writes if same_label(write.name, name)), None)
         if write is None and not history:
             return self._has(name)
         if self.bot.endswith("[bot]"):

@@ -10,6 +10,7 @@ from enum import Enum
 
 from caretaker.domain.errors import CaretakerError
 from caretaker.domain.issue.issue import digest
+from caretaker.domain.issue.labels import has_label, without_labels
 from caretaker.domain.record import manners
 from caretaker.domain.record.messages import actions_for
 from caretaker.domain.record.record import Basis, Claim, Lock, Record
@@ -167,18 +168,18 @@ def conclude(record: Record, plan: Plan, token: str) -> None:
     record.workable_spec = plan.result["workable_spec"] if plan.result else {}
     ours.not_before, ours.pauses, ours.stalls, ours.held = None, 0, 0, plan.held
     picks = [pick["name"] for pick in plan.picks]
-    outdated = {name.lower() for pick in plan.picks for name in pick["excludes"]}
-    replaced = [label for label in ours.picked if label.lower() in outdated]
-    stale = [label for label in dict.fromkeys([*ours.labelled, *replaced]) if label not in (*plan.labels, *picks)]
+    outdated = [name for pick in plan.picks for name in pick["excludes"]]
+    replaced = [label for label in ours.picked if has_label(outdated, label)]
+    stale = without_labels([*ours.labelled, *replaced], [*plan.labels, *picks])
     plan = manners.suggest_once(plan, record)
     ours.actions += [manners.say_once(record, action) for action in actions_for(plan, record.ref, token, stale)]
     written = {*ours.labelled, *ours.picked, *(write.name for write in ours.label_writes)}
-    theirs = set(ours.issue.labels if ours.issue else ()) - written
-    ours.labelled = [*stale, *(label for label in plan.labels if label not in theirs)]
-    ours.picked = [label for label in dict.fromkeys([*ours.picked, *picks]) if label not in replaced]
+    theirs = without_labels(ours.issue.labels if ours.issue else (), written)
+    ours.labelled = [*stale, *without_labels(plan.labels, theirs)]
+    ours.picked = without_labels([*ours.picked, *picks], replaced)
     ours.picked_type = plan.issue_type or ours.picked_type
     talk = ours.talk
-    talk.verdict, talk.mark = plan.verdict, "" if plan.mark in talk.dismissed else plan.mark
+    talk.verdict, talk.mark = plan.verdict, "" if has_label(talk.dismissed, plan.mark) else plan.mark
     talk.judged = ours.issue.fingerprint if ours.issue else ""
     if ours.issue:
         talk.basis = Basis(text=reporters_text(ours.issue), as_of=ours.issue.updated_at, token=token)
@@ -198,6 +199,6 @@ def _drop_last_round(record: Record) -> None:
         ours.issue = replace(ours.issue, replies=tuple(r for r in ours.issue.replies if r.id not in unsent))
         ours.questions_asked = max(0, ours.questions_asked - 1)
     ours.actions = [a for a in ours.actions if a.is_aside and a.is_open][-5:]
-    ours.delivery_failures, ours.delivery_error, ours.held = 0, "", ""
+    ours.delivery_failures, ours.delivery_error, ours.held, ours.not_found_since = 0, "", "", None
     if not ours.rate_limited:
         ours.retry_at = None

@@ -5,7 +5,7 @@ from datetime import datetime, time, timedelta
 
 from pydantic import BaseModel
 
-from caretaker.domain.errors import Unavailable
+from caretaker.domain.errors import OverCap, Unavailable
 from caretaker.domain.record.record import FORMAT_VERSION, Time
 
 USAGE_NOTE = "usage"
@@ -17,6 +17,10 @@ class Caps:
 
     per_author: int = 500
     per_day: int = 5000
+
+
+# GitHub's hourly limit on an Action's token allows little more.
+ACTION_CAPS = Caps(per_author=20, per_day=100)
 
 
 class Usage(BaseModel):
@@ -37,11 +41,11 @@ class Usage(BaseModel):
             self.day, self.runs, self.runs_by_author = now.date().isoformat(), 0, {}
         wait = (datetime.combine(now.date() + timedelta(days=1), time(), now.tzinfo) - now).total_seconds()
         if caps.per_day and self.runs >= caps.per_day:
-            raise Unavailable(f"Today's cap of {caps.per_day} runs is reached (CARETAKER_CAP_PER_DAY).", wait)
+            raise OverCap(f"Today's cap of {caps.per_day} runs is reached (CARETAKER_CAP_PER_DAY).", wait)
         if author and caps.per_author:
             key = f"@{author.lower()}"
             if self.runs_by_author.get(key, 0) >= caps.per_author:
-                raise Unavailable(f"{author} has had {caps.per_author} runs today (CARETAKER_CAP_PER_AUTHOR).", wait)
+                raise OverCap(f"{author} has had {caps.per_author} runs today (CARETAKER_CAP_PER_AUTHOR).", wait)
             self.runs_by_author[key] = self.runs_by_author.get(key, 0) + 1
         self.runs += 1
 

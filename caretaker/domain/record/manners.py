@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from caretaker.domain.config import STOCK_FOOTERS
 from caretaker.domain.issue.issue import Reply
+from caretaker.domain.issue.labels import has_label
 from caretaker.domain.record import thread
 from caretaker.domain.record.messages import comment_action
 from caretaker.domain.record.record import Action, Record, Said
@@ -27,7 +28,7 @@ def temper(plan: Plan, record: Record) -> Plan:
     if verdict.once and verdict.name in ours.talk.past_verdicts:
         return to_person("That has been said once, and did not settle it.")
     if plan.status != NEEDS_INFO:
-        is_overruled = plan.mark in ours.talk.dismissed
+        is_overruled = has_label(ours.talk.dismissed, plan.mark)
         return to_person(f"But a maintainer has taken `{plan.mark}` off.") if is_overruled else plan
     asked = [reply.body for reply in ours.issue.replies if reply.role == "bot"] if ours.issue else []
     if asked and plan.result and plan.result["triage_metadata"].get("nothing_new"):
@@ -52,7 +53,7 @@ def suggest_once(plan: Plan, record: Record) -> Plan:
     if not (plan.result and plan.result.get("only_suggest")):
         return plan
     result = without_picks(plan.result)
-    result["labels"] = [pick for pick in plan.picks if pick["name"] not in ours.picked]
+    result["labels"] = [pick for pick in plan.picks if not has_label(ours.picked, pick["name"])]
     result["issue_type"] = "" if plan.issue_type == ours.picked_type else plan.issue_type
     return replace(plan, result=result)
 

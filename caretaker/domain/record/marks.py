@@ -9,11 +9,13 @@ from dataclasses import dataclass, replace
 
 from caretaker.domain.config import Config
 from caretaker.domain.issue.issue import Activity, digest, is_app
+from caretaker.domain.issue.kinds import kind_named
+from caretaker.domain.issue.labels import has_label
 from caretaker.domain.issue.timeline import BEGINNING, END, LabelEvent, Moment, Remark, Timeline
 from caretaker.domain.text.marker import NOTICE, QUESTIONS, token_and_kind
 from caretaker.domain.verdict.plan import Plan
 from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, NEEDS_INFO, TRIAGED
-from caretaker.domain.verdict.table import VERDICTS, verdict_named
+from caretaker.domain.verdict.table import LEFT_ALONE, VERDICTS, verdict_named
 
 
 @dataclass(frozen=True)
@@ -61,12 +63,12 @@ def last_ending(timeline: Timeline, config: Config, trusted_before: Moment) -> E
         event, plan = ([each for each in labelled if _is_telling(each[1], timeline)] or labelled)[-1]
         return Ending(plan, event.moment, _last_reply_before(event.moment, timeline))
     if remark is None:
-        return Ending(Plan(TRIAGED, verdict="ok"), timeline.receipts[0], 0) if 0 in timeline.receipts else None
+        return Ending(_plan_of_receipt(timeline, config), timeline.receipts[0], 0) if 0 in timeline.receipts else None
     plan, read = plan_of_remark(remark, timeline, config), _read_up_to(remark)
     read = _last_reply_before(remark.moment, timeline) if read is None else read
     is_over = plan.status == NEEDS_INFO or _is_withdrawn(plan.mark, timeline)
     if is_over and timeline.receipts.get(0, BEGINNING) > remark.moment:
-        return Ending(Plan(TRIAGED, verdict="ok"), timeline.receipts[0], read)
+        return Ending(_plan_of_receipt(timeline, config), timeline.receipts[0], read)
     return Ending(plan, remark.moment, read, remark)
 
 
@@ -98,6 +100,19 @@ def moment_of_trigger(trigger: Activity, timeline: Timeline) -> Moment:
     return next(commented, END)
 
 
+def _plan_of_receipt(timeline: Timeline, config: Config) -> Plan:
+    """For a round that left only its receipt: a plan whose label was a person's, or a verdict with no label."""
+    issue = timeline.issue
+    touched = [*issue.labels, *(event.name for event in timeline.label_events)]
+    has_no_effort = len(config.effort_labels) == 3 and not any(
+        has_label(touched, name) for name in config.effort_labels
+    )
+    if timeline.sent or timeline.plan_comment or not has_no_effort:
+        return Plan(TRIAGED, verdict="ok")
+    is_left_alone = config.skip.reason_for(issue) or kind_named([issue.type, *issue.labels]) == "feature"
+    return Plan(LABELED, verdict=LEFT_ALONE if is_left_alone else "task")
+
+
 def _plan_of_label(name: str, config: Config) -> Plan | None:
     """For a label that can be all that a round leaves."""
     if name.lower() in map(str.lower, config.effort_labels):
@@ -117,7 +132,7 @@ def _is_withdrawn(name: str, timeline: Timeline) -> bool:
 
 
 def _is_telling(plan: Plan, timeline: Timeline) -> bool:
-    return plan.status != NEEDS_HUMAN and plan.labels[0] in timeline.issue.labels
+    return plan.status != NEEDS_HUMAN and has_label(timeline.issue.labels, plan.labels[0])
 
 
 def _kind_in_first_release(remark: Remark, timeline: Timeline, config: Config) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from caretaker.domain.errors import TriageFailed
 from caretaker.domain.issue.issue import IssueRef, digest
+from caretaker.domain.issue.labels import has_label
 from caretaker.domain.record.record import Action, ActionKind, Document
 from caretaker.domain.text.encoding import encode
 from caretaker.domain.text.marker import ANSWER, HANDED_OVER, NOTICE, QUESTIONS, event_id, with_marker
@@ -21,7 +22,7 @@ def actions_for(plan: Plan, ref: IssueRef, token: str, stale_labels: Sequence[st
     if stale_labels:
         actions.append(_egress("UNLABEL", ref, event_id(token, "unlabel"), labels=list(stale_labels)))
     suggests = bool(plan.result and plan.result.get("only_suggest"))
-    excludes = {pick["name"]: pick["excludes"] for pick in plan.picks if pick["name"] not in plan.labels}
+    excludes = {pick["name"]: pick["excludes"] for pick in plan.picks if not has_label(plan.labels, pick["name"])}
     if labels := [*plan.labels, *(() if suggests else excludes)]:
         actions.append(_egress("LABEL", ref, event_id(token, "label"), labels=labels))
         actions[-1].rivals, actions[-1].excludes = list(plan.rivals), excludes

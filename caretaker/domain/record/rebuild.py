@@ -8,6 +8,7 @@ from caretaker.domain.config import DEFAULT_LABELS, Config
 from caretaker.domain.issue.github_shapes import NotForUs
 from caretaker.domain.issue.issue import Activity, Order, Reply, is_app
 from caretaker.domain.issue.kinds import kind_named
+from caretaker.domain.issue.labels import has_label
 from caretaker.domain.issue.timeline import BEGINNING, END, Moment, Timeline
 from caretaker.domain.record import conversation, lifecycle, marks, orders, thread
 from caretaker.domain.record.labels import Labels
@@ -17,8 +18,10 @@ from caretaker.domain.text.marker import PLAN_OPENING, token_and_kind, wording
 from caretaker.domain.verdict.status import NEEDS_HUMAN, NEEDS_INFO, TRIAGED
 
 _AT_ONCE = lifecycle.Timing(settle=timedelta())
-# An issue that was closed this soon after it was filed may have been closed during its run.
-_A_RUN = timedelta(hours=1)
+A_RUN = timedelta(hours=1)
+"""By then a run of the Action is over."""
+A_DAY = timedelta(days=1)
+"""An effort label with no receipt is taken for a failed run's for this long, and then for a finished round's."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,8 @@ def rebuild(record: Record, timeline: Timeline, config: Config, now: datetime) -
     """For a store that meets an issue with a past. It takes up no earlier run's unfinished work."""
     if not is_app(timeline.bot):
         timeline = replace(timeline, receipts={})  # a maintainer's 👀 only means that they are looking
-    _replay(record, timeline, config, marks.last_ending(timeline, config, BEGINNING), now, keep_actions=False)
+    trusted_before = END if is_app(timeline.bot) and _has_old_effort(timeline, config, now) else BEGINNING
+    _replay(record, timeline, config, marks.last_ending(timeline, config, trusted_before), now, keep_actions=False)
 
 
 def resume(
@@ -74,7 +78,10 @@ def _resume_round(
 ) -> tuple[str, bool]:
     if trigger.kind == "opened" and not (is_rerun or timeline.remarks or _has_effort(timeline, config, BEGINNING)):
         timeline = replace(timeline, receipts={})  # this is the first run, so any 👀 is another workflow's
-    ending = marks.last_ending(timeline, config, _trusted_before(timeline, config, trigger, is_rerun))
+    is_old = _has_old_effort(timeline, config, now)
+    ending = marks.last_ending(
+        timeline, config, END if is_old else _trusted_before(timeline, config, trigger, is_rerun)
+    )
     if ending is None and not any(activity.asks_for_triage for _, activity in timeline.activities):
         _require_new(timeline, trigger, config)
     token, is_accepted = marks.round_token(timeline), False
@@ -100,8 +107,13 @@ def _resume_round(
 
 
 def _has_effort(timeline: Timeline, config: Config, since: Moment) -> bool:
-    efforts = {name.lower() for name in config.effort_labels}
-    return any(event.moment > since and event.name.lower() in efforts for event in marks.our_labels(timeline))
+    return any(
+        event.moment > since and has_label(config.effort_labels, event.name) for event in marks.our_labels(timeline)
+    )
+
+
+def _has_old_effort(timeline: Timeline, config: Config, now: datetime) -> bool:
+    return _has_effort(timeline, config, BEGINNING) and not _has_effort(timeline, config, Moment(now - A_DAY, 0))
 
 
 def _trusted_before(timeline: Timeline, config: Config, trigger: Activity, is_rerun: bool) -> Moment:
@@ -109,7 +121,7 @@ def _trusted_before(timeline: Timeline, config: Config, trigger: Activity, is_re
     moment = marks.moment_of_trigger(trigger, timeline)
     ending = marks.last_ending(timeline, config, END)
     # No other workflow sets this name, and a second opinion must not undo a hand-over.
-    if is_rerun and ending and ending.plan.labels == (DEFAULT_LABELS["needs_human"],):
+    if is_rerun and ending and has_label(ending.plan.labels, DEFAULT_LABELS["needs_human"]):
         return END
     if timeline.has_reactions or is_rerun:
         return moment
@@ -120,7 +132,7 @@ def _require_new(timeline: Timeline, trigger: Activity, config: Config) -> None:
     issue = timeline.issue
     closings = [moment.at for moment, activity in timeline.activities if activity.kind == "closed"]
     was_cut_short = issue.created_at is not None and min(closings, default=issue.updated_at or END.at) < (
-        issue.created_at + _A_RUN
+        issue.created_at + A_RUN
     )
     if trigger.kind != "opened" and not (trigger.kind == "reopened" and was_cut_short):
         raise NotForUs("it has had no verdict, and only a new issue or a command starts one")
@@ -128,9 +140,15 @@ def _require_new(timeline: Timeline, trigger: Activity, config: Config) -> None:
 
 
 def _is_edit_news(ending: Ending, timeline: Timeline, trigger: Activity) -> bool:
-    """Nothing tells who edited, or when. A round that read an edit and said nothing has left a receipt."""
+    """Only the reporter's edit counts. A round that read an edit and said nothing has left a receipt."""
+    editors = {edit.editor.lower() for edit in timeline.edits or () if edit.at >= ending.moment.at}
+    is_renamed = timeline.renamed_at is not None and timeline.renamed_at >= ending.moment.at
+    if timeline.edits is not None and not (timeline.issue.author.lower() in editors or is_renamed):
+        return False
+    if trigger.is_others_edit:
+        return False
     if trigger.by_reporter and trigger.kind != "opened":
-        return not (trigger.comment and int(trigger.comment.id) in timeline.receipts)
+        return not (trigger.kind == "commented" and trigger.comment and int(trigger.comment.id) in timeline.receipts)
     return ending.plan.status == NEEDS_INFO and max(timeline.receipts.values(), default=BEGINNING) < ending.moment
 
 
@@ -180,18 +198,19 @@ def _restore(
     ours.talk.past_verdicts = [plan.verdict for _, plan in plans]
     # Area labels are left out, since another workflow is as likely to have set them.
     names = [*config.effort_labels, *(plan.mark for _, plan in plans), *(ending.plan.labels if ending else ())]
-    added = {event.name for event in marks.our_labels(timeline)}
-    ours.labelled = [name for name in issue.labels if name in added and name.lower() in map(str.lower, names)]
+    added = [name for name in issue.labels if has_label((event.name for event in marks.our_labels(timeline)), name)]
+    ours.labelled = [name for name in added if has_label(names, name)]
     if is_app(timeline.bot):
         # Whichever workflow set one of these, it is no person's word on what the issue is.
-        described = {name.lower() for name in config.described_labels}
-        ours.picked = [n for n in issue.labels if n in added and (n.lower() in described or kind_named([n]))]
-    taken_off = {activity.label.lower() for _, activity in past if activity.kind == "unlabeled"}
+        ours.picked = [name for name in added if has_label(config.described_labels, name) or kind_named([name])]
+    taken_off = [activity.label for _, activity in past if activity.kind == "unlabeled"]
     if ending:
         lifecycle.conclude(record, ending.plan, marks.round_token(timeline))
-        ours.talk.basis.as_of = timeline.receipts.get(0, ending.moment).at
+        ours.talk.basis.as_of = as_of = timeline.receipts.get(0, ending.moment).at
+        if timeline.is_edited_since(as_of):
+            ours.talk.judged = ""
         ours.talk.basis.was_sent = timeline.sent is not None
-    ours.talk.dismissed = [name for name in config.labels.values() if name.lower() in taken_off]
+    ours.talk.dismissed = [name for name in config.labels.values() if has_label(taken_off, name)]
     if ours.talk.is_overruled and not any(m > ending.moment for m, a in past if ending and a.kind == "unlabeled"):
         ours.talk.mark = ""
 

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from caretaker.domain.errors import InputError, SetupError
 from caretaker.domain.issue.issue import Issue, IssueRef
+from caretaker.domain.issue.labels import has_label
 from caretaker.domain.text.marker import is_aside, wording
 from caretaker.domain.text.speech import reporters_text
 from caretaker.domain.verdict.plan import Plan
@@ -139,12 +140,14 @@ class Talk(BaseModel):
     """The ids of the latest that were heard."""
     shows_plan: bool = False
     """A maintainer asked for the plan, so later plans are posted too."""
+    is_asked_for: bool = False
+    """A maintainer asked for triage, which outranks the config's `skip`."""
     needs_mention: bool = False
     """The issue came by way of an ingestion service that wakes only for a mention."""
 
     @property
     def is_overruled(self) -> bool:
-        return self.mark in self.dismissed
+        return has_label(self.dismissed, self.mark)
 
 
 class State(BaseModel):
@@ -178,6 +181,8 @@ class State(BaseModel):
     delivery_error: str = ""
     retry_at: Time | None = None
     rate_limited: bool = False
+    not_found_since: Time | None = None
+    """From when GitHub has answered 404 for the issue, while it showed the repository."""
     labelled: list[str] = []
     """Labels that some round asked for and no later one has withdrawn."""
     picked: list[str] = []

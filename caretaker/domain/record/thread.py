@@ -62,6 +62,8 @@ def add_replies(record: Record, replies: Sequence[Reply]) -> set[str]:
             if reply.updated_at and reply.updated_at > (kept[place].updated_at or _LONG_AGO):
                 news |= {reply.id} if reply.body.strip() != kept[place].body.strip() else set()
                 kept[place], places[reply.id] = reply, place
+            elif not reply.body:  # hiding a comment does not change its time
+                kept[place] = replace(kept[place], body="")
         elif not 0 < _number(reply) <= talk.forgotten_up_to:
             places[reply.id] = len(kept)
             kept.append(reply)
@@ -70,7 +72,7 @@ def add_replies(record: Record, replies: Sequence[Reply]) -> set[str]:
     dropped = max(len(kept) - max(sum(size <= MAX_THREAD_BYTES for size in sizes), 1), 0)
     talk.forgotten_up_to = max([talk.forgotten_up_to, *map(_number, kept[:dropped])])
     record.caretaker.issue = replace(issue, replies=tuple(kept[dropped:]))
-    return news
+    return news - {reply.id for reply in replies if not reply.body}
 
 
 def forget_replies(record: Record, ids: Collection[str], now: datetime) -> None:

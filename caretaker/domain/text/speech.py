@@ -8,11 +8,16 @@ from caretaker.domain.issue.issue import Command, Issue, Reply, digest
 
 PREFIX = "/caretaker"
 
-_COURTESY = re.compile(
-    r"thanks?|thx|ty|you|ok(?:ay)?|got|it|that|this|works?|worked|helped|solved|great|perfect|cheers|sorry|ah|oh|i|see"
-    r"|makes|sense|many|very|so|much|a|lot|for|the|help|answer|pointer|understood|agreed|my|bad|indeed|right|good"
+# Whole phrases, since "very", "bad" and "help" each occur in some courtesy. Anything else is an objection.
+_COURTESY = (
+    r"(?:many )?(?:thanks|thank you|thx|ty)(?: (?:very|so) much| a lot)?(?: for (?:the|your) (?:help|answer|pointer))?"
+    r"|ok(?:ay)?|got it|i see|(?:that |it |this )?(?:works|worked|helped|solved it|solved|makes sense)"
+    r"|great|perfect|good|cheers|sorry|understood|agreed|my bad|indeed|(?:you are |you.re )?right"
     r"|gracias|obrigad[oa]|merci|danke|grazie|спасибо|дякую|谢谢|多谢|ありがとう(?:ございます|ございました)?|감사합니다"
 )
+_APPROVAL = r"[👍🙏❤🎉😊🙂😄👌✅🙌]|:(?:\+1|thumbsup|pray|heart|tada|smile):|\+1|:-?\)"
+_PAUSE = r"(?:[ .,!。！，\ufe0f\U0001f3fb-\U0001f3ff]|\b[ao]h\b)*+"
+_THANKS = re.compile(rf"{_PAUSE}(?:(?>(?:{_COURTESY})\b|{_APPROVAL}){_PAUSE})++")
 
 
 def command_in(comment: str) -> Command | None:
@@ -42,8 +47,8 @@ def statements(replies: Iterable[Reply]) -> list[Reply]:
 
 def _says_nothing(comment: str) -> bool:
     """The model reads a quotation, a number and the words beside a command, so those count."""
-    rest = re.sub(rf"(?i){PREFIX} +[a-z]+|\+1", "", comment)
-    return is_only_thanks(rest) and not re.search(r"[>\d]", re.sub(r"@[\w-]+", "", rest))
+    rest = re.sub(rf"(?i){PREFIX} +[a-z]+[.,:!]?|@[\w-]+", "", comment)
+    return not rest.strip() or (is_only_thanks(rest) and ">" not in rest)
 
 
 def reporters_text(issue: Issue) -> str:
@@ -53,5 +58,5 @@ def reporters_text(issue: Issue) -> str:
 
 
 def is_only_thanks(comment: str) -> bool:
-    words = re.findall(r"[^\W\d_]+", re.sub(r"(?m)^>.*|@[\w-]+|:[\w+]+:", "", comment.lower()))
-    return all(_COURTESY.fullmatch(word) for word in words) and not re.search("[?？]", comment)
+    own_words = re.sub(r"(?m)^>.*|@[\w-]+", "", comment.lower())
+    return _THANKS.fullmatch(" ".join(own_words.split())) is not None

@@ -140,7 +140,7 @@ VERDICTS = (
         "task",
         _has("kind", "task"),
         LABELED,
-        on_reply="nothing",
+        on_reply="person",
         why="It reads as a task.",
         handlings=("label", "auto-close", "human"),
         label="",
