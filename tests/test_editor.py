@@ -24,11 +24,11 @@ ZEBRA = "`feed_zebra` raises KeyError\n\nCalling `feed_zebra` crashes."
 
 
 @contextmanager
-def editor(folder):
+def editor(folder, *options):
     """Gives the tools, and a function that calls one."""
     command = str(Path(sys.executable).with_name("caretaker"))
     server = StdioServerParameters(
-        command=command, args=["mcp"], cwd=folder, env={**os.environ, "PYTHONPATH": str(ROOT)}
+        command=command, args=["mcp", *options], cwd=folder, env={**os.environ, "PYTHONPATH": str(ROOT)}
     )
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server)) as client:
         yield portal.call(client.list_tools).tools, lambda name, **given: portal.call(client.call_tool, name, given)
@@ -59,6 +59,22 @@ def test_the_installed_command_serves_its_tools_over_stdio(shop, github, model, 
             assert refused.is_error and cure in refused.content[0].text
     assert github.writes == [] and repos.git(shop, "status", "--short") == "?? shop/zoo.py"
     assert {path.name for path in (tmp_path / "home").iterdir()} <= {"index", "issues"}
+
+
+def test_remarks_reach_a_client_that_reads_only_the_structured_result(shop):
+    repos.git(shop, "remote", "add", "origin", "https://github.com/acme/shop.git")
+    elsewhere = json.dumps({"repository": "acme/other", "number": 1, "title": TITLE, "body": BODY})
+    with editor(shop, "--repo-dir", ".") as (_, call):
+        for name in ("locate", "brief"):
+            assert "is a clone of acme/shop" in call(name, issue=elsewhere).structured_content["remarks"][-1]
+
+
+def test_a_python_callers_events_hold_no_secret(shop, model, env):
+    key, events = env["GEMINI_API_KEY"], []
+    issue = {"repository": "acme/shop", "issue_number": 7, "title": TITLE, "body": f"{BODY} It logs {key}."}
+    caretaker.triage_issue(issue, shop, on_event=events.append)
+    assert "It logs [redacted]." in repr(events)
+    assert key not in repr(events)
 
 
 def test_without_the_extra_the_error_names_it(cli, monkeypatch):
@@ -151,7 +167,8 @@ def test_a_folder_that_nobody_chose_is_not_indexed(tmp_path, monkeypatch):
 def test_the_python_api(shop, cli):
     issue = {"repository": "acme/shop", "issue_number": 7, "title": TITLE, "body": BODY}
     printed = cli("locate", "-", "--repo-dir", shop, "--top", 2, "--json", stdin=TEXT.encode()).lines
-    assert [caretaker.locate(issue, shop, top=2)] == [caretaker.locate(TEXT, str(shop), top=2)] == printed
+    assert [caretaker.locate(TEXT, str(shop), top=2)] == printed
+    assert caretaker.locate(issue, shop, top=2) == printed[0] | {"issue": "acme/shop#7"}
     task = caretaker.brief(issue, shop, engine="offline")
     assert "acme/shop/issues/7" in task and "shop/cart.py" in task
     with pytest.raises(caretaker.CaretakerError, match="no plan"):

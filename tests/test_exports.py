@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
@@ -118,6 +119,124 @@ def test_graphqls_lists_are_read():
     assert (row.issue.labels, row.issue.assignees) == (("bug",), ("ann",))
 
 
+JIRA = """\
+Summary,Issue key,Issue id,Status,Resolution,Assignee,Reporter,Created,Resolved,Labels,Labels,\
+Description,Comment,Comment
+Total is wrong,SHOP-7,10031,Shipped,Fixed,bo,ann,30/Sep/21 17:20,01/Oct/21 9:05 AM,cart,money,b,\
+01/Oct/21 8:00 AM;ann;It began; with 1.4,01/Oct/21 8:30 AM;bo;Seen
+Add cards,SHOP-8,10032,Closed,Won't Do,Unassigned,ann,02/Oct/21 10:00,03/Oct/21 10:00,,cart,b,03/Oct/21 9:00;cy;+1,
+It hangs,APP-7,10033,In Review,,,ann,04/Oct/21 10:00,,,,b,,
+"""
+BUGS = """
+501,"nobody","RESOLVED","DUPLICATE","Total is wrong","2021-09-30 17:20:00"
+502,"bo","UNCONFIRMED"," ---","It hangs","2021-10-01 08:00:00"
+"""
+
+
+def issues_in(text):
+    return [row.issue or row.error for row in read_rows(text, "acme/shop")]
+
+
+def test_jiras_export_is_read_and_kept_apart_from_githubs_issues():
+    fixed, declined, _ = issues = issues_in(JIRA)
+    assert [(str(each.ref), each.is_open, each.is_declined, each.labels, each.assignees) for each in issues] == [
+        ("local/SHOP#7", False, False, ("cart", "money"), ("bo",)),
+        ("local/SHOP#8", False, True, ("cart",), ()),
+        ("local/APP#7", True, False, (), ()),
+    ]
+    assert fixed.created_at == datetime(2021, 9, 30, 17, 20, tzinfo=UTC)
+    assert fixed.closed_at == datetime(2021, 10, 1, 9, 5, tzinfo=UTC)
+    assert [(each.role, each.body) for each in fixed.replies] == [
+        ("reporter", "It began; with 1.4"),
+        ("maintainer", "Seen"),
+    ]
+    assert declined.replies == ()
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        '"Bug ID","Assignee","Status","Resolution","Summary","Changed"',
+        'bug_id,"assigned_to","bug_status","resolution","short_desc","changeddate"',
+        "Issue id,Assignee,Status,Resolution,Summary,Updated",
+    ],
+)
+def test_a_trackers_ids_are_its_numbers(header):
+    issues = issues_in(header + BUGS)
+    assert [(i.ref.number, i.title, i.is_open, i.is_declined, i.assignees, i.updated_at.day) for i in issues] == [
+        (501, "Total is wrong", False, True, (), 30),
+        (502, "It hangs", True, False, ("bo",), 1),
+    ]
+
+
+@pytest.mark.parametrize(
+    "date",
+    [
+        *("2 Jan 2026", "2026/01/02", "January 2nd, 2026", "02/Jan/26 12:00 AM", "1767312000000"),
+        *("Fri, 02 Jan 2026 00:00:00 GMT", "Fri Jan 02 2026 01:00:00 GMT+0100"),
+    ],
+)
+def test_a_date_with_one_meaning_is_read(date):
+    [issue] = issues_in(json.dumps(OBJECTS[0] | {"createdAt": date, "comments": [{"body": "b", "created_at": date}]}))
+    assert issue.created_at == issue.replies[0].updated_at == datetime(2026, 1, 2, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    "date", ["01/02/2026", "26-01-31", "Jan 2026", "31 Jan", "12", "2 Jan 2026 9:00 CST", "9" * 50]
+)
+def test_no_date_is_guessed(date):
+    assert "Write it like 2026-01-31" in read(json.dumps(OBJECTS[0] | {"created_at": date}))[0]
+
+
+def test_since_takes_the_same_dates(cli, shop):
+    text = table([(1, "t", "b", "30.01.2026"), (2, "t", "b", "1/31/2026")], [*HEADER, "created"]).encode()
+    assert len(cli("triage", "-", "--repo-dir", shop, "--since", "31 Jan 2026", "--json", stdin=text).lines) == 1
+    refused = cli("score", "acme/shop", "--since", "01/02/2026")
+    assert refused.code == 2
+    assert "more than one day" in refused.err
+
+
+def test_a_backup_is_read_with_its_comments(cli, model, shop, tmp_path, monkeypatch):
+    said = {"user": {"login": "ann"}, "body": "It began with 1.4."}
+    issue = {"title": repos.TITLE, "body": repos.BODY, "user": said["user"], "comments": 1, "comment_data": [said]}
+    files = {f"{place}.json": json.dumps(issue | {"number": n}) for n, place in ((10, "issues/10"), (9, "issues/9"))}
+    repos.write(tmp_path / "backup/repositories/shop", files | {"issues/11.json": "{", "milestones/1.json": "{}"})
+    monkeypatch.chdir(tmp_path)
+    for folder in ("backup", "backup/repositories/shop", "backup/repositories/shop/issues"):
+        *good, bad = cli("locate", folder, "--repo-dir", shop, "--json").lines
+        assert [line["issue"] for line in good] == ["local/shop#9", "local/shop#10"]
+        assert bad["error"].startswith("11.json: This is not valid JSON")
+    assert cli("triage", "backup/repositories/shop/issues/9.json", "--repo-dir", shop).code == 0
+    assert said["body"] in model.seen[0].brief
+
+
+@pytest.mark.parametrize(("fields", "warns"), [({"comments": []}, False), ({"comments": 0}, False), ({}, True)])
+def test_only_replies_that_may_be_missing_are_warned_of(cli, shop, fields, warns):
+    export = json.dumps([each | {"repository": "acme/shop"} | fields for each in OBJECTS]).encode()
+    assert ("No replies were read" in cli("triage", "-", "--repo-dir", shop, stdin=export).err) == warns
+
+
+@pytest.mark.parametrize("command", ["locate", "fixed", "similar", "labels"])
+def test_a_searchs_line_names_its_issue(cli, shop, tmp_path, command):
+    (export := tmp_path / "a.json").write_text(json.dumps([each | {"repository": "acme/shop"} for each in OBJECTS]))
+    place = ["--repo-dir", shop] if command in ("locate", "fixed") else ["--issues", export]
+    assert [line["issue"] for line in cli(command, export, *place, "--json").lines] == [
+        "acme/shop#41",
+        "acme/shop#1043",
+    ]
+
+
+def test_a_file_of_bad_rows_stops_early_with_their_common_cause(cli, shop):
+    rows = [(0, "t", "b", ""), *((n, "t", "b", f"state {n}") for n in range(1, 20_000))]
+    ran = cli("triage", "-", "--repo-dir", shop, "--json", stdin=table(rows, [*HEADER, "state"]).encode())
+    assert (ran.code, ran.out, ran.err.count("\n")) == (2, "", 1)
+    assert "101 of the first 101 rows are bad. 100 fail as row 3 does: `state` must be open or closed" in ran.err
+
+
+def test_a_few_bad_rows_in_every_hundred_stop_nothing():
+    assert len(read(table([(n % 20, "t", "b") for n in range(3000)]))) == 3000
+
+
 def test_tabs_with_no_quoting():
     assert read('number\ttitle\tbody\n1\t"Save" fails\tA 5" screen\n') == [(1, '"Save" fails', 'A 5" screen')]
 
@@ -160,7 +279,7 @@ def test_titles_alone_serve_a_search_and_a_draft_with_a_note(cli, shop, tmp_path
         (",a,b", "issue number"),
         ("2,a,#NAME?", "`body` is #NAME?"),
         ("2,a,b,done", "open or closed"),
-        ("2,a,b,open,01/02/2026", "'01/02/2026' is not a time"),
+        ("2,a,b,open,01/02/2026", "'01/02/2026' can mean more than one day"),
     ],
 )
 def test_a_doubtful_row_is_reported_by_its_place_in_the_sheet(row, named):

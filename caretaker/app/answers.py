@@ -1,15 +1,25 @@
 """The JSON of the commands that the editor's tools and the Python API give too."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any, NotRequired
 
 # Before Python 3.12, pydantic makes a schema only of this one.
 from typing_extensions import TypedDict
 
+from caretaker.domain.issue.issue import Issue
+
 if TYPE_CHECKING:
     from caretaker.locate.leads import Leads
+    from caretaker.precedent.fixes.found import Fixes
+    from caretaker.precedent.labelling.model import Suggestion
     from caretaker.precedent.similar import Similar
     from caretaker.trial.entries import SavedTriage
+
+
+class Answer(TypedDict):
+    issue: str | None
+    remarks: NotRequired[list[str]]
 
 
 class RankedPassage(TypedDict):
@@ -31,7 +41,7 @@ class RankedTest(TypedDict):
     score: float
 
 
-class Located(TypedDict):
+class Located(Answer):
     files: list[RankedFile]
     tests: list[RankedTest]
     notes: list[str]
@@ -44,12 +54,13 @@ class RankedIssue(TypedDict):
     strong: bool
 
 
-class SimilarIssues(TypedDict):
+class SimilarIssues(Answer):
     similar: list[RankedIssue]
 
 
-def leads_json(leads: "Leads") -> Located:
+def leads_json(issue: Issue, leads: "Leads") -> Located:
     return {
+        "issue": _name(issue),
         "files": [
             {
                 "path": lead.path,
@@ -66,13 +77,26 @@ def leads_json(leads: "Leads") -> Located:
     }
 
 
-def similar_json(matches: "Sequence[Similar]") -> SimilarIssues:
+def similar_json(issue: Issue, matches: "Sequence[Similar]") -> SimilarIssues:
     return {
+        "issue": _name(issue),
         "similar": [
             {"number": m.issue.ref.number, "score": m.score, "title": m.issue.title, "strong": m.strong}
             for m in matches
-        ]
+        ],
     }
+
+
+def fixes_json(issue: Issue, fixes: "Fixes") -> dict[str, object]:
+    return {"issue": _name(issue), **fixes.as_json()}
+
+
+def labels_json(issue: Issue, suggestions: "Sequence[Suggestion]") -> dict[str, object]:
+    return {"issue": _name(issue), "labels": [asdict(each) for each in suggestions]}
+
+
+def _name(issue: Issue) -> str | None:
+    return str(issue.ref) if issue.ref.number else None
 
 
 def triage_json(entry: "SavedTriage") -> dict[str, Any]:

@@ -56,10 +56,11 @@ class Caretaker:
     # Trying it: nothing is posted.
 
     def triage(self, issue: Mapping[str, Any], repo_dir: Path, listen: Listener) -> Result:
+        from caretaker.app.masking import masking
         from caretaker.domain.issue.payload import read_payload
         from caretaker.repo.checkout import open_checkout
 
-        parsed = read_payload(issue).issue
+        parsed, listen = read_payload(issue).issue, masking(listen, self.secrets)
         result = self._wiring.triager.decide(parsed, self._wiring.workspace_of(open_checkout(repo_dir)), listen).result
         assert result
         return result

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from caretaker.app.sources import InputRow, name_of, read_file, read_remote, row_of
+from caretaker.app.sources import InputRow, is_export, name_of, read_file, read_remote, row_of
 from caretaker.domain.errors import InputError, IssueGone
 from caretaker.domain.issue.github_shapes import read_issue
 from caretaker.domain.issue.issue import IssueRef, split_repository
@@ -30,12 +30,13 @@ class Inputs:
         self.repo_dir = repo_dir or (Path(target) if (target := os.environ.get("TARGET_CWD")) else None)
         if self.repo_dir and not self.repo_dir.is_dir():
             raise InputError(f"{self.repo_dir} is not a folder. Give --repo-dir the root of a checkout.")
-        if re.fullmatch(r"#?[0-9]+", source.strip()) and not os.path.isfile(source):
-            if not self._remotes:
-                raise InputError(f"No remote here names the repository of issue {source}. Write owner/repo#42.")
-            source = f"{self._remotes[0]}#{source.strip().lstrip('#')}"
-        self.source = source
-        self.remote = read_remote(source)
+        self.source, self.remote = source, None
+        if not is_export(source.strip()):
+            self.remote = read_remote(source, self.local_name)
+            if self.remote is None and "://" in source and "/pull/" in source:
+                raise InputError(f"{source} is a pull request. Name an issue.")
+            if self.remote is None:
+                raise InputError(f"There is no file {source[:200]}. Give a file, -, an issue's URL, or owner/repo#42.")
 
     @cached_property
     def wiring(self) -> "Wiring":
@@ -86,7 +87,8 @@ class Inputs:
                 for number, raw in enumerate(github.issues(repository, state=state), 1):
                     yield row_of(number, read_issue(raw, repository), raw | {"repository": repository})
         except IssueGone as error:
-            raise InputError(f"{self.source}: {error}") from None
+            name = f"{repository}#{self.remote.number}" if self.remote.number else repository
+            raise InputError(f"{name}: {error}") from None
 
     def folder_for(self, row: InputRow) -> Path | None:
         """None if the issue's repository has to be cloned."""
@@ -100,7 +102,7 @@ class Inputs:
     def checkout_for(self, row: InputRow) -> Checkout:
         assert row.issue
         if folder := self.folder_for(row):
-            if self._remotes and not self._is_here(row):
+            if self._remotes and row.names_repository and not self._is_here(row):
                 named = row.issue.ref.repository
                 self.notify(f"Note: {folder} is a clone of {self._remotes[0]}, but the issue is in {named}.")
             return open_checkout(folder)

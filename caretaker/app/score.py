@@ -38,7 +38,7 @@ class Gathered:
 
 def scores(wiring: Wiring, repository: str | None, since: datetime | None, notify: Notify) -> Iterator[dict[str, Any]]:
     if repository:
-        remote = read_remote(repository) if "/" in repository else None
+        remote = read_remote(repository)
         if remote is None or remote.number:
             raise InputError(f"Name the repository as owner/repo, not {repository[:100]!r}.")
         wiring = Wiring(wiring.settings.at_server(remote.server_url)) if remote.server_url else wiring

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from caretaker.app import searches
-from caretaker.app.answers import Located, SimilarIssues, leads_json, similar_json, triage_json
+from caretaker.app.answers import Located, SimilarIssues, fixes_json, leads_json, similar_json, triage_json
 from caretaker.app.brief import Brief, brief
 from caretaker.app.dry_run import DryRun, Filters
 from caretaker.app.inputs import Inputs, Notify
@@ -46,7 +46,7 @@ class _AskedIssue(Inputs):
 
     def __init__(self, issue: NamedIssue, repo_dir: Path | None, wiring: _WarmWiring, notify: Notify) -> None:
         super().__init__("-", repo_dir, None, notify)
-        self.wiring, self.source = wiring, ""
+        self.wiring, self.source = wiring, ""  # so that nothing looks for a file
         if isinstance(named := read_named(issue, self.local_name), Remote):
             # The address may come from a model that has read a stranger's text.
             if named.server_url and wiring.settings.at_server(named.server_url) is not wiring.settings:
@@ -54,9 +54,8 @@ class _AskedIssue(Inputs):
                     f"Issues are read only from {wiring.settings.server_url}. "
                     "For another GitHub host, set GITHUB_SERVER_URL. Or give the issue's text."
                 )
-            self.remote, self.source = named, f"{named.repository}#{named.number}"
+            self.remote = named
             (named,) = super().rows()
-            self.source = ""  # so that nothing looks for a file of that name
         assert named.issue
         self.row, self.issue = named, named.issue
 
@@ -97,21 +96,22 @@ class Workbench:
         asked = self._read(issue, notify)
         workspace = self._wiring.workspace_of(asked.checkout_for(asked.row))
         report = read_report(asked.issue.title, asked.issue.body, workspace.templates)
-        return leads_json(workspace.locator().locate(report.title, report.with_replies(asked.issue.replies), top))
+        leads = workspace.locator().locate(report.title, report.with_replies(asked.issue.replies), top)
+        return leads_json(asked.issue, leads)
 
     def similar(self, issue: NamedIssue, top: int, notify: Notify) -> SimilarIssues:
         asked = self._read(issue, notify)
         if asked.issue.ref.owner == "local":
             raise InputError("The checkout has no GitHub remote to read earlier issues from. Give owner/repo#42.")
         ((_, matches),) = searches.similar(asked, None, top)
-        return similar_json(matches or [])
+        return similar_json(asked.issue, matches or [])
 
     def fixed(self, issue: NamedIssue, top: int, notify: Notify) -> dict[str, object]:
         asked = self._read(issue, notify)
         workspace = self._wiring.workspace_of(asked.checkout_for(asked.row))
         report = read_report(asked.issue.title, asked.issue.body, workspace.templates)
         text, locator, finder = report.with_replies(asked.issue.replies), workspace.locator(), workspace.fix_finder()
-        return searches.fixes_of(asked, asked.issue, report.title, text, locator, finder, top).as_json()
+        return fixes_json(asked.issue, searches.fixes_of(asked, asked.issue, report.title, text, locator, finder, top))
 
     def triage(self, issue: NamedIssue, notify: Notify) -> dict[str, Any]:
         entry = DryRun(self._read(issue, notify), Filters([], False, None, None), None).result()

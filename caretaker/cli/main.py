@@ -3,7 +3,7 @@
 import io
 import logging
 import sys
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -35,7 +35,9 @@ class EngineChoice(StrEnum):
     offline = "offline"
 
 
-Source = Annotated[str, Argument(metavar="SOURCE", help="An issue's URL, owner/repo#42, 42, a file, or - for stdin.")]
+Source = Annotated[
+    str, Argument(metavar="SOURCE", help="An issue's URL, owner/repo#42, 42, an export, or - for stdin.")
+]
 RepoDir = Annotated[Path | None, Option(help="The checkout. Default: this one if it fits, else a cached clone.")]
 EngineOption = Annotated[EngineChoice | None, Option(help="Default: CARETAKER_ENGINE, else gemini if there is a key.")]
 JsonOption = Annotated[bool, Option("--json", help="Print only JSON, for programs.")]
@@ -61,6 +63,12 @@ def _logged(engine: str | None = None, level: int = logging.WARNING) -> "Caretak
     return facade
 
 
+def _date(text: str) -> datetime:
+    from caretaker.domain.issue.dates import read_date
+
+    return read_date(text).astimezone(UTC)
+
+
 def _show_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
@@ -84,7 +92,7 @@ def triage(
     as_json: JsonOption = False,
     label: Annotated[list[str] | None, Option(help="Only issues with this label. May be repeated.")] = None,
     unlabelled: Annotated[bool, Option("--unlabelled", help="Only issues with no label.")] = False,
-    since: Annotated[datetime | None, Option(formats=["%Y-%m-%d"], help="Only issues filed from this day.")] = None,
+    since: Annotated[datetime | None, Option(parser=_date, metavar="DATE", help="Only issues filed since.")] = None,
     limit: Limit = None,
     concurrency: Concurrency = 4,
     save: Save = None,
@@ -282,7 +290,7 @@ def score(
     repository: Annotated[
         str | None, Argument(help="owner/repo. Default: the allowlist, the store's, or this.")
     ] = None,
-    since: Annotated[datetime | None, Option(formats=["%Y-%m-%d"], help="Default: 90 days ago.")] = None,
+    since: Annotated[datetime | None, Option(parser=_date, metavar="DATE", help="Default: 90 days ago.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show what people kept and corrected of live triage, and the cost."""

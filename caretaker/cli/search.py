@@ -1,11 +1,10 @@
 """`caretaker locate`, `fixed`, `similar` and `labels`: the searches, with no model."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from caretaker.app.answers import leads_json, similar_json
+from caretaker.app.answers import fixes_json, labels_json, leads_json, similar_json
 from caretaker.app.facade import Caretaker
 from caretaker.app.sources import InputRow
 from caretaker.cli.console import notice, say, say_json, show_bad_row
@@ -25,7 +24,7 @@ def locate(app: Caretaker, source: str, repo_dir: Path | None, top: int, as_json
 
 
 def fixed(app: Caretaker, source: str, repo_dir: Path | None, top: int, as_json: bool) -> int:
-    return _show_each(app.fixed(source, repo_dir, top), as_json, lambda fixes: fixes.as_json(), _show_fixes)
+    return _show_each(app.fixed(source, repo_dir, top), as_json, fixes_json, _show_fixes)
 
 
 def similar(app: Caretaker, source: str, issues: str | None, top: int, as_json: bool) -> int:
@@ -37,14 +36,14 @@ def similar(app: Caretaker, source: str, issues: str | None, top: int, as_json: 
 def labels(app: Caretaker, source: str, issues: str | None, top: int, as_json: bool) -> int:
     export = app.read_export(issues) if issues else None
     status = _show_bad_rows(issues, export)
-    return _show_each(app.labels(source, export, top), as_json, _labels_json, _show_labels) or status
+    return _show_each(app.labels(source, export, top), as_json, labels_json, _show_labels) or status
 
 
 def _show_fixes(fixes: "Fixes") -> None:
     for note in fixes.notes:
         say(f"  {note}")
     if not fixes.strong and (fixes.commits or not fixes.notes):
-        say("  No commit is a strong match." + " These come closest:" * bool(fixes.commits))
+        say("  No commit is a strong match." + (" These come closest:" if fixes.commits else ""))
     for each in fixes.commits:
         say(f"  {'strong' if each.strong else '':<6}  {each.score:4.0%}  {each.sha[:12]}  {each.date}  {each.subject}")
         say(f"{'':16}{each.why}")
@@ -54,10 +53,6 @@ def _show_fixes(fixes: "Fixes") -> None:
         for each in regression.suspects:
             say(f"{'':16}{each}")
     say()
-
-
-def _labels_json(suggestions: "list[Suggestion]") -> dict[str, object]:
-    return {"labels": [asdict(each) for each in suggestions]}
 
 
 def _show_labels(suggestions: "list[Suggestion]") -> None:
@@ -78,7 +73,7 @@ def _show_bad_rows(name: str | None, export: list[InputRow] | None) -> int:
 def _show_each(
     answers: Iterable[tuple[InputRow, T | None]],
     as_json: bool,
-    to_json: Callable[[T], object],
+    to_json: Callable[[Issue, T], object],
     show: Callable[[T], None],
 ) -> int:
     status = 0
@@ -87,7 +82,7 @@ def _show_each(
             show_bad_row(row, as_json)
             status = 2
         elif as_json:
-            say_json(to_json(answer))
+            say_json(to_json(row.issue, answer))
         else:
             say(_heading(row.issue))
             show(answer)
@@ -101,7 +96,7 @@ def _show_similar(matches: "list[Similar]") -> None:
         closed = "" if match.issue.is_open else f"  ({ending})"
         say(f"  #{match.issue.ref.number}  {match.score:.2f}  {match.issue.title}{closed}")
     if not strong:
-        say("  No earlier issue is a strong match." + " --json lists the weak ones." * bool(matches))
+        say("  No earlier issue is a strong match." + (" --json lists the weak ones." if matches else ""))
 
 
 def _heading(issue: Issue) -> str:

@@ -36,12 +36,14 @@ def serve(app: Caretaker, repo_dir: Path | None) -> None:
     def answer(ask: Callable[[Notify], Mapping[str, object]]) -> CallToolResult:
         remarks: list[str] = []
         try:
-            value = ask(remarks.append)
+            value = dict(ask(remarks.append))
         except (CaretakerError, OSError) as error:
             raise ToolError(mask(describe(error), app.secrets)) from None
+        # Some clients read only the structured result.
+        if remarks:
+            value["remarks"] = [mask(remark, app.secrets) for remark in remarks]
         # The SDK would indent the JSON, which costs the model tokens.
-        texts = [encode(value).decode(), *remarks]
-        return CallToolResult(content=[TextContent(text=text) for text in texts], structured_content=dict(value))
+        return CallToolResult(content=[TextContent(text=encode(value).decode())], structured_content=value)
 
     @tool
     def locate(issue: IssueArgument, top: Top = 10) -> Annotated[CallToolResult, Located]:
@@ -64,7 +66,7 @@ def serve(app: Caretaker, repo_dir: Path | None) -> None:
         return answer(lambda notify: workbench.triage(issue, notify))
 
     @tool
-    def brief(issue: IssueArgument) -> Annotated[CallToolResult, dict[str, str]]:
+    def brief(issue: IssueArgument) -> Annotated[CallToolResult, dict[str, Any]]:
         """Get a Markdown task for fixing a bug: cause, evidence, steps and test. Triages it if no plan is saved."""
         return answer(lambda notify: workbench.brief(issue, notify)._asdict())
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from caretaker.domain.errors import InputError
+from caretaker.domain.issue.dates import read_date
 from caretaker.domain.issue.github_shapes import Json
-from caretaker.domain.issue.spreadsheet import is_table, read_table
+from caretaker.domain.issue.spreadsheet import is_table, read_state, read_table
 from caretaker.domain.text.encoding import from_base64, next_json
 from caretaker.domain.text.front_matter import read_front_matter
 
@@ -16,6 +17,8 @@ _FENCED = re.compile(r"```\w*\n(.*)\n```", re.DOTALL)
 _SPACE, _LINE_END, _NEXT_VALUE = re.compile(r"[\s\ufeff]*"), re.compile(r"\n"), re.compile(r"\n(?=[{\[])")
 # What REST's search and GraphQL wrap their issues in.
 _WRAPPERS = ("items", "data", "issues", "search", "nodes", "edges", "node", "repository")
+_DATES = ("created_at", "updated_at", "closed_at", "createdAt", "updatedAt", "closedAt")
+_BACKUP_NAMES = {"comment_data": "comments", "event_data": "events"}  # as github-backup writes them
 
 
 def split_export(text: str, suffix: str) -> Iterator[tuple[int, Any]]:
@@ -33,6 +36,20 @@ def split_export(text: str, suffix: str) -> Iterator[tuple[int, Any]]:
     if suffix in (".csv", ".tsv") or (suffix != ".md" and is_table(table)):
         return read_table(table)
     return enumerate([_from_prose(text)], 1)
+
+
+def as_github_writes(row: Json) -> Json:
+    """A file's issue with the names, state and dates that GitHub's API would give it."""
+    row = _with_iso_dates(row) | {ours: row[name] for name, ours in _BACKUP_NAMES.items() if name in row}
+    if isinstance(row.get("state"), str):
+        row["state"] = read_state(row["state"])
+    if isinstance(row.get("comments"), list):
+        row["comments"] = [_with_iso_dates(each) for each in row["comments"] if isinstance(each, dict)]
+    return row
+
+
+def _with_iso_dates(fields: Json) -> Json:
+    return fields | {name: read_date(str(fields[name])).isoformat() for name in _DATES if fields.get(name)}
 
 
 def _from_json(text: str) -> Iterator[Any]:

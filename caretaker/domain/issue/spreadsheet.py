@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from caretaker.domain.errors import InputError
 from caretaker.domain.issue.github_shapes import Json
+from caretaker.domain.issue.trackers import from_tracker
 from caretaker.domain.text.encoding import load_json
 
 MAX_HEADER_ROW = 20
@@ -21,28 +22,37 @@ _SEPARATORS = ",;\t"
 # Each field's column names, without case, spaces or punctuation. Of two in one table, the earlier is read.
 _COLUMNS = {
     "number": ("number", "issuenumber", "issue", "no", "#"),
-    "title": ("title", "issuetitle", "summary", "subject"),
+    "title": ("title", "issuetitle", "summary", "subject", "shortdesc", "shortshortdesc"),
     "body": ("body", "issuebody", "description"),
     "repository": ("repository", "repo"),
     "url": ("htmlurl", "url", "issueurl", "link"),
     "state": ("state",),
     "state_reason": ("statereason",),
-    "author": ("author", "authorlogin", "user", "userlogin"),
+    "author": ("author", "authorlogin", "user", "userlogin", "reporterid", "reporter"),
     "author_association": ("authorassociation",),
-    "labels": ("labels",),
+    "labels": ("labels", "keywords"),
     "type": ("type", "issuetype"),
-    "assignees": ("assignees", "assignee"),
-    "created_at": ("createdat", "created"),
-    "updated_at": ("updatedat", "updated"),
-    "closed_at": ("closedat",),
+    "assignees": ("assignees", "assignee", "assignedto"),
+    "created_at": ("createdat", "created", "opened", "opendate", "creationtime"),
+    "updated_at": ("updatedat", "updated", "changed", "changeddate", "lastchangetime"),
+    "closed_at": ("closedat", "resolved", "lastresolved", "cflastresolved"),
     "pull_request": ("pullrequest", "ispullrequest"),
     "base_commit": ("basecommit",),
     "fix_files": ("fixfiles",),
     "test_files": ("testfiles",),
     "label": ("label",),
+    # Jira's and Bugzilla's.
+    "key": ("issuekey", "key"),
+    "id": ("bugid", "issueid"),
+    "status": ("status", "bugstatus"),
+    "status_category": ("statuscategory",),
+    "resolution": ("resolution",),
+    "assignee_id": ("assigneeid",),
+    "comments": ("comment",),
 }
 _NAMES = {name for names in _COLUMNS.values() for name in names}
 _ESSENTIAL = ("number", "title", "body")
+_REPEATED = ("labels", "comments")  # Jira gives each value a column of its own
 _FORMULA_ERROR = re.compile(r"#(?:NAME\?|REF!|VALUE!|ERROR!|N/A)")
 _HEADER_CURE = "Start it with a row of column names, such as number,title,body. One report belongs in a .md file."
 
@@ -122,38 +132,45 @@ def _find_header(text: str) -> _Header | None:
     return max(found, key=lambda header: len(_NAMES.intersection(header.names)), default=None)
 
 
-def _places(names: list[str]) -> dict[str, int]:
+def _places(names: list[str]) -> dict[str, list[int]]:
     places = {}
     for field, spellings in _COLUMNS.items():
         if name := next((each for each in spellings if each in names), None):
-            if names.count(name) > 1:
+            places[field] = [place for place, each in enumerate(names) if each == name]
+            if len(places[field]) > 1 and field not in _REPEATED:
                 raise InputError(f"The table has {names.count(name)} columns named `{name}`. Keep one of them.")
-            places[field] = names.index(name)
-    if not places.keys() & {"number", "url"} and {"id", "issueid"}.intersection(names):
+    # GitHub's ids are not issue numbers, but another tracker's are.
+    is_tracker = "id" in places and {"bugid", "summary", "status", "resolution"}.intersection(names)
+    if not (is_tracker or places.keys() & {"number", "url", "key"}) and {"id", "issueid"}.intersection(names):
         raise InputError("The table has an `id` column, which may not be issue numbers. If it is, name it `number`.")
     return places
 
 
-def _fields(cells: list[str], places: dict[str, int], width: int) -> Json:
-    if _is_filled(cells[width:]) or any(places.get(field, 0) >= len(cells) for field in _ESSENTIAL):
+def _fields(cells: list[str], places: dict[str, list[int]], width: int) -> Json:
+    if _is_filled(cells[width:]) or any(places[field][0] >= len(cells) for field in _ESSENTIAL if field in places):
         cure = "Put quotes around a cell that holds the separator or a line break."
         raise InputError(f"The header has {width} cells, and this row has {len(cells)}. {cure}")
     fields: Json = {}
-    for field, place in places.items():
-        cell = cells[place] if place < len(cells) else ""
+    for field, columns in places.items():
+        filled = [cells[place] for place in columns if place < len(cells) and cells[place].strip()]
+        cell = "\n".join(filled)
         if field in _ESSENTIAL and _FORMULA_ERROR.fullmatch(cell):
             raise InputError(f"`{field}` is {cell}, a spreadsheet's error. Import that column as text, and save again.")
-        if field in _ESSENTIAL or cell.strip():
+        if field == "comments":
+            fields[field] = [each.strip() for each in filled]
+        elif filled or field in _ESSENTIAL:
             fields[field] = cell if field == "body" else _value(field, cell.strip())
-    return fields
+    return from_tracker(fields)
 
 
 def _value(field: str, cell: str) -> Any:
     match field:
-        case "number":
+        case "number" | "id":
             return _whole_number(unicodedata.normalize("NFKC", cell))
         case "labels" | "assignees" | "fix_files" | "test_files":
             return _items(field, cell)
+        case "status" | "status_category" | "resolution":
+            return _plain(cell)
         case "pull_request":
             return None if cell.lower() in ("false", "no", "0", "null") else True
     return cell
