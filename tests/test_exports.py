@@ -153,6 +153,15 @@ def test_jiras_export_is_read_and_kept_apart_from_githubs_issues():
     assert declined.replies == ()
 
 
+def test_a_commit_that_closes_githubs_issue_is_not_the_fix_of_jiras(cli, shop):
+    repos.write(shop, {"shop/cart.py": "total = 0\n"})
+    repos.git(shop, "commit", "--all", "--message", "Fixes #7")
+    for column, unpaired in (("number", 0), ("Issue id", 1)):
+        export = table([(7, "t", "b", "Closed")], [column, "Summary", "Description", "Status"]).encode()
+        [line] = cli("backtest", "--issues", "-", "--repo-dir", shop, "--json", stdin=export).lines
+        assert line["unpaired"] == unpaired
+
+
 @pytest.mark.parametrize(
     "header",
     [
@@ -173,12 +182,12 @@ def test_a_trackers_ids_are_its_numbers(header):
     "date",
     [
         *("2 Jan 2026", "2026/01/02", "January 2nd, 2026", "02/Jan/26 12:00 AM", "1767312000000"),
-        *("Fri, 02 Jan 2026 00:00:00 GMT", "Fri Jan 02 2026 01:00:00 GMT+0100"),
+        *("Fri, 02 Jan 2026 00:00:00 GMT", "Fri Jan 02 2026 01:00:00 GMT+0100", "2026-01-01T19:00-05:00"),
     ],
 )
 def test_a_date_with_one_meaning_is_read(date):
     [issue] = issues_in(json.dumps(OBJECTS[0] | {"createdAt": date, "comments": [{"body": "b", "created_at": date}]}))
-    assert issue.created_at == issue.replies[0].updated_at == datetime(2026, 1, 2, tzinfo=UTC)
+    assert str(issue.created_at) == str(issue.replies[0].updated_at) == "2026-01-02 00:00:00+00:00"
 
 
 @pytest.mark.parametrize(

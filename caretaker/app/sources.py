@@ -175,7 +175,7 @@ def _row(number: int, value: Any, repository: str) -> list[InputRow]:
 
 
 def row_of(number: int, issue: Issue, raw: Json) -> InputRow:
-    truth: Json = {key: raw[key] for key in ("base_commit", "fix_files", "test_files", "label") if key in raw}
+    truth = {key: raw[key] for key in ("base_commit", "fix_files", "test_files", "label", OWN_PROJECT) if key in raw}
     comments = raw.get("comments")
     return InputRow(
         number,

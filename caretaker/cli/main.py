@@ -3,7 +3,7 @@
 import io
 import logging
 import sys
-from datetime import UTC, datetime
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -66,7 +66,7 @@ def _logged(engine: str | None = None, level: int = logging.WARNING) -> "Caretak
 def _date(text: str) -> datetime:
     from caretaker.domain.issue.dates import read_date
 
-    return read_date(text).astimezone(UTC)
+    return read_date(text)
 
 
 def _show_version(asked: bool) -> None:

@@ -12,6 +12,7 @@ from caretaker.domain.issue.aftermath import Closer
 from caretaker.domain.issue.closing import closed_by, closing_pulls
 from caretaker.domain.issue.github_shapes import Json, repository_in
 from caretaker.domain.issue.issue import Issue, IssueRef
+from caretaker.domain.issue.trackers import OWN_PROJECT
 from caretaker.repo.git import GitError, git
 from caretaker.repo.kinds import FileKind, is_test, kind_of
 from caretaker.trial.entries import Truth
@@ -51,7 +52,7 @@ class Pairing:
         if row.get("base_commit") and row.get("fix_files"):
             return self._from_row(row)
         filed = issue.created_at.timestamp() if issue.created_at else 0
-        for source, base, fix in self._candidates(issue):
+        for source, base, fix in () if OWN_PROJECT in row else self._candidates(issue):
             # An older commit with the same number speaks of another tracker.
             if self._log[fix].time >= filed and (truth := self._compare(base, fix, source)):
                 return truth

@@ -12,12 +12,12 @@ _DEFAULT, _OTHER_DEFAULT = datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3
 
 
 def read_date(text: str) -> datetime:
-    """The one time that the text can mean. It is in UTC unless it has an offset."""
+    """The one time that the text can mean, in UTC. A text with no offset is in UTC already."""
     if re.fullmatch(r"1[0-9]{9}(?:[0-9]{3})?", text := text.strip()):  # seconds or milliseconds since 1970
         return datetime.fromtimestamp(int(text[:10]), UTC)
-    with suppress(InputError):
+    with suppress(InputError, OverflowError):
         if time := read_time(text):
-            return time
+            return time.astimezone(UTC)
     try:
         first, *others = _readings(text[:100])
     except (ValueError, ArithmeticError):
