@@ -237,7 +237,7 @@ class Wiring:
         token = settings.caretaker_handoff_token
         github = GitHubApi(Connection(settings.api_url, token, self._call_seconds)) if token else self.writing_github
         name = settings.caretaker_handoff
-        return Copilot(github) if name == COPILOT else Workflow(github, name)
+        return Copilot(github) if name == COPILOT else Workflow(github, name, self.github)
 
     def brief_of(self, record: Record) -> str:
         from caretaker.domain.verdict.brief import write_brief

@@ -291,7 +291,7 @@ class FakeGitHub(Server):
         if rest == "/labels":
             return self._page(request, [{"name": n, "description": self.descriptions.get(n)} for n in self.label_names])
         if rest == "/issue-types" and self.types:
-            return Response(200, [{"name": each} for each in self.types])
+            return Response(200, [each if isinstance(each, dict) else {"name": each} for each in self.types])
         if rest == "/issues/events":
             events = [event | {"issue": {"number": each.number}} for each in issues for event in each.events]
             return self._page(request, sorted(events, key=lambda event: -event["id"]))

@@ -58,7 +58,8 @@ class GitHubApi:
 
     def issue_types(self, repository: str) -> list[str]:
         try:
-            return [each["name"] for each in self._http.request("GET", f"/repos/{repository}/issue-types")]
+            types = self._http.request("GET", f"/repos/{repository}/issue-types")
+            return [each["name"] for each in types if each.get("is_enabled", True)]
         except (Forbidden, NotFound):
             return []
 
