@@ -77,10 +77,10 @@ def test_threads_share_the_cache(tmp_path, caplog):
     assert all(answer.argmax(axis=1).tolist() == [0, 1] for answer in answers) and not caplog.text
 
 
-def test_a_damaged_cache_only_costs_time(tmp_path, caplog):
+def test_a_damaged_cache_is_started_again(tmp_path):
     (path := tmp_path / "vectors.sqlite").write_text("not a database " * 20)
     assert CachedEmbedder(Topics(), path).embed(["theme"]).tolist() == [[0, 1, 0]]
-    assert "Delete it" in caplog.text
+    assert path.read_bytes().startswith(b"SQLite")
 
 
 def test_a_missing_extra_names_the_cure(tmp_path, monkeypatch):

@@ -12,6 +12,7 @@ from caretaker.app.inputs import Notify
 from caretaker.app.wiring import Wiring
 from caretaker.domain.config import CONFIG_PATH, Config, parse_config
 from caretaker.domain.errors import CaretakerError, InputError
+from caretaker.domain.files import replacing
 from caretaker.domain.issue.issue import split_repository
 from caretaker.domain.verdict.table import VERDICTS
 from caretaker.precedent.labelling.model import LabelModel
@@ -67,8 +68,8 @@ def write_config(wiring: Wiring, repo_dir: Path | None, repository: str | None, 
         toml=lambda value: json.dumps(value, ensure_ascii=False).replace("\x7f", ""),
     )
     used = parse_config(text, CONFIG_PATH).all_labels | set(found.values())
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(text, "utf-8")
+    with replacing(path, private=False) as file:
+        file.write(text.encode())
     return Written(path, len(used & set(labels)), model, [name for name, each in groups.items() if each.is_on])
 
 

@@ -10,13 +10,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from caretaker.app.home import home
-from caretaker.app.stops import has_store, stop_failing_labels, stopped_labels
+from caretaker.app.home import ANY_DIGEST, cache_folder
+from caretaker.app.stops import discard_damaged_stops, has_store, stop_failing_labels, stopped_labels
 from caretaker.domain.config import Config
-from caretaker.domain.errors import CaretakerError
+from caretaker.domain.errors import CaretakerError, describe
+from caretaker.domain.files import UNUSED_CACHE_SECONDS, remove_older, replacing
 from caretaker.domain.issue.issue import Issue, digest
 from caretaker.domain.record.record import Record
-from caretaker.precedent.issue_cache import IssueCache, replace_file
+from caretaker.precedent.issue_cache import IssueCache
 from caretaker.precedent.labelling.stops import STOP_PERIOD
 from caretaker.precedent.originals import find_original
 from caretaker.triage.case import Precedent
@@ -54,7 +55,7 @@ class LivePrecedent(Precedent):
         self.is_one_shot = False
         """A job or an Action, whose model call must not wait for a long listing."""
         self._wiring = wiring
-        self._folder = wiring.settings.caretaker_cache or home()
+        self._folder = cache_folder(wiring.settings.caretaker_cache)
         self._listing, self._learning = threading.Lock(), threading.Lock()
         self._indexes: dict[str, _Indexed] = {}
         self._retry_at: dict[str, float] = {}
@@ -85,7 +86,7 @@ class LivePrecedent(Precedent):
                     index = known.index if known and known.issues == issues else self.index(issues)
                     known = self._indexes[repository] = _Indexed(time.monotonic(), issues, index)
             except (CaretakerError, OSError) as error:
-                log.warning("Earlier issues could not be read, so duplicates may be missed: %s", error)
+                log.warning("Earlier issues could not be read, so duplicates may be missed: %s", describe(error))
         return known.index.candidates(issue) if known else ()
 
     def original(self, match: Issue, config: Config) -> Issue | None:
@@ -96,14 +97,12 @@ class LivePrecedent(Precedent):
             return None
 
     def label_model(self, repository: str, config: Config, may_learn: bool) -> "LabelModel | None":
-        from caretaker.precedent.labelling.model import LabelModel
-
-        path = self._model_path(repository, config)
         if may_learn:
             with self._learning:
-                self._relearn_if_old(repository, config, path)
+                model = self._current_model(repository, config)
+        else:
+            model = _read_model(self._model_path(repository, config))
         with suppress(OSError, CaretakerError):
-            model = LabelModel.from_bytes(path.read_bytes())
             return model and self._with_stops(model, repository)
         return None
 
@@ -113,7 +112,9 @@ class LivePrecedent(Precedent):
         if config.learned_labels.apply and self._wiring.has_github:
             self._check_live_use(repository, config)
         model = self.learn(issues, config, repository)
-        replace_file(self._model_path(repository, config), model.to_bytes())
+        with replacing(self._model_path(repository, config)) as file:
+            file.write(model.to_bytes())
+        remove_older(self._folder.glob(f"labels/{ANY_DIGEST}/*/*.npz"), UNUSED_CACHE_SECONDS)
         return model
 
     def learn(self, issues: Sequence[Issue], config: Config, repository: str | None = None) -> "LabelModel":
@@ -150,17 +151,22 @@ class LivePrecedent(Precedent):
         except CaretakerError as error:
             log.warning("What maintainers made of the learned labels of %s could not be read: %s", repository, error)
 
-    def _relearn_if_old(self, repository: str, config: Config, path: Path) -> None:
-        is_fresh = path.exists() and time.time() - path.stat().st_mtime < _RELEARN_SECONDS
-        if is_fresh or time.monotonic() < self._retry_at.get(repository, 0):
-            return
+    def _current_model(self, repository: str, config: Config) -> "LabelModel | None":
+        """The saved one, learned again if it is missing, old or damaged."""
+        saved = _read_model(path := self._model_path(repository, config))
+        if time.monotonic() < self._retry_at.get(repository, 0):
+            return saved
         try:
+            is_fresh = saved and time.time() - path.stat().st_mtime < _RELEARN_SECONDS
+            if not discard_damaged_stops(self._wiring) and is_fresh:
+                return saved
             if not self._wiring.has_github:
                 raise CaretakerError("there are no GitHub credentials")
-            self.refresh(repository, config)
+            return self.refresh(repository, config)
         except (CaretakerError, OSError) as error:
             self._retry_at[repository] = time.monotonic() + 10 * _FRESH_SECONDS
-            log.warning("The labels of %s could not be learned: %s", repository, error)
+            log.warning("The labels of %s could not be learned: %s", repository, describe(error))
+            return saved
 
     def _model_path(self, repository: str, config: Config) -> Path:
         recipe = digest(self._wiring.settings.api_url, config.learned_labels.model_dump_json(exclude={"apply"}))
@@ -184,11 +190,18 @@ class LivePrecedent(Precedent):
         )
 
 
+def _read_model(path: Path) -> "LabelModel | None":
+    from caretaker.precedent.labelling.model import LabelModel
+
+    with suppress(OSError):
+        return LabelModel.from_bytes(path.read_bytes())
+    return None
+
+
 def _set_by_us(record: Record, way_out: str) -> list[str]:
     ours = record.caretaker
     if ours.result and ours.result.get("only_suggest"):
         return ours.labelled
     # Another service that applies our messages notes no writes.
-    return [write.name for write in ours.label_writes if write.added] or [*ours.labelled, *ours.picked] * (
-        way_out == "pubsub"
-    )
+    unnoted = [*ours.labelled, *ours.picked] if way_out == "pubsub" else []
+    return [write.name for write in ours.label_writes if write.added] or unnoted

@@ -7,6 +7,7 @@ from caretaker.app.proposals import operator_of, proposals_for, what_has_moved
 from caretaker.app.score import scores_for_report
 from caretaker.app.wiring import Wiring
 from caretaker.domain.errors import CaretakerError, InputError, SettingsError, SetupError, Unavailable
+from caretaker.domain.files import replacing
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.record.record import Record
 from caretaker.domain.text.marker import without_marker
@@ -52,8 +53,8 @@ def _require_some(entries: list[SavedTriage], source: str) -> None:
 
 
 def _write(page: str, output: Path) -> None:
-    output.parent.mkdir(parents=True, exist_ok=True)
-    output.write_text(page, "utf-8", errors="replace")
+    with replacing(output, private=False) as file:
+        file.write(page.encode(errors="replace"))
 
 
 def _entry(record: Record, wiring: Wiring, notify: Notify) -> SavedTriage:

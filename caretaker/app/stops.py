@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
-from caretaker.app.home import home
+from caretaker.app.home import cache_folder, home
 from caretaker.domain.config import Config
+from caretaker.domain.files import replacing
 from caretaker.domain.issue.issue import digest
-from caretaker.precedent.issue_cache import replace_file
 from caretaker.precedent.labelling.stops import STOP_PERIOD, STOPS_NOTE, LabelStop, LabelStops
 from caretaker.worker.records import utc_now
 
@@ -47,7 +47,20 @@ def stop_failing_labels(wiring: "Wiring", repository: str, judged: "Sequence[Jud
         before = cached.model_dump_json()
         update(cached)
         if (after := cached.model_dump_json()) != before:
-            replace_file(_cache_file(wiring), after.encode())
+            with replacing(_cache_file(wiring)) as file:
+                file.write(after.encode())
+
+
+def discard_damaged_stops(wiring: "Wiring") -> bool:
+    """True if the cached stops were damaged, and so have to be worked out again."""
+    try:
+        LabelStops.model_validate_json(_cache_file(wiring).read_bytes())
+    except ValidationError:
+        _cache_file(wiring).unlink(missing_ok=True)
+        return True
+    except FileNotFoundError:
+        pass
+    return False
 
 
 def _in_cache(wiring: "Wiring") -> LabelStops:
@@ -58,4 +71,5 @@ def _in_cache(wiring: "Wiring") -> LabelStops:
 
 
 def _cache_file(wiring: "Wiring") -> Path:
-    return (wiring.settings.caretaker_cache or home()) / "labels" / f"stopped-{digest(wiring.settings.api_url)}.json"
+    settings = wiring.settings
+    return cache_folder(settings.caretaker_cache) / "labels" / f"stopped-{digest(settings.api_url)}.json"

@@ -1,5 +1,7 @@
 """Expected failures, named for what should happen next. Each message gives the cause and the cure."""
 
+import errno
+
 
 class CaretakerError(Exception):
     """Shown to the user as one line, without a traceback."""
@@ -69,8 +71,14 @@ class IssueGone(Undeliverable):
     """The issue was closed, locked, deleted or transferred, which ends all of its actions."""
 
 
+def no_room_for(place: object) -> str:
+    return f"There is no room for {place}: the disk is full, or a limit on its use is reached. Free some space."
+
+
 def describe(error: BaseException) -> str:
     """One line for a log or a record."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return no_room_for(error.filename or "the output")
     if isinstance(error, FileExistsError | NotADirectoryError):
         return f"Cannot use {error.filename}: a file is where a folder should be. Choose another path."
     if isinstance(error, OSError) and error.filename:

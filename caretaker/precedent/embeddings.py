@@ -4,7 +4,7 @@ import hashlib
 import logging
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caretaker.domain.errors import SetupError, describe
+from caretaker.domain.files import make_private_folder
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +27,7 @@ _TOKENIZER = "tokenizer.json"
 _MAX_TOKENS = 192
 _MAX_CHARACTERS = 3_000
 _SAVED_TOGETHER = 100
+_KEPT_VECTORS = 100_000
 
 
 class Embedder(Protocol):
@@ -80,7 +82,7 @@ class OnnxEncoder:
 
 
 class CachedEmbedder:
-    """Embeds each text once. Threads and processes may share the file, and a broken one only costs time."""
+    """Embeds each text once. Threads and processes may share the file, and a damaged one is started again."""
 
     def __init__(self, embedder: Embedder, path: Path) -> None:
         self._embedder = embedder
@@ -104,14 +106,21 @@ class CachedEmbedder:
 
     def _exchange(self, wanted: Sequence[bytes] = (), saved: Sequence[tuple[bytes, bytes]] = ()) -> dict[bytes, bytes]:
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+            make_private_folder(self._path.parent)
             with closing(sqlite3.connect(self._path, timeout=30)) as database, database:
                 database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB NOT NULL)")
                 database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", saved)
+                if saved:
+                    oldest = "rowid <= (SELECT max(rowid) FROM vectors) - ?"
+                    database.execute(f"DELETE FROM vectors WHERE {oldest}", [_KEPT_VECTORS])
                 query = "SELECT key, vector FROM vectors WHERE key = ?"
                 return dict(row for key in wanted for row in database.execute(query, [key]))
         except (OSError, sqlite3.Error) as error:
-            log.warning("Vectors cannot be kept in %s (%s). Delete it, or check its folder.", self._path, error)
+            if getattr(error, "sqlite_errorcode", 0) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                with suppress(OSError):
+                    self._path.unlink()
+                    return {}
+            log.warning("Vectors cannot be kept in %s (%s). Check its folder and its disk.", self._path, error)
             return {}
 
 

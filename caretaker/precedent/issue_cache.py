@@ -5,15 +5,16 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, takewhile
 from pathlib import Path
-from secrets import token_hex
 from typing import Literal, Protocol
 
 from pydantic import BaseModel, ValidationError
 
+from caretaker.domain.files import replacing
 from caretaker.domain.issue.github_shapes import Json, login, read_issue, timestamp
 from caretaker.domain.issue.issue import Issue
 
 _KEPT_CHARACTERS = 20_000
+_KEPT_ISSUES, _KEPT_CHANGES = 20_000, 50_000
 _MAX_EVENTS = 3000
 
 
@@ -71,8 +72,11 @@ class IssueCache:
             has_gap=bool(since) and (is_cut or cached.has_gap),
             issues=list(by_number.values()),
         )
+        if wanted is not None and len(updated.issues) > (most := max(wanted, _KEPT_ISSUES)):
+            updated.issues.sort(key=lambda issue: issue.updated_at.timestamp() if issue.updated_at else 0)
+            updated.issues, updated.is_whole = updated.issues[-most:], False
         if updated != cached:
-            replace_file(path, updated.model_dump_json().encode())
+            _save(path, updated)
         return updated.issues
 
     def label_changes(self, repository: str) -> list[LabelChange]:
@@ -94,13 +98,11 @@ class IssueCache:
                 for event in reversed(new)
                 if event.get("event") in ("labeled", "unlabeled") and event.get("issue")
             ]
-            replace_file(path, cached.model_dump_json().encode())
+            cached.changes = cached.changes[-_KEPT_CHANGES:]
+            _save(path, cached)
         return cached.changes
 
 
-def replace_file(path: Path, data: bytes) -> None:
-    """Another process never sees half of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{token_hex(8)}.tmp")
-    draft.write_bytes(data)
-    draft.replace(path)
+def _save(path: Path, cached: BaseModel) -> None:
+    with replacing(path) as file:
+        file.write(cached.model_dump_json().encode())

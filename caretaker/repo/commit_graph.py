@@ -1,13 +1,12 @@
 """git's table of which commit changed which path. It makes a blame about four times as quick."""
 
-import shutil
 import subprocess
 import threading
 import weakref
 from contextlib import suppress
 from pathlib import Path
-from tempfile import mkdtemp
 
+from caretaker.domain.files import mark_used, scratch_folder
 from caretaker.repo.checkout import Checkout
 from caretaker.repo.git import LOCAL_ONLY, GitError, git, start_git
 
@@ -22,7 +21,7 @@ class CommitGraph:
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
         self._issues = 0
-        self._variables: dict[str, str] = {}
+        self._folder = Path()
         self._writer: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
 
@@ -35,18 +34,23 @@ class CommitGraph:
     @property
     def variables(self) -> dict[str, str]:
         """They make git use the graph. There are none until it is written."""
-        return self._variables if self._writer and self._writer.poll() == 0 else {}
+        if not self._writer or self._writer.poll() != 0:
+            return {}
+        # After an idle day, the folder may have been cleared away as abandoned.
+        mark_used(self._folder)
+        return {"GIT_OBJECT_DIRECTORY": str(self._folder)} if self._folder.exists() else {}
 
     def _start(self, root: Path, commit: str) -> None:
         objects = root / git(root, "rev-parse", "--git-path", "objects").removesuffix("\n")
-        folder = Path(mkdtemp(prefix="caretaker-graph-"))
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        scratch = scratch_folder()
+        weakref.finalize(self, scratch.cleanup)
+        folder = self._folder = Path(scratch.name)
         # git reads only the first graph that it finds, so ours stands first and borrows the repository's objects.
         (folder / "info").mkdir()
         (folder / "info" / "alternates").write_bytes(bytes(objects.resolve()))
-        self._variables = {"GIT_OBJECT_DIRECTORY": str(folder)}
+        variables = LOCAL_ONLY | {"GIT_OBJECT_DIRECTORY": str(folder)}
         command = ("commit-graph", "write", "--stdin-commits", "--changed-paths")
-        self._writer = start_git(root, *command, stdin=f"{commit}\n", env=LOCAL_ONLY | self._variables)
+        self._writer = start_git(root, *command, stdin=f"{commit}\n", env=variables)
         limit = threading.Timer(_SECONDS, self._writer.kill)
         limit.daemon = True
         limit.start()

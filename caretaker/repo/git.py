@@ -1,13 +1,14 @@
 """Run git without letting a repository's own configuration start a program."""
 
 import os
+import re
 import subprocess
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from caretaker.domain.errors import CaretakerError
+from caretaker.domain.errors import CaretakerError, no_room_for
 
 _SETTINGS = (
     "core.fsmonitor=false",
@@ -24,6 +25,7 @@ _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 LOCAL_ONLY = {"GIT_ALLOW_PROTOCOL": "none", "GIT_LITERAL_PATHSPECS": "1"}
 # A file in each cached clone. A reader that meets damage removes it, and the next fetch then checks every object.
 SOUND_MARK = "caretaker-sound"
+_NO_ROOM = re.compile(rb"(?m)^(?!remote:).*(?:No space left on device|Out of diskspace|[Qq]uota exceeded)")
 
 
 class GitError(CaretakerError):
@@ -32,6 +34,10 @@ class GitError(CaretakerError):
 
 class GitRefused(GitError):
     """git ran to its end, and reported a failure."""
+
+
+class GitOutOfRoom(GitError):
+    """The disk is full, which says nothing about the repository or the server."""
 
 
 def is_git_dir(folder: Path) -> bool:
@@ -60,6 +66,8 @@ def git(
     except subprocess.TimeoutExpired:
         raise GitError(f"git {args[0]} took more than {timeout:.0f} s") from None
     if done.returncode:
+        if _NO_ROOM.search(done.stderr):
+            raise GitOutOfRoom(no_room_for(f"git's work on {directory}"))
         said = done.stderr.decode(errors="replace").strip().splitlines()
         raise GitRefused(f"git {args[0]} failed: {said[-1] if said else done.returncode}")
     return done.stdout.decode(errors="replace")

@@ -10,7 +10,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from caretaker.domain.errors import SetupError, Unavailable
+from caretaker.domain.errors import SetupError, Unavailable, no_room_for
+from caretaker.domain.files import open_private
 from caretaker.domain.issue.issue import IssueRef
 from caretaker.domain.record.record import Document
 from caretaker.worker.ports import Stored
@@ -38,7 +39,9 @@ class SqliteStore:
         self._path = path
         self._table = table
         self._lock = threading.Lock()
-        path.parent.mkdir(parents=True, exist_ok=True)
+        # SQLite gives its log the permissions of this file. Opening one that is in use would drop this process's locks.
+        if not path.exists():
+            open_private(path).close()
         with self._explained():
             self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
             version = self._db.execute("PRAGMA user_version").fetchone()[0]
@@ -103,8 +106,10 @@ class SqliteStore:
         except sqlite3.Error as error:
             if "locked" in str(error):
                 raise Unavailable(f"Another program keeps {self._path} locked.") from None
+            if getattr(error, "sqlite_errorcode", 0) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE):
+                raise SetupError(no_room_for(self._path)) from None
             raise SetupError(
-                f"Cannot use {self._path}: {error}. Check the file and its folder, or set CARETAKER_HOME elsewhere."
+                f"Cannot use {self._path}: {error}. Check the file and its disk, or set CARETAKER_HOME elsewhere."
             ) from None
 
 

@@ -1,9 +1,6 @@
 """Keep named tuples of arrays on disk. Any doubt about a stored file means building it again."""
 
 import json
-import os
-import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,11 +8,11 @@ from typing import Any, NamedTuple, TypeVar, get_type_hints
 
 import numpy as np
 
+from caretaker.domain.files import replacing
 from caretaker.locate.index.postings import Postings
 
 VERSION = 2
 """Raise this when the arrays change, or the way that files become words, sections or kinds."""
-_ABANDONED_AFTER_SECONDS = 600
 
 Arrays = TypeVar("Arrays", bound=NamedTuple)
 
@@ -51,17 +48,5 @@ def save(folder: Path | None, name: str, value: NamedTuple) -> None:
     """Replace the file in one step, so that a reader sees one writer's whole work. Failing is harmless."""
     if folder is None:
         return
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-        for draft in folder.glob("*.draft"):
-            # Another writer may finish its draft at any moment.
-            with suppress(FileNotFoundError):
-                if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
-                    draft.unlink()
-        handle, path = tempfile.mkstemp(".draft", dir=folder)
-        try:
-            with os.fdopen(handle, "wb") as file:
-                np.savez(file, **dict(_flatten(value)))
-            os.replace(path, _file(folder, name))
-        finally:
-            Path(path).unlink(missing_ok=True)
+    with suppress(OSError), replacing(_file(folder, name)) as file:
+        np.savez(file, **dict(_flatten(value)))
