@@ -1,6 +1,7 @@
 """Bare clones as --repo-dir, and cached clones that a crash has damaged."""
 
 import json
+import os
 
 import pytest
 
@@ -95,3 +96,27 @@ def test_a_refused_token_costs_no_clone(github, shop, tmp_path):
     with pytest.raises(Unavailable, match="GITHUB_TOKEN"):
         Clones(tmp_path / "cache", github.url, lambda: "wrong").fetch("acme/shop")
     assert set(Commit(clone, commit).files) == set(repos.SHOP)
+
+
+def test_the_clones_tags_follow_the_remote(github, shop, tmp_path):
+    clones = Clones(tmp_path / "cache", github.url, lambda: TOKEN)
+    for name in ("release", "deleted", "moved", "kept"):
+        repos.git(shop, "tag", "--message", name, name)
+    clones.fetch("acme/shop")
+    repos.commit(shop, {}, "Release 1.0")
+    repos.git(shop, "tag", "--delete", "release", "deleted", "moved")
+    for name in ("release/1.0", "moved"):
+        repos.git(shop, "tag", name)
+    clone, _ = clones.fetch("acme/shop")
+    assert repos.git(clone, "show-ref", "--tags") == repos.git(shop, "show-ref", "--tags")
+
+
+def test_unused_clones_and_a_killed_fetchs_files_are_removed(github, shop, tmp_path):
+    clones = Clones(tmp_path / "cache", github.url, lambda: TOKEN)
+    clone, _ = clones.fetch("acme/shop")
+    (unused := clone.with_name("old.git")).mkdir()
+    (partial := clone / "objects/pack/tmp_pack_abc").touch()
+    for path in (clone, unused, partial):
+        os.utime(path, (0, 0))
+    clones.fetch("acme/shop")
+    assert [path.exists() for path in (clone, unused, partial)] == [True, False, False]

@@ -2,6 +2,7 @@
 
 import base64
 import logging
+import shutil
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,14 +11,16 @@ from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
-from caretaker.domain.errors import Unavailable
-from caretaker.repo.git import SOUND_MARK, GitError, GitRefused, git
+from caretaker.domain.errors import Unavailable, no_room_for
+from caretaker.domain.files import HOUR, UNUSED_CACHE_SECONDS, make_private_folder, mark_used, remove_older
+from caretaker.repo.git import SOUND_MARK, GitError, GitOutOfRoom, GitRefused, git
 
 log = logging.getLogger(__name__)
 
 # Enough history for the index, without a first fetch of many minutes.
 _DEPTH = 2000
 _BRANCH = "refs/heads/default"
+_RUBBISH = ".damaged-"
 # A power cut or a full disk leaves these empty, which git never does.
 _NEVER_EMPTY = ("HEAD", "config", "shallow", "refs/*/**/*", "objects/??/[0-9a-f]*", "objects/pack/pack-*.[ip][da]*")
 
@@ -33,7 +36,10 @@ class Clones:
         """The clone's folder and the newest commit of the default branch."""
         asked = time.monotonic()
         clone = self._folder / f"{repository.lower()}.git"
-        clone.mkdir(parents=True, exist_ok=True)
+        make_private_folder(clone)
+        mark_used(clone)
+        remove_older(self._folder.glob("*/*.git"), UNUSED_CACHE_SECONDS)
+        remove_older([*self._folder.glob(f"*/{_RUBBISH}????????"), *clone.glob("objects/pack/tmp_*")], HOUR)
         with FileLock(f"{clone}.lock"):
             # Threads that queued behind one fetch share the next.
             if whole_history or self._fetches.get(clone, (0.0, ""))[0] < asked:
@@ -41,6 +47,10 @@ class Clones:
                 try:
                     self._fetches[clone] = (started, self._update_or_replace(clone, repository, whole_history))
                 except GitError as error:
+                    # git does not always say that this is why it failed.
+                    if isinstance(error, GitOutOfRoom) or not shutil.disk_usage(self._folder).free:
+                        remove_older(clone.glob("objects/*/tmp_*"), 0)
+                        raise Unavailable(no_room_for(clone)) from None
                     raise Unavailable(
                         f"Cannot fetch {self._server_url}/{repository} ({error}). Check the name, any proxy, and "
                         "that GITHUB_TOKEN can read its contents; or use a checkout (--repo-dir, TARGET_CWD)."
@@ -62,7 +72,7 @@ class Clones:
                     raise
         log.warning("The cached clone of %s is damaged, so it is cloned again.", repository)
         # Moved first, so that a run which is killed leaves no half of it.
-        with TemporaryDirectory(dir=clone.parent, ignore_cleanup_errors=True) as rubbish:
+        with TemporaryDirectory(prefix=_RUBBISH, dir=clone.parent, ignore_cleanup_errors=True) as rubbish:
             clone.rename(Path(rubbish, "damaged"))
         clone.mkdir()
         return self._update(clone, repository, whole_history)
@@ -75,7 +85,9 @@ class Clones:
             depth = ["--unshallow"]
         elif not whole_history and not _git(clone, "for-each-ref", _BRANCH):
             depth = [f"--depth={_DEPTH}"]
-        source = [f"{self._server_url}/{repository}.git", f"+HEAD:{_BRANCH}"]
+        url = f"{self._server_url}/{repository}.git"
+        self._drop_outdated_tags(clone, url)
+        source = [url, f"+HEAD:{_BRANCH}"]
         try:
             _git(clone, "fetch", "--quiet", *depth, *source, **self._login())
         except GitError as error:
@@ -85,6 +97,18 @@ class Clones:
             # A fetch with a depth can leave out tags, and some servers refuse it altogether.
             _git(clone, "fetch", "--quiet", *source, **self._login())
         return _git(clone, "rev-parse", "--verify", _BRANCH).strip()
+
+    def _drop_outdated_tags(self, clone: Path, url: str) -> None:
+        """Delete the tags that the remote has deleted or moved. The fetch brings a moved one back.
+
+        `git fetch --prune-tags` would also fetch every tag, and with them the history that a shallow clone leaves out.
+        """
+        if not (ours := _git(clone, "for-each-ref", "--format=%(objectname)%09%(refname)", "refs/tags")):
+            return
+        theirs = _git(clone, "ls-remote", "--tags", "--refs", url, **self._login())
+        if outdated := set(ours.split("\n")) - {"", *theirs.split("\n")}:
+            names = (line.partition("\t")[2] for line in outdated)
+            _git(clone, "update-ref", "--stdin", stdin="".join(f"delete {name}\n" for name in names))
 
     def _login(self) -> dict[str, str]:
         """In the environment, the token reaches neither the clone's config nor the process list."""
@@ -98,9 +122,9 @@ class Clones:
         }
 
 
-def _git(clone: Path, *args: str, **variables: str) -> str:
+def _git(clone: Path, *args: str, stdin: str = "", **variables: str) -> str:
     # Unless it is told, git passes over a damaged clone and works on whichever repository encloses it.
-    return git(clone, *args, env={"GIT_DIR": ".", **variables}, timeout=900)
+    return git(clone, *args, env={"GIT_DIR": ".", **variables}, timeout=900, stdin=stdin)
 
 
 def _has_empty_file(clone: Path) -> bool:
