@@ -8,7 +8,7 @@ import pytest
 
 from caretaker.app.dry_run import Filters
 from caretaker.app.facade import Caretaker
-from tests.rigs import repos
+from tests.rigs import models, repos
 from tests.rigs.processes import eventually
 
 
@@ -97,3 +97,53 @@ def test_default_names_say_what_was_run(cli, shop, model, env, tmp_path):
 
     env["CARETAKER_ACTIONS"] = "file"
     assert cli("apply", first, "--yes").code == 0 and not list(tmp_path.rglob("*.lock"))
+
+
+@pytest.mark.parametrize("command", [["triage"], ["backtest", "--issues"]])
+@pytest.mark.parametrize("forgotten", ["GEMINI_API_KEY", "CARETAKER_MODEL", "CARETAKER_ENGINE", "CARETAKER_CONFIG"])
+def test_a_forgotten_setting_replaces_no_paid_result(cli, shop, model, env, run, tmp_path, command, forgotten):
+    (config := tmp_path / "caretaker.toml").write_text("post_plan = true")
+    env.update(CARETAKER_MODEL="gemini-pro-latest", CARETAKER_CONFIG=str(config))
+    if forgotten == "CARETAKER_ENGINE":
+        env.update(CARETAKER_ENGINE="openai", OPENAI_BASE_URL=f"{model.url}/v1")
+    command = [*command, "-", "--repo-dir", shop, "--save", run]
+    assert cli(*command, stdin=rows("")).code == 0
+    paid, calls = run.read_bytes(), model.count
+    del env[forgotten]
+    done = cli(*command, stdin=rows(""))
+    assert (done.code, run.read_bytes(), model.count) == (2, paid, calls)
+    assert f"results, and {forgotten} is not set" in done.err
+    assert cli(*command, "--engine", "offline", stdin=rows("")).code == 0
+    assert json.loads(run.read_bytes())["result"]["run"]["engine"] == "offline"
+
+
+def test_a_backtest_with_no_key_does_not_pass_over_its_paid_default_file(cli, shop, model, env, tmp_path):
+    command = ["backtest", "--issues", "-", "--repo-dir", shop]
+    cli(*command, stdin=rows(""))
+    [paid] = (tmp_path / "home" / "runs").iterdir()
+    del env["GEMINI_API_KEY"]
+    assert f"{paid} holds a model's results" in cli(*command, stdin=rows("")).err
+    assert cli(*command, "--engine", "offline", stdin=rows("")).code == 0
+
+
+def test_a_retry_that_fails_keeps_the_paid_result(triage, model, run):
+    triage(SPAM)
+    paid = run.read_bytes()
+    model.script("quality", models.ended("SAFETY"))
+    done = triage(ASK)
+    assert (done.code, run.read_bytes()) == (1, paid)
+    assert "keeps its earlier result" in done.err
+    triage(ASK)
+    assert statuses(run) == [(1, "NEEDS_INFO")]
+
+
+def test_a_forgotten_checkout_or_token_replaces_no_paid_result(cli, github, model, shop, env, run):
+    github.roles["quiet"] = "write"
+    github.open("Cleanup", "Tidy up. VERDICT=FEATURE", author="quiet")
+    repos.write(shop, {".github/caretaker.toml": "post_plan = true"})
+    cli("triage", "acme/shop", "--repo-dir", shop, "--save", run)
+    paid = run.read_bytes()
+    assert "Give that as --repo-dir" in cli("triage", "acme/shop", "--save", run).err
+    del env["GITHUB_TOKEN"]
+    assert cli("triage", "acme/shop", "--repo-dir", shop, "--save", run).code == 0
+    assert run.read_bytes() == paid

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -12,6 +12,7 @@ from typing import Any
 from caretaker.app.batch import in_parallel
 from caretaker.app.home import index_folder
 from caretaker.app.inputs import Inputs
+from caretaker.app.paid_results import refuse_unasked_change
 from caretaker.app.run_file import RunFile, default_name, open_run
 from caretaker.app.sources import InputRow
 from caretaker.domain.errors import CaretakerError, InputError
@@ -21,7 +22,7 @@ from caretaker.repo.checkout import Checkout, Commit, open_checkout
 from caretaker.triage.workspace import Setup, Workspace, setup_in
 from caretaker.trial.attempt import recipe_of
 from caretaker.trial.backtest import Backtest, as_filed, label_of
-from caretaker.trial.entries import SavedTriage, Truth, entry_key, latest_entries
+from caretaker.trial.entries import SavedTriage, Truth, entry_key, latest_entries, read_entries
 from caretaker.trial.labels import Labeller, older_than
 from caretaker.trial.pairing import Pairing
 from caretaker.trial.scores import summarise
@@ -46,6 +47,7 @@ class Limits:
 
 class BacktestRun:
     def __init__(self, inputs: Inputs, limits: Limits, save: Path | None, fresh: bool) -> None:
+        self._given = inputs.wiring.settings
         inputs.use_offline_without_key()
         wiring, self._limits = inputs.wiring, limits
         self.has_bad_rows = False
@@ -56,9 +58,8 @@ class BacktestRun:
         setup, triager = wiring.operator_setup or setup_in(newest), wiring.triager
         _require_prices(limits, setup, triager.engine.model)
         self._recipe, self._fresh, self._notify = recipe_of(triager.engine, setup), fresh, inputs.notify
-        # The digest gives another export, model, prompt or config a file of its own.
-        words = seen[0].ref.repository, triager.engine.model or "offline"
-        self._save = save or default_name("backtest", *words, digest(inputs.source, str(newest.root), self._recipe)[:6])
+        self._engine = triager.engine
+        self._save = save or self._default_file(seen[0].ref.repository, inputs.source, newest.root)
         self._done: dict[str, SavedTriage] = {}
 
         labeller = Labeller.taught_by(self._history(inputs, seen, rows), setup[0])
@@ -75,6 +76,7 @@ class BacktestRun:
     def steps(self, concurrency: int) -> Iterator[tuple[int, Iterator[None]]]:
         """How many issues are left to do, and a step for each."""
         with open_run(self._save, self._notify) as file:
+            refuse_unasked_change(self._save, file.entries.values(), self._given, self._engine)
             if self._fresh:
                 file.clear()
             self._done = {entry.key: entry for entry in file.entries.values() if entry.recipe == self._recipe}
@@ -89,9 +91,26 @@ class BacktestRun:
         rest = {"unpaired": self._unpaired, "not_run": len(self._cases) - len(entries), "saved": str(self._save)}
         return summarise(entries) | rest
 
+    def _default_file(self, repository: str, source: str, root: Path) -> Path:
+        """Another export, model, prompt or config gets a file of its own, but a forgotten setting does not."""
+
+        def name(model: str | None, recipe: str) -> Path:
+            return default_name("backtest", repository, model or "offline", digest(source, str(root), recipe)[:6])
+
+        ours = name(self._engine.model, self._recipe)
+        for other in () if ours.exists() else ours.parent.glob("backtest-*.jsonl"):
+            with suppress(InputError):
+                first = next((entry for entry in read_entries(other) if entry.result), None)
+                if first and first.result and other == name(first.result["run"]["model"], first.recipe):
+                    refuse_unasked_change(other, [first], self._given, self._engine)
+        return ours
+
     def _run(self, file: RunFile, case: PairedIssue) -> None:
         if not self._limits.are_reached(list(self._done.values())):
-            self._keep(file, self._trial.run(*case))
+            entry = self._trial.run(*case)
+            if config := self._given.caretaker_config:
+                entry.config_from = str(config.absolute())
+            self._keep(file, entry)
 
     def _history(self, inputs: Inputs, seen: list[Issue], rest: Iterator[InputRow]) -> list[Issue]:
         issues = chain(seen, (row.issue for row in rest if row.issue))
@@ -147,7 +166,7 @@ class BacktestRun:
         if newest is None:
             raise InputError(f"{inputs.source} has no closed issue to try.")
         if len(seen) == self._unpaired:
-            doubt = " Is this the right repository, cloned with its whole history?" * bool(inputs.repo_dir)
+            doubt = " Is this the right repository, cloned with its whole history?" if inputs.repo_dir else ""
             inputs.notify(f"No issue could be paired with a commit or pull request that closed it.{doubt}")
         return newest, seen
 

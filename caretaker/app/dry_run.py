@@ -11,6 +11,7 @@ from pathlib import Path
 from caretaker.agent.events import Listener
 from caretaker.app.batch import in_parallel
 from caretaker.app.inputs import Inputs
+from caretaker.app.paid_results import refuse_lost_checkout, refuse_unasked_change
 from caretaker.app.proposals import operator_of
 from caretaker.app.run_file import Roster, default_name, open_run
 from caretaker.app.sources import InputRow
@@ -54,6 +55,7 @@ class Deleted:
 class DryRun:
     def __init__(self, inputs: Inputs, filters: Filters, save: Path | None) -> None:
         self.rows = filters.apply(inputs.rows(needs_body=True))
+        self._given = inputs.wiring.settings
         inputs.use_offline_without_key()
         self.is_backlog = len(self.rows) > 1 or bool(inputs.remote and not inputs.remote.number)
         self.save = save or (self._new_file(inputs) if self.is_backlog and self.rows else None)
@@ -68,7 +70,10 @@ class DryRun:
         """One for each row, in order, with None for a row that holds no issue."""
         triager, operator = self._inputs.wiring.triager, operator_of(self._inputs.wiring)
         with open_run(self.save, self._inputs.notify) if self.save else nullcontext() as file:
-            roster = Roster(self.save, file) if self.save and file else None
+            roster = None
+            if self.save and file:
+                refuse_unasked_change(self.save, file.entries.values(), self._given, triager.engine)
+                roster = Roster(self.save, file)
 
             def run(row: InputRow) -> SavedTriage | Deleted | None:
                 if row.issue is None:
@@ -80,8 +85,12 @@ class DryRun:
                 except (Unavailable, IssueGone) as error:
                     return SavedTriage(issue=row.issue, repository_url="", error=str(error))
                 saved = file.entries.get(subject_of(row.issue)) if file else None
-                # Losing sight of the replies is no reason to pay for a worse answer.
+                if self.save and saved and not self._config_place(workspace):
+                    refuse_lost_checkout(self.save, saved, workspace.config)
+                # Losing sight of the replies, or of the author's role, is no reason to pay for a worse answer.
                 issue = whole or replace(row.issue, replies=saved.issue.replies if saved else ())
+                if saved and saved.issue.by_maintainer and not self._inputs.wiring.has_github:
+                    issue = replace(issue, association=saved.issue.association)
                 recipe = recipe_of(triager.engine, (workspace.config, workspace.skills))
                 if file and saved and _still_holds(saved, issue, recipe, workspace.config):
                     was, now = saved.issue.updated_at, issue.updated_at
@@ -108,7 +117,7 @@ class DryRun:
     def _new_file(self, inputs: Inputs) -> Path:
         repository = next((row.issue.ref.repository for row in self.rows if row.issue), "issues")
         words = "backlog", repository, inputs.wiring.engine.model or "offline", f"{datetime.now().astimezone():%F}"
-        return next(path for n in count(1) if not (path := default_name(*words, *[str(n)] * (n > 1))).exists())
+        return next(path for n in count(1) if not (path := default_name(*words, *([str(n)] if n > 1 else []))).exists())
 
     def _config_place(self, workspace: Workspace) -> str:
         folder = workspace.whole.root if isinstance(workspace.whole, Folder) else None

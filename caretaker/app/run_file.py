@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +13,8 @@ from filelock import lock_descriptor
 from caretaker.adapters.local.files import append_line
 from caretaker.app.home import home
 from caretaker.app.inputs import Notify
+from caretaker.app.paid_results import is_paid
+from caretaker.domain.files import naming, open_private, replacing
 from caretaker.domain.issue.issue import Issue, digest
 from caretaker.domain.text.encoding import encode
 from caretaker.trial.entries import SavedTriage, numbered_entries
@@ -25,8 +26,9 @@ def default_name(*words: str) -> Path:
 
 
 class RunFile:
-    def __init__(self, path: Path, file: BinaryIO) -> None:
+    def __init__(self, path: Path, file: BinaryIO, notify: Notify) -> None:
         self._path, self._file, self._writing = path, file, threading.Lock()
+        self._notify = notify
         self.entries: dict[str, SavedTriage] = {}
         """By subject, and without their events."""
         self._line_count = 0
@@ -40,7 +42,11 @@ class RunFile:
         self.is_damaged = any(line.strip() and number not in numbers for number, line in enumerate(file, 1))
 
     def add(self, entry: SavedTriage) -> None:
+        """Save it in place of its issue's line, unless a failure would replace a model's result."""
         with self._writing:
+            if not entry.result and (earlier := self.entries.get(entry.subject)) and is_paid(earlier):
+                self._notify(f"{entry.issue.ref} failed this time, so the saved run keeps its earlier result.")
+                return
             append_line(self._file, entry.model_dump(mode="json"))
             self.entries[entry.subject] = entry.model_copy(update={"events": []})
             self._line_count += 1
@@ -65,14 +71,11 @@ class RunFile:
                 return
             last = {entry.subject: number for number, entry in numbered_entries(self._path)}
             kept = {number: subject for subject, number in last.items()}
-            draft = self._path.with_name(f".{self._path.name}.new")
             self._file.seek(0)
-            with draft.open("wb") as file:
+            with replacing(self._path) as file:
                 file.writelines(self._as_now(line, kept[n]) for n, line in enumerate(self._file, 1) if n in kept)
                 file.flush()
                 os.fsync(file.fileno())
-            shutil.copymode(self._path, draft)
-            draft.replace(self._path)
 
     def _as_now(self, line: bytes, subject: str) -> bytes:
         if subject not in self._refreshed:
@@ -85,15 +88,14 @@ class RunFile:
 def open_run(path: Path, notify: Notify) -> Iterator[RunFile]:
     """A second process waits, and then finds the first one's results. The lock is on the file itself."""
     path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
     while True:
-        with path.open("a+b") as file:
+        with open_private(path) as file:
             if not lock_descriptor(file.fileno(), blocking=False):
                 notify(f"Another run is saving to {path}. Waiting for it, so that no issue is paid for twice.")
                 lock_descriptor(file.fileno())
             # The process that had the lock may have replaced the file.
             if path.exists() and os.path.samestat(os.fstat(file.fileno()), path.stat()):
-                run = RunFile(path, file)
+                run = RunFile(path, file, notify)
                 try:
                     yield run
                 finally:
@@ -106,15 +108,15 @@ class Roster:
 
     def __init__(self, path: Path, run: RunFile) -> None:
         self._path = home() / "rosters" / digest(str(path.resolve()))
-        names = self._path.read_text("utf-8").split() if self._path.exists() and run.entries else []
+        names = self._path.read_text("utf-8", "replace").split() if self._path.exists() and run.entries else []
         if run.entries.keys().isdisjoint(names):  # another run has taken the file's name
             names = []
         while names and run.is_damaged and names[-1] not in run.entries:  # cut off, not deleted
             names.pop()
         self.deleted = set(names) - run.entries.keys()
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._path.write_text("".join(f"{name}\n" for name in dict.fromkeys([*names, *run.entries])), "utf-8")
+        with replacing(self._path) as file:
+            file.writelines(f"{name}\n".encode() for name in dict.fromkeys([*names, *run.entries]))
 
     def add(self, entry: SavedTriage) -> None:
-        with self._path.open("a", encoding="utf-8") as file:
-            file.write(f"{entry.subject}\n")
+        with naming(self._path), open_private(self._path) as file:
+            file.write(f"{entry.subject}\n".encode())
