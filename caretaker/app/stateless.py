@@ -1,6 +1,5 @@
 """One round with no lasting store, as in a GitHub Action."""
 
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -13,6 +12,7 @@ from caretaker.app.waiting import admit, waiting
 from caretaker.app.wiring import Wiring
 from caretaker.domain.config import Config
 from caretaker.domain.errors import IssueGone, OverCap
+from caretaker.domain.files import scratch_folder
 from caretaker.domain.issue.github_shapes import NotForUs, read_issue
 from caretaker.domain.issue.issue import Activity, Issue, Order, digest
 from caretaker.domain.issue.timeline import Timeline
@@ -69,7 +69,7 @@ def stateless_round(
         timeline = replace(timeline, edited_at=wiring.graph.last_edited(ref))
     if timeline.remarks:
         timeline = replace(timeline, edits=github.edits(ref))
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         records = Records(SqliteStore(Path(folder, "run.db")), SqliteStore(Path(folder, "run.db"), "notes"))
         _, resumed = records.change(
             ref, lambda record: resume(record, timeline, desk.config, trigger, is_rerun, records.now()), create=True

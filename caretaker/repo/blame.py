@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from caretaker.domain.files import scratch_folder
 from caretaker.domain.lazy import lazy
 from caretaker.repo.checkout import Checkout
 from caretaker.repo.commit_graph import CommitGraph
@@ -29,7 +29,7 @@ class Blame:
         if not (self._checkout.commit and lines):
             return []
         deadline, names = time.monotonic() + seconds, Counter[str]()
-        with suppress(GitError, OSError), TemporaryDirectory() as folder:
+        with suppress(GitError, OSError), scratch_folder() as folder:
             # A bare clone has no file to point git at, and one bad line would make git refuse the whole list.
             listed = "".join(text for _, text in self._checkout.read_many([".git-blame-ignore-revs"]))
             (ignored := Path(folder, "ignored")).write_text("\n".join(_FULL_ID.findall(listed)))

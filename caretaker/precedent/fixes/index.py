@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from itertools import chain, compress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
 
+from caretaker.domain.files import scratch_folder
 from caretaker.locate.index import store
 from caretaker.locate.index.postings import Corpus, Ints, Mask, Postings
 from caretaker.locate.index.terms import exact, terms, tokens
@@ -94,7 +94,7 @@ def _load(checkout: Checkout, cache_dir: Path | None) -> ChangeIndex:
 def _read(checkout: Checkout, landings: Sequence[Landing]) -> Iterator[ChangeIndex]:
     """Git compares the next batch while this thread reads the last."""
     batches = [landings[start : start + _BATCH] for start in range(0, len(landings), _BATCH)]
-    with TemporaryDirectory() as folder, ThreadPoolExecutor(1) as pool:
+    with scratch_folder() as folder, ThreadPoolExecutor(1) as pool:
 
         def write(number: int) -> tuple[Path, dict[str, list[FilePatch]]]:
             file = Path(folder, str(number % 2))
