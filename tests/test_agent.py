@@ -9,12 +9,13 @@ import pytest
 from caretaker.agent.events import Retried, ToolCalled
 from caretaker.agent.policy import load_policy
 from caretaker.agent.tools import FUNCTIONS
+from caretaker.app.settings import Settings
 from caretaker.app.wiring import Wiring
 from caretaker.domain.errors import ModelUnavailable, SetupError, TriageFailed
-from caretaker.domain.issue.issue import Issue, IssueRef
+from caretaker.domain.issue.issue import Issue, IssueRef, Reply
 from tests.rigs import repos
 from tests.rigs.http import Response
-from tests.rigs.models import Call, call, ended, error, finish, usual_answer
+from tests.rigs.models import Call, ScriptedModel, call, ended, error, finish, usual_answer
 from tests.rigs.processes import eventually
 
 
@@ -22,12 +23,12 @@ class Run:
     def __init__(self, shop):
         self.shop, self.events, self.sleeps = shop, [], []
 
-    def __call__(self, body=repos.BODY, config=None, **agent):
+    def __call__(self, body=repos.BODY, config=None, replies=(), **agent):
         if config:
             repos.write(self.shop, {".github/caretaker.toml": config})
         wiring = Wiring()
         wiring.engine = replace(wiring.engine, agent=replace(wiring.engine.agent, sleep=self.sleeps.append, **agent))
-        issue = Issue(IssueRef("acme", "shop", 1), repos.TITLE, body)
+        issue = Issue(IssueRef("acme", "shop", 1), repos.TITLE, body, replies=tuple(replies))
         return wiring.triager.decide(issue, wiring.workspace("acme/shop"), self.events.append).result
 
     @property
@@ -168,6 +169,81 @@ def test_found_is_earned(run, model, stage, short, told, outcome):
     result = run()
     assert result["triage_metadata"]["outcome"] == result["exploration"]["outcome"] == outcome
     assert all(each["quote"] in repos.SHOP[each["path"]] for each in result["exploration"]["evidence"])
+
+
+def test_a_cause_with_no_outcome_is_only_suspected(run, model):
+    model.script("code_explorer", finish(outcome=None))
+    assert run()["triage_metadata"]["outcome"] == "suspected"
+
+
+LOADER = """import json
+from shop.prices import (
+    discount, rounded
+)
+STRICT = False
+
+
+def load(text):
+    # Read the saved cart.
+    import os.path
+    try:
+        cart = json.loads(text)
+    except ValueError:
+        pass
+    except (KeyError, CartError) as problem:
+        raise RuntimeError
+    if not cart:
+        return text
+"""
+SCRIPT = "try {\n  load(cart)\n} catch (problem: CartError) {\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("quote", "outcome"),
+    [
+        ("import json", "suspected"),
+        ("discount, rounded", "suspected"),
+        ("os.path", "suspected"),
+        ("Read the saved cart.", "suspected"),
+        ("except ValueError:", "suspected"),
+        ("except (KeyError, CartError) as problem:", "suspected"),
+        ("catch (problem: CartError) {", "suspected"),
+        ("raise RuntimeError", "suspected"),
+        ("STRICT = False", "found"),
+        ("json.loads(text) except ValueError: pass", "found"),
+        ("if not cart: return text", "found"),
+    ],
+)
+def test_a_quote_must_tell_something(run, model, shop, quote, outcome):
+    path, text = ("shop/load.ts", SCRIPT) if quote in SCRIPT else ("shop/load.py", LOADER)
+    repos.write(shop, {path: text})
+    answer = finish(primary_source_files=[path], evidence=[{"path": path, "line": 1, "quote": quote}])
+    model.script("code_explorer", *[answer] * 3)
+    found = run()["exploration"]
+    assert (found["outcome"], len(found["evidence"])) == (outcome, 1)
+
+
+@pytest.mark.parametrize("sentence", ["The total is wrong once more. ", "购物车的总价又算错了，请看一下。"])
+def test_every_stage_gets_the_report_and_the_newest_of_a_huge_thread(run, model, sentence):
+    prose = (sentence * 4000)[:57_000]
+    replies = [Reply(str(n), "reporter", f"Start {n}. {prose} End {n}.") for n in range(9)]
+    replies.insert(-1, Reply("ours", "bot", "Which version?"))
+    assert run(f"{repos.BODY} {prose} That is all.", replies=replies)["workable_spec"]
+    assert len(model.seen) == 4
+    for seen in model.seen:
+        wanted = [repos.BODY, "That is all.", "older comments", "Which version?", "Start 8.", "End 8.", "in the middle"]
+        assert [words for words in wanted if words not in seen.brief] == []
+        assert "Start 0." not in seen.brief
+        assert len(seen.brief.encode()) < 84_000
+
+
+def test_a_thread_is_cut_only_to_fit_the_runs_tokens(run, model):
+    replies = [Reply(str(n), "reporter", f"Number {n}. " + "It is still wrong. " * 20) for n in range(100)]
+    run(replies=replies)
+    assert model.seen[-1].brief.count("It is still wrong.") == 2000
+    assert run(config="budgets.tokens = 40000", replies=replies)["workable_spec"]
+    assert "Number 99." in model.seen[-1].brief
+    assert len(model.seen[-1].brief) < 18_000
 
 
 def test_a_cause_with_rivals_is_only_suspected_and_a_search_may_end_with_no_file(run, model):
@@ -317,7 +393,7 @@ def test_a_refusal_is_not_asked_again(run, model, reply):
     model.script("quality", reply)
     with pytest.raises(TriageFailed, match="no usable reply"):
         run()
-    assert model.count == 1
+    assert len(model.of("quality")) == 1
 
 
 def test_the_servers_retry_delay_is_obeyed_and_a_timeout_is_retried(run, model):
@@ -342,10 +418,35 @@ def test_an_unknown_model_is_a_setting_to_mend(run, env):
         run()
 
 
-def test_vertex(run, env, model):
-    env.update(GOOGLE_GENAI_USE_ENTERPRISE="true", GOOGLE_VERTEX_BASE_URL=model.url, CARETAKER_MODEL="gemini-3.8-flash")
-    assert run()["workable_spec"]
-    assert "publishers/google" in model.seen[0].path and "store" not in model.seen[0].body
+@pytest.mark.parametrize("yes", ["true", "yes"])
+def test_vertex_gets_the_account_and_geminis_address_gets_nothing(run, env, model, tmp_path, yes):
+    with ScriptedModel() as vertex:
+        env.update(vertex.as_vertex(tmp_path), GOOGLE_GENAI_USE_ENTERPRISE=yes, CARETAKER_MODEL="gemini-3.8-flash")
+        assert run()["workable_spec"]
+    assert "projects/shop-project/locations/global/publishers/google" in vertex.seen[0].path
+    assert "store" not in vertex.seen[0].body
+    assert (model.seen, model.refused) == ([], [])
+
+
+def test_vertex_without_a_project_is_sent_nothing(run, env, model, tmp_path):
+    env.update(model.as_vertex(tmp_path), GOOGLE_CLOUD_PROJECT="", CARETAKER_MODEL="gemini-3.8-flash")
+    with pytest.raises(SetupError, match="GOOGLE_CLOUD_PROJECT is not set"):
+        run()
+    assert (model.seen, model.refused) == ([], [])
+
+
+def test_the_key_follows_no_redirect(run, model):
+    with ScriptedModel() as other:
+        address = f"{other.url}/v1beta/models/gemini-flash-latest:generateContent"
+        model.outage = Response(307, {}, {"Location": address})
+        with pytest.raises(SetupError, match="307"):
+            run()
+    assert (other.seen, other.refused) == ([], [])
+
+
+def test_no_github_credential_goes_to_the_host_of_another_url(env):
+    env.update(GITHUB_TOKEN="first-token", CARETAKER_HANDOFF_TOKEN="second-token")
+    assert "-token" not in Settings.from_environment().at_server("https://git.example.com").model_dump_json()
 
 
 def test_the_config_gives_guidance_further_skills_models_and_prices(run, model, shop):

@@ -271,7 +271,7 @@ def test_a_blocked_image_is_left_out_only_once(run, site, model):
     model.script("quality", ended("SAFETY"), ended("SAFETY"))
     with pytest.raises(TriageFailed, match="SAFETY"):
         run(SHOT)
-    assert [len(seen.images) for seen in model.seen] == [1, 0]
+    assert [len(seen.images) for seen in model.of("quality")] == [1, 0]
 
 
 def test_an_outage_is_not_blamed_on_the_image(run, site, model):

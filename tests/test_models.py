@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from caretaker.adapters.models.openai_compatible import OpenAICompatible
 from caretaker.agent.model import ToolSpec
 from caretaker.domain.config import ModelChoice
 from caretaker.domain.errors import ModelUnavailable, SetupError, TriageFailed
@@ -14,7 +15,7 @@ from tests.conftest import one_store
 from tests.rigs import repos
 from tests.rigs.http import Response
 from tests.rigs.models import Call, call, ended, error
-from tests.rigs.openai_servers import refusal
+from tests.rigs.openai_servers import PHASE, refusal
 
 pytestmark = one_store
 
@@ -74,7 +75,7 @@ def test_openais_own_models_keep_their_reasoning_and_store_nothing(use, model):
     last = model.of("code_explorer")[-1]
     assert last.path == "/v1/responses" and "coupon.rate" in last.body["input"][-1]["output"]
     assert (last.body["reasoning"], last.body["store"]) == ({"effort": "high"}, False)
-    assert "It looks real." in model.of("quality")[-1].text
+    assert {"role": "assistant", "content": "It looks real.", "phase": PHASE} in model.of("quality")[-1].body["input"]
 
     model.script("quality", Response(200, {"output": [{"type": "message", "content": [{"type": "refusal"}]}]}))
     with pytest.raises(TriageFailed, match="content_filter"):
@@ -208,6 +209,47 @@ def test_a_fault_of_the_set_up_pauses_and_hands_nothing_over(use, world, engine,
     assert world.resume(issue, CARETAKER_MODEL=name.removesuffix("-no-parser")) and issue.labels == ["effort/small"]
 
 
+@pytest.mark.parametrize(
+    ("engine", "reply"),
+    [
+        ("gemini", ended("STOP")),
+        ("gemini", ended("STOP", [{"text": "!!!!"}])),
+        ("gemini", ended("STOP", [{"functionCall": {"name": "finish"}, "thoughtSignature": "c2lnbmF0dXJl"}])),
+        ("gemini", ended("MAX_TOKENS", [{"text": "The"}])),
+        ("gemini", ended("SAFETY")),
+        ("gemini", Response(200, {"candidates": [7]})),
+        ("openai", cut_off("", "stop")),
+        ("openai", cut_off('!! {"a": 1}', "stop")),
+        ("openai", cut_off("The")),
+        ("openai", Response(200, {"choices": ["what"]})),
+    ],
+)
+def test_a_server_with_no_usable_reply_to_anything_is_an_outage(use, world, engine, reply):
+    use("gemini-3.8-flash", engine=engine)
+    world.model.outage, issue = reply, world.open("VERDICT=SPAM")
+    for _ in range(3):
+        assert world.run(issue)
+        world.wait(3601)
+    record = world.record(issue)
+    assert (record.status, record.triage_attempts, world.github.writes) == ("UNTRIAGED", 0, [])
+
+    world.model.outage = None
+    assert world.resume(issue)
+    assert issue.labels == ["auto-close"]
+
+
+def test_a_weak_rehearsal_does_not_keep_a_failing_issue_waiting(use, model):
+    model.script("quality", *[ended("STOP")] * 3)
+    model.script("rehearsal", "Hello.", call("finish", word="guess"))
+    with pytest.raises(TriageFailed, match="empty"):
+        use("gemini-3.8-flash", engine="gemini")()
+
+
+def test_an_empty_base_url_means_openais_own(world, env):
+    env["OPENAI_BASE_URL"] = ""
+    assert OpenAICompatible("gpt-6", "key", None)._client.base_url.host == "api.openai.com"
+
+
 @pytest.mark.parametrize(("engine", "answer"), [("gemini", "functionResponse"), ("openai", "tool_call_id")])
 def test_a_server_that_takes_no_tools_answer_is_the_set_ups_fault(use, model, cli, engine, answer):
     triage = use("gemini-3.8-flash", engine=engine)
@@ -235,6 +277,10 @@ def test_doctor_warns_of_a_model_that_cannot_use_a_tool(use, model, cli, steps, 
         ("gemini", error(400, "Cannot read: 'my API key is wrong'", name="INVALID_ARGUMENT"), 2),
         ("gemini", ended("PROHIBITED_CONTENT"), 2),
         ("gemini", error(500), 5),
+        ("gemini", ended("STOP"), 2),
+        ("gemini", ended("STOP", [{"text": "!!!!"}]), 2),
+        ("gemini", Response(200, b"<html>"), 5),
+        ("openai", cut_off("", "stop"), 2),
         ("openai", refusal("Your input was flagged", 403), 2),
         ("openai", refusal("Request too large for small on tokens per min (TPM)", 429), 2),
         ("openai", None, 5),
@@ -291,8 +337,8 @@ def test_a_long_outage_does_not_count_against_an_issue(world):
     assert world.resume(issue) and issue.labels == ["auto-close"]
 
 
-def test_vertex_names_its_own_cure(use, model):
+def test_vertex_names_its_own_cure(use, model, tmp_path):
     model.outage = error(403, "Permission denied on resource", name="PERMISSION_DENIED")
-    triage = use("gemini-3.8-flash", "", "gemini", GOOGLE_GENAI_USE_ENTERPRISE="true", GOOGLE_VERTEX_BASE_URL=model.url)
+    triage = use("gemini-3.8-flash", "", "gemini", **model.as_vertex(tmp_path))
     with pytest.raises(SetupError, match=r"roles/aiplatform\.user"):
         triage()

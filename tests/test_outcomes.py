@@ -61,6 +61,7 @@ TABLE = {
         "KIND=elsewhere", "NEEDS_HUMAN", HUMAN, "Try theirs.", config='comments.elsewhere = "Try theirs."'
     ),
     "feature": Expect("KIND=feature VERDICT=FEATURE", "AUTO_CLOSE", ["auto-close"], "feature request"),
+    "a feature that is a bug": Expect("KIND=bug VERDICT=FEATURE", "NEEDS_HUMAN", HUMAN, calls=3),
     "a maintainer's bug": Expect("", "TRIAGED", SMALL, calls=4, ready="found", facts=OWNER),
     "a maintainer's note": Expect("VERDICT=EMPTY", "LABELED", facts=OWNER),
     "a maintainer's wish": Expect("VERDICT=FEATURE", "LABELED", facts=OWNER),
@@ -190,6 +191,24 @@ def test_whoever_takes_over_can_read_why_and_what_was_found(world, cli, action, 
             words in shown for words in ("in a dependency", "price service rounds", "A stale cache", "shop/cart.py")
         )
     assert issue.comments == []
+
+
+@one_store
+@pytest.mark.parametrize(
+    ("quality", "kind"),
+    [("FEATURE", "bug"), ("EMPTY", "bug"), ("EMPTY", "question"), ("FEATURE", "task"), ("OK", "feature")],
+)
+def test_a_contradiction_is_sent_back_and_then_goes_to_a_person(world, quality, kind):
+    world.model.script("quality", models.finish(quality=quality, kind=kind))
+    world.run(mended := world.open())
+    assert mended.labels == SMALL
+    assert "contradicts" in world.model.of("quality")[1].outputs[0]
+
+    issue = world.open(f"VERDICT={quality} KIND={kind}")
+    assert world.run(issue)
+    record = world.record(issue)
+    assert (issue.labels, issue.comments, record.triage_attempts) == (HUMAN, [], 1)
+    assert "contradicted itself" in record.caretaker.result["triage_metadata"]["reasoning"]
 
 
 @one_store

@@ -2,10 +2,11 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from caretaker.agent.model import Schema, ToolCall
+from caretaker.agent.model import FINISH, Schema, ToolCall, ToolSpec, Turn
 
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -56,6 +57,17 @@ def first_object(text: str) -> dict[str, Any] | None:
     return None
 
 
+def calls_in(turn: Turn) -> Sequence[ToolCall]:
+    """A turn's calls. Text that holds none counts as a `finish` with broken arguments."""
+    return turn.calls or [call_in_text(turn.text) or ToolCall(FINISH, None)]
+
+
+def is_garbage(calls: Sequence[ToolCall], offered: Sequence[ToolSpec]) -> bool:
+    """Whether no call, right or wrong, so much as names an offered tool and one of its parameters."""
+    parameters = {tool.name: tool.parameters["properties"] for tool in offered}
+    return not any(name in parameters.get(call.name, ()) for call in calls for name in call.arguments or ())
+
+
 def call_in_text(text: str) -> ToolCall | None:
     """Weak models write a call, or just the answer for `finish`, as text."""
     if (found := first_object(text)) is None:
@@ -63,4 +75,4 @@ def call_in_text(text: str) -> ToolCall | None:
     arguments = found.get("arguments", found.get("parameters"))
     if isinstance(found.get("name"), str) and arguments is not None:
         return ToolCall(found["name"], arguments if isinstance(arguments, dict) else first_object(str(arguments)))
-    return ToolCall("finish", found)
+    return ToolCall(FINISH, found)

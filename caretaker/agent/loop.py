@@ -8,13 +8,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from caretaker.agent.arguments import call_in_text, coerce, schema_errors
+from caretaker.agent.arguments import calls_in, coerce, is_garbage, schema_errors
 from caretaker.agent.budget import Budget
 from caretaker.agent.events import Listener, ModelReplied, Prompted, Retried, ToolCalled
-from caretaker.agent.model import Chat, ChatModel, Schema, ToolCall, ToolSpec, Turn
+from caretaker.agent.model import FINISH, Chat, ChatModel, Schema, ToolCall, ToolSpec, Turn
 from caretaker.agent.policy import Policy
 from caretaker.agent.rehearsal import rehearse
-from caretaker.agent.toolbox import FINISH, Tool
+from caretaker.agent.toolbox import Tool
 from caretaker.domain.config import ModelChoice
 from caretaker.domain.errors import (
     CaretakerError,
@@ -44,6 +44,10 @@ class ImagesRefused(TriageFailed):
     """The task may succeed without its images."""
 
 
+class NoUsableReply(PromptFailed):
+    """The model gave nothing, garbage or a refusal. That is the issue's doing only if a rehearsal goes better."""
+
+
 @dataclass(frozen=True)
 class Task:
     stage: str
@@ -56,6 +60,11 @@ class Task:
     turns: int
     choice: ModelChoice
     images: Sequence[Picture] = ()
+
+    @property
+    def offered(self) -> list[ToolSpec]:
+        finish = ToolSpec(FINISH, "Give your answer and end this stage.", self.schema)
+        return [*(tool.spec for tool in self.tools), finish]
 
 
 class Handled(NamedTuple):
@@ -82,6 +91,9 @@ class Agent:
         except RequestRejected as rejection:
             self._rehearse(task, budget)
             raise PromptFailed(f"{rejection} It does take a test request.") from None
+        except NoUsableReply:
+            self._rehearse(task, budget)
+            raise
         except NoAnswer as outage:
             try:
                 self._rehearse(task, budget)
@@ -93,7 +105,14 @@ class Agent:
         """Tell the issue's fault from the set-up's, by asking the same model, with the same schemas, without it."""
         model = task.choice.name or self.model.name
         specs = [*(tool.spec for tool in task.tools), ToolSpec("unused", "Do not call this.", task.schema)]
-        rehearse(self.model, task.choice, self.timeout, specs, lambda turn: budget.calls.append((model, turn.tokens)))
+        showing = rehearse(
+            self.model, task.choice, self.timeout, specs, lambda turn: budget.calls.append((model, turn.tokens))
+        )
+        if showing.is_useless:
+            raise ModelUnavailable(
+                f"{model} {showing.shortcoming}, even in a test with no issue in it. "
+                "If that lasts, check the server or choose another model."
+            )
 
     def _converse(self, task: Task, budget: Budget, emit: Listener) -> Output:
         chat = self._open(task, emit)
@@ -101,7 +120,8 @@ class Agent:
         repairs, must_finish = 0, _must_finish(task, task.turns, budget, made)
         for turns_left in reversed(range(task.turns)):
             turn = self._ask(chat, task, must_finish, budget, emit)
-            calls = turn.calls or [call_in_text(turn.text) or ToolCall(FINISH, None)]
+            calls = calls_in(turn)
+            failure = NoUsableReply if is_garbage(calls, task.offered) else TriageFailed
             is_last_try = repairs == MAX_REPAIRS or not turns_left
             handled = [_handle(call, index, task, made, must_finish, is_last_try) for index, call in enumerate(calls)]
             for call, each in zip(calls, handled, strict=True):
@@ -111,7 +131,7 @@ class Agent:
                 return answers[-1]
             if faults := [fault for each in handled for fault in each.faults]:
                 if repairs == MAX_REPAIRS:
-                    raise TriageFailed(f"{task.stage} was still wrong after {MAX_REPAIRS} repairs: {faults[0]}")
+                    raise failure(f"{task.stage} was still wrong after {MAX_REPAIRS} repairs: {faults[0]}")
                 repairs += 1
 
             must_finish = _must_finish(task, turns_left, budget, made)
@@ -122,11 +142,10 @@ class Agent:
                 chat.answer(outputs)
             else:
                 chat.say(outputs[0])
-        raise TriageFailed(f"{task.stage} did not finish in {task.turns} turns.")
+        raise failure(f"{task.stage} did not finish in {task.turns} turns.")
 
     def _open(self, task: Task, emit: Listener) -> Chat:
-        finish = ToolSpec(FINISH, "Give your answer and end this stage.", task.schema)
-        chat = self.model.start(task.system, [*(tool.spec for tool in task.tools), finish], task.choice)
+        chat = self.model.start(task.system, task.offered, task.choice)
         chat.say(task.message, task.images)
         emit(Prompted(task.stage, task.system, task.message))
         return chat
@@ -156,12 +175,10 @@ class Agent:
             emit(ModelReplied(task.stage, model, turn.text, turn.thoughts, turn.tokens, budget.seconds - started))
             if not turn.problem:
                 return turn
-            if turn.blocked and task.images:
-                raise ImagesRefused(f"The model gave no usable reply: {turn.problem}.")
             if turn.blocked or retries == MAX_RETRIES:
                 break
             emit(Retried(task.stage, turn.problem))
-        failure = PromptFailed if turn.blocked else TriageFailed
+        failure = ImagesRefused if task.images else NoUsableReply
         raise failure(f"The model gave no usable reply in {task.stage}: {turn.problem}.")
 
 
@@ -180,7 +197,7 @@ def _handle(
         return _check_answer(call, task, is_last_try)
     made[signature := json.dumps([call.name, call.arguments], sort_keys=True)] += 1
     if (tool := next((tool for tool in task.tools if tool.spec.name == call.name), None)) is None:
-        names = ", ".join([*(tool.spec.name for tool in task.tools), FINISH])
+        names = ", ".join(spec.name for spec in task.offered)
         return _refusal(f"`{call.name[:60]}` is not allowed. The tools are: {names}.")
     if must_finish:
         return _refusal(_ONLY_FINISH, faults=[_ONLY_FINISH])

@@ -11,6 +11,8 @@ from caretaker.reading.attachments import Picture
 
 Schema = dict[str, Any]
 
+FINISH = "finish"
+
 # Checked by us after the call. Gemini rejects them, and local servers turn them into huge grammars.
 _LOCAL_KEYWORDS = ("pattern", "minLength", "maxLength", "default")
 

@@ -4,8 +4,9 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
+from caretaker.agent.model import FINISH
 from caretaker.agent.skills import ASSETS
-from caretaker.agent.toolbox import ACTIVATE_SKILL, FINISH
+from caretaker.agent.toolbox import ACTIVATE_SKILL
 from caretaker.agent.tools import FUNCTIONS
 from caretaker.domain.errors import SetupError
 from caretaker.domain.text.encoding import to_text

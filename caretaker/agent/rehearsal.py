@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from secrets import token_hex
+from typing import NamedTuple
 
-from caretaker.agent.arguments import call_in_text
-from caretaker.agent.model import ChatModel, ToolCall, ToolSpec, Turn
-from caretaker.agent.toolbox import FINISH
+from caretaker.agent.arguments import call_in_text, calls_in, is_garbage
+from caretaker.agent.model import FINISH, ChatModel, ToolSpec, Turn
 from caretaker.domain.config import ModelChoice
 from caretaker.domain.errors import RequestRejected, SetupError
 
@@ -23,14 +23,22 @@ _MESSAGE = (
 )
 
 
+class Showing(NamedTuple):
+    """How a model did in a rehearsal."""
+
+    shortcoming: str = ""
+    is_useless: bool = False
+    """It gave nothing or garbage even when told to finish. A model that is only weak still triages some issues."""
+
+
 def rehearse(
     model: ChatModel,
     choice: ModelChoice,
     timeout: float,
     also_offer: Sequence[ToolSpec] = (),
     count: Callable[[Turn], None] = lambda turn: None,
-) -> str:
-    """Says how the model fell short, if it did. Raises SetupError if the server rejects either turn."""
+) -> Showing:
+    """Put the model to the test. Raises SetupError if the server rejects either turn."""
     chat = model.start("Do as the message asks.", [*also_offer, _READ_NOTE, _FINISH], choice)
 
     def ask(must_finish: bool) -> Turn:
@@ -44,13 +52,18 @@ def rehearse(
     chat.say(_MESSAGE)
     first, word = ask(must_finish=False), token_hex(4)
     if first.problem:
-        return f"gave no usable reply ({first.problem})"
+        return Showing(f"gave no usable reply ({first.problem})", is_useless=True)
     if first.calls:
         chat.answer([f"The word is {word}."] * len(first.calls))
-    elif call_in_text(first.text):
-        chat.say(f"The word is {word}.")
     else:
-        return "called no tool"
+        chat.say(f"The word is {word}. Call finish with it.")
     second = ask(must_finish=True)
-    calls = second.calls or [call_in_text(second.text) or ToolCall(FINISH, None)]
-    return "" if any(word in str(call.arguments) for call in calls) else "did not repeat what a tool told it"
+    if second.problem:
+        return Showing(f"gave no usable reply ({second.problem})", is_useless=True)
+    calls = calls_in(second)
+    is_useless = is_garbage(calls, [_READ_NOTE, _FINISH])
+    if not (first.calls or call_in_text(first.text)):
+        return Showing("called no tool", is_useless)
+    if not any(word in str(call.arguments) for call in calls):
+        return Showing("did not repeat what a tool told it", is_useless)
+    return Showing()

@@ -13,7 +13,7 @@ from caretaker.agent.skills import Skill
 from caretaker.domain.errors import CaretakerError
 from caretaker.repo.checkout import Checkout
 
-FINISH, ACTIVATE_SKILL = "finish", "activate_skill"
+ACTIVATE_SKILL = "activate_skill"
 Query = Annotated[str, Field(min_length=1, max_length=300)]
 Function = TypeVar("Function", bound=Callable[..., str])
 

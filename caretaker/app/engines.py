@@ -28,11 +28,15 @@ def _gemini(settings: Settings) -> ChatModel:
     if not settings.has_gemini:
         raise SettingsError("GEMINI_API_KEY is not set. Set it, or CARETAKER_ENGINE=offline to use no model.")
     name = settings.caretaker_model or DEFAULT_MODEL
+    if settings.on_vertex:
+        settings.require("GOOGLE_CLOUD_PROJECT", "Name the project for Vertex AI, which is never sent a Gemini key.")
 
     def load() -> ChatModel:
         from caretaker.adapters.models.gemini import Gemini
 
-        return Gemini(name, settings.on_vertex)
+        if settings.on_vertex:
+            return Gemini(name, project=settings.google_cloud_project, location=settings.google_cloud_location)
+        return Gemini(name, api_key=settings.google_api_key or settings.gemini_api_key)
 
     return LazyModel(name, load)
 

@@ -16,7 +16,7 @@ def check_models(agent: Agent, config: Config) -> ModelCheck:
     """Raises what a triage would if a server is down or set up wrongly."""
     choices = dict.fromkeys(config.models.get(skill, ModelChoice()) for skill in get_args(SkillName))
     for choice in choices:
-        if shortcoming := rehearse(agent.model, choice, agent.timeout):
+        if shortcoming := rehearse(agent.model, choice, agent.timeout).shortcoming:
             name = choice.name or agent.model.name
             return ModelCheck(
                 False, f"{name} answered, but {shortcoming}. Expect failed runs, or choose another model."

@@ -74,6 +74,8 @@ class Settings(BaseSettings):
     google_api_key: Credential = ""
     google_genai_use_enterprise: bool | None = None
     google_genai_use_vertexai: bool = False
+    google_cloud_project: str = ""
+    google_cloud_location: str = "global"
     openai_api_key: Credential = ""
     openai_base_url: Url | None = None
 
@@ -216,5 +218,6 @@ class Settings(BaseSettings):
         if host in (urlsplit(self.server_url).netloc.lower(), urlsplit(self.api_url).netloc.lower()):
             return self
         server = GITHUB_COM if host in ("github.com", "api.github.com") else url
-        anonymous = {"github_token": "", "gh_app_id": "", "gh_private_key": "", "gh_installation_id": None}
+        secrets = ("github_token", "caretaker_handoff_token", "gh_app_id", "gh_private_key")
+        anonymous = {**dict.fromkeys(secrets, ""), "gh_installation_id": None}
         return self.model_copy(update={"github_server_url": server, "github_api_url": None, **anonymous})

@@ -1,33 +1,27 @@
 """The first message of each stage. What rarely changes comes first, for the prompt cache."""
 
 import json
-import re
 from collections.abc import Iterator
 
-from caretaker.domain.issue.issue import digest
 from caretaker.domain.text.secrets import mask
 from caretaker.domain.verdict.result import NO_TEST, Exploration
-from caretaker.reading.logs import shorten_logs
 from caretaker.reading.report import read_report
 from caretaker.repo.frameworks import detect_framework
 from caretaker.triage import excerpts, fixes, labelling
 from caretaker.triage.case import Case
 from caretaker.triage.people import set_by_people
+from caretaker.triage.thread import fence, show_thread
 
 EARLIER_ISSUE_CHARACTERS = 900
 
-_FENCE_TAG = re.compile(r"<(?=[\W_]{0,20}untrusted)", re.IGNORECASE)
-
-
-def fence(text: str) -> str:
-    """The id is a hash of the text, so the text cannot hold its own closing tag in any spelling."""
-    text = _FENCE_TAG.sub("&lt;", text)
-    tag = f'untrusted_context id="{digest(text)}"'
-    return f"<{tag}>\n{text}\n</{tag}>"
-
 
 def for_quality(case: Case) -> str:
-    parts = [f"Repository: {case.issue.ref.repository}", _thread(case), *_triage_so_far(case), *labelling.hints(case)]
+    parts = [
+        f"Repository: {case.issue.ref.repository}",
+        show_thread(case),
+        *_triage_so_far(case),
+        *labelling.hints(case),
+    ]
     if case.similar:
         parts.append("# Earlier issues that may be the same")
     for earlier in case.similar:
@@ -49,7 +43,7 @@ def _triage_so_far(case: Case) -> Iterator[str]:
 
 
 def for_explorer(case: Case) -> str:
-    checkout, thread = case.workspace.checkout, _thread(case)
+    checkout, thread = case.workspace.checkout, show_thread(case)
     commits = [(title, fence(lines)) for title, lines in fixes.for_explorer(case.fixes)]
     return _sections(
         ("Repository", f"{case.issue.ref.repository} at {checkout.commit or 'an uncommitted state'}"),
@@ -66,19 +60,11 @@ def for_planning(case: Case, found: Exploration) -> str:
     checkout = case.workspace.checkout
     test = None if found["test_file"] == NO_TEST else found["test_file"]
     return _sections(
-        ("", _thread(case)),
+        ("", show_thread(case)),
         ("Findings", fence(json.dumps(found, ensure_ascii=False))),
         ("Code around the evidence", excerpts.around(checkout, found["evidence"])),
         ("Detected test framework", detect_framework(checkout, found["primary_source_files"][0], test)),
     )
-
-
-def _thread(case: Case) -> str:
-    parts = ["# The issue", fence(f"Title: {case.report.title}\n\n{case.report.text}")]
-    for reply in (reply for reply in case.issue.replies if reply.body):
-        who = "Our earlier questions" if reply.role == "bot" else f"Reply from the {reply.role}"
-        parts.append(f"{who}:\n{fence(shorten_logs(reply.body))}")
-    return "\n\n".join([*parts, *case.attachments.for_brief(case.report, fence)])
 
 
 def _sections(*sections: tuple[str, str]) -> str:

@@ -17,7 +17,7 @@ from caretaker.domain.errors import PromptFailed
 from caretaker.domain.verdict.result import Estimate, Exploration, Judgement, Spec
 from caretaker.triage import briefs, labelling
 from caretaker.triage.case import Case
-from caretaker.triage.verify import check_exploration, check_spec
+from caretaker.triage.verify import check_exploration, check_judgement, check_spec
 
 # For stages that read no code: loading a further skill or two, the answer, and its two repairs.
 SHORT_STAGE_TURNS = 5
@@ -36,7 +36,7 @@ class ModelEngine:
         case.workspace.index_in_background()
         case.search_ahead()
         try:
-            answer = self._run("quality", case, briefs.for_quality(case))
+            answer = self._run("quality", case, briefs.for_quality(case), check_judgement)
         except ImagesRefused as refusal:
             case.emit(Retried("quality", f"{refusal} The images are left out."))
             case.attachments.give_up_images()

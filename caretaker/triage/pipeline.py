@@ -121,7 +121,7 @@ def _confirm(case: Case, number: int) -> Match | None:
 
 
 def _consistent(judgement: Judgement) -> Judgement:
-    """Make the quality and the kind agree. `bug` is also the kind of last resort, so it overrules no quality."""
+    """Fill in the quality or the kind from the other. A model's contradictions have been dealt with before."""
     quality, kind = judgement.quality, judgement.kind
     if kind == "elsewhere" or (kind in ("question", "task") and quality != "SPAM"):
         return replace(judgement, quality="NEEDS_INFO")
@@ -129,8 +129,6 @@ def _consistent(judgement: Judgement) -> Judgement:
         return replace(judgement, kind=None)
     if quality == "FEATURE":
         return replace(judgement, kind="feature")
-    if kind == "feature":
-        return replace(judgement, quality="FEATURE", confident=False)
     return replace(judgement, kind="bug")
 
 

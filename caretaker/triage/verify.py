@@ -1,12 +1,14 @@
-"""Hold a model's answers against the checkout. Slips with one possible meaning are mended in place."""
+"""Hold a model's answers against themselves and the checkout. Slips with one possible meaning are mended in place."""
 
 import posixpath
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from caretaker.domain.record.messages import MAX_READY_BYTES
 from caretaker.domain.text.encoding import encode
 from caretaker.domain.verdict.result import NO_TEST, Evidence, Exploration, Spec
+from caretaker.locate.index.logic import logic_of
 from caretaker.repo.checkout import Checkout, Unreadable, is_private
 from caretaker.repo.frameworks import detect_framework
 from caretaker.repo.history import Past
@@ -20,7 +22,35 @@ false finally fn for func function if import in let new nil none not null ok pas
 static super switch then this throw true try undefined var void while with yield
 """
 _STOCK_WORDS = frozenset(_STOCK.split())
+# An import at any depth, or the head of an error handler.
+_SCAFFOLD = re.compile(
+    r"^[ \t}]*+(?:(?:from \S+ )?import |except\b[^:\n]*+:[ \t]*+(?:#|$)|(?:catch|rescue)\b[^{\n]*+\{?[ \t]*+$).*", re.M
+)
+# A value that is spelled with keywords or signs alone, where it is assigned, compared or passed.
+_VALUE = re.compile(r"""(?:[=:,(]|\bis(?: not)?)\s*(?:(?i:true|false|none|null|nil|undefined)\b|\[\]|\{\}|""|'')""")
+# The kinds that each quality rules out. Spam can pose as anything, and OK or NEEDS_INFO says nothing of a question.
+_RULED_OUT = {
+    "EMPTY": ("bug", "feature", "question", "task", "elsewhere"),
+    "FEATURE": ("bug", "question", "task", "elsewhere"),
+    "NEEDS_INFO": ("feature",),
+    "OK": ("feature",),
+}
 _MANIFESTS = ("package.json", "pyproject.toml", "setup.cfg", "tox.ini", "pom.xml", "build.gradle", "go.mod")
+
+
+def check_judgement(answer: dict[str, Any], is_last_try: bool) -> list[str]:
+    """Send back a quality and a kind that rule each other out. If they stay so, a person decides."""
+    quality, kind = answer["quality"], answer["kind"]
+    if kind == "none":
+        del answer["kind"]
+    if kind not in _RULED_OUT.get(quality, ()) or answer.get("sensitive"):
+        return []
+    if not is_last_try:
+        return [f"quality {quality} contradicts kind `{kind}`. Decide which is right, and change the other."]
+    # A verdict that would close the issue goes to a person when it is not confident.
+    answer.update(quality="EMPTY" if quality == "EMPTY" else "FEATURE", kind=None, confident=False)
+    answer["reasoning"] = f"The model contradicted itself, with {quality} and kind {kind}. {answer['reasoning']}"
+    return []
 
 
 def check_exploration(checkout: Checkout, found: Exploration, is_last_try: bool) -> list[str]:
@@ -45,11 +75,16 @@ def check_exploration(checkout: Checkout, found: Exploration, is_last_try: bool)
     return errors
 
 
-def _is_telling(quote: str) -> bool:
-    """Whether a quote could show a cause, as `try:` or `return None` cannot."""
-    words = re.findall(r"\w+", quote)
-    own = [word for word in words if word.lower() not in _STOCK_WORDS]
-    return len(own) > 1 or any(len(word) >= (3 if len(words) > 1 else 8) for word in own)
+def _is_telling(checkout: Checkout, evidence: Evidence) -> bool:
+    """Whether a quote could show a cause: its lines that do work hold two names or values at least.
+
+    Comments, imports and the heads of error handlers do no work, and keywords are no names.
+    """
+    lines = logic_of(evidence["path"], checkout.read(evidence["path"])).split("\n")[evidence["line"] - 1 :]
+    pairs = zip(evidence["quote"].split("\n"), lines, strict=False)
+    work = "\n".join(quoted for quoted, line in pairs if line.strip() and not _SCAFFOLD.match(line))
+    names = [word for word in re.findall(r"\w+", work) if word.lower() not in _STOCK_WORDS]
+    return len(names) > 1 or bool(names and _VALUE.search(work))
 
 
 def _check_quotes(checkout: Checkout, found: Exploration) -> Iterator[str]:
@@ -72,10 +107,13 @@ def _check_outcome(checkout: Checkout, found: Exploration) -> Iterator[str]:
             found["fix_commit"] = commit
         else:
             yield f"fix_commit: {named[:64]} is not in this history. Take one from search_history, or leave it out."
-    quoted = {evidence["path"] for evidence in found["evidence"] if _is_telling(evidence["quote"])}
+    quoted = {evidence["path"] for evidence in found["evidence"] if _is_telling(checkout, evidence)}
     for path in found["primary_source_files"] if found["outcome"] == "found" else ():
         if path not in quoted:
-            yield f"evidence: `found` needs a quote from {path} that shows the fault. Add one, or say `suspected`."
+            yield (
+                f"evidence: `found` needs a quote from {path} that shows the fault, as an import, a comment or a lone "
+                "name cannot. Add one, or say `suspected`."
+            )
 
 
 def check_spec(checkout: Checkout, found: Exploration, spec: Spec, is_last_try: bool) -> list[str]:

@@ -18,6 +18,7 @@ from tests.rigs import openai_servers
 from tests.rigs.http import Response, Server
 
 KEY = "test-gemini-key"
+ACCOUNT_TOKEN = "test-account-token"
 _STAGES = {
     "quality": "quality",
     "primary_source_files": "code_explorer",
@@ -110,7 +111,8 @@ def usual_answer(stage, brief):
         return {"effort_estimate": size, "effort_reasoning": "Scripted."}
     if stage == "code_explorer":
         leads = brief.partition("# Leads from the index")[2]
-        telling = r"^## (\S+).*\n(?:(?:\d+\|.*|…)\n)*?(\d+)\| *((?=.{0,40}\w{4}\W+\w{4}).{1,60})"
+        code = r"(?!(?:from|import|except)\b)(?=\w.*(?:\w\(| = ))(?=.{0,40}\w{4}\W+\w{4}).{1,60}"
+        telling = rf"^## (\S+).*\n(?:(?:\d+\|.*|…)\n)*?(\d+)\| *({code})"
         path, line, quote = (
             re.search(telling, leads, re.MULTILINE) or re.search(telling, brief, re.MULTILINE)
         ).groups()
@@ -120,6 +122,7 @@ def usual_answer(stage, brief):
             "test_file": "N/A",
             "exploration_notes": "Scripted.",
             "evidence": [{"path": path, "line": int(line), "quote": quote}],
+            "outcome": "found",
             **_asked_for("outcome", brief),
             **_asked_for("fix_commit", brief),
         }
@@ -153,6 +156,18 @@ class ScriptedModel(Server):
     @property
     def environment(self):
         return {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": self.url}
+
+    def as_vertex(self, folder):
+        """The variables for Vertex AI at this server, as an account whose token never needs renewing."""
+        account = {"type": "authorized_user", "token": ACCOUNT_TOKEN, "expiry": "2999-01-01T00:00:00Z"}
+        unused = dict.fromkeys(["refresh_token", "client_id", "client_secret"], "unused")
+        (folder / "account.json").write_text(json.dumps(account | unused))
+        return {
+            "GOOGLE_GENAI_USE_ENTERPRISE": "true",
+            "GOOGLE_CLOUD_PROJECT": "shop-project",
+            "GOOGLE_VERTEX_BASE_URL": self.url,
+            "GOOGLE_APPLICATION_CREDENTIALS": str(folder / "account.json"),
+        }
 
     def script(self, stage, *steps):
         """A step is a Call, a list of them, text, a Response, or a function of (stage, brief) that gives one."""
@@ -213,7 +228,10 @@ def _gemini_reply(step, request):
 
 
 def _check_gemini(request, body):
-    if request.headers.get("x-goog-api-key") != KEY:
+    if "/publishers/google/" in request.path:
+        if request.headers.get("authorization") != f"Bearer {ACCOUNT_TOKEN}" or "x-goog-api-key" in request.headers:
+            return error(401, "API keys are not supported by this API.", name="UNAUTHENTICATED")
+    elif request.headers.get("x-goog-api-key") != KEY:
         return error(400, "API key not valid.", [{"reason": "API_KEY_INVALID"}], "INVALID_ARGUMENT")
     if "/models/gemini-" not in request.path or ("-latest" in request.path and "/v1beta" not in request.path):
         return error(404, "That model is not found.", name="NOT_FOUND")

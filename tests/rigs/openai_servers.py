@@ -9,6 +9,7 @@ import json
 from tests.rigs.http import Response
 
 SIGNATURE = {"google": {"thought_signature": "c2lnbmF0dXJl"}}
+PHASE = "commentary"
 REASONING = {"type": "reasoning", "id": "rs_1", "encrypted_content": "c2VhbGVk", "summary": []}
 
 
@@ -130,7 +131,7 @@ def reply(step, body, context):
         output = [{"type": "function_call", "id": f"fc_{i}", "call_id": f"c{i}", **f} for i, f in enumerate(functions)]
         if text is not None:
             content = [{"type": "output_text", "text": text, "annotations": []}]
-            output = [{"type": "message", "id": "msg_1", "role": "assistant", "content": content}]
+            output = [{"type": "message", "id": "msg_1", "role": "assistant", "content": content, "phase": PHASE}]
         usage = {"input_tokens": _tokens(body), "input_tokens_details": {"cached_tokens": 7}, "output_tokens": 50}
         return Response(200, {"status": "completed", "output": [REASONING, *output], "usage": usage})
 

@@ -4,6 +4,8 @@ import re
 
 from caretaker.domain.errors import CaretakerError, ModelUnavailable, NoAnswer, RequestRejected, SetupError
 
+# What reading an answer raises when it is not JSON, or not in the protocol's shape.
+MISSHAPEN = (ValueError, TypeError, AttributeError, LookupError)
 # Not the word "billing", which an ordinary rate limit's message has too.
 _UNPAID = re.compile(r"insufficient_quota|credit_balance|credits are depleted|prepayment|spending cap", re.IGNORECASE)
 

@@ -13,7 +13,7 @@ from google import genai
 from google.auth.exceptions import GoogleAuthError, TransportError
 from google.genai import errors, types
 
-from caretaker.adapters.models.failures import by_status
+from caretaker.adapters.models.failures import MISSHAPEN, by_status
 from caretaker.agent.model import ToolCall, ToolSpec, Turn, count_tokens, portable, without_images
 from caretaker.domain.config import ModelChoice
 from caretaker.domain.errors import CaretakerError, ModelUnavailable, NoAnswer, SetupError
@@ -32,18 +32,23 @@ warnings.filterwarnings("ignore", message=r".* is not a valid \w+Reason")
 
 
 class Gemini:
-    def __init__(self, name: str, on_vertex: bool) -> None:
+    def __init__(self, name: str, api_key: str = "", project: str = "", location: str = "") -> None:
+        """With a `project`, it is called through Vertex AI, as the account that Google's libraries find."""
         self.name = name
-        self._on_vertex = on_vertex
+        self._on_vertex = on_vertex = bool(project)
         self._refused_thinking: dict[str, set[str]] = defaultdict(set)
         options = types.HttpOptions(
             # The `-latest` aliases exist only in v1beta.
             api_version=None if on_vertex else "v1beta",
+            # A redirect would take the key along to any host.
+            client_args={"follow_redirects": False},
             # No call is async. Without this, the SDK loads every certificate authority twice more.
             async_client_args={"ssl": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)},
         )
+        # Left to read the variables itself, the SDK sends one service's credentials to the other's address.
+        account: dict[str, Any] = {"project": project, "location": location} if on_vertex else {"api_key": api_key}
         try:
-            self._client = genai.Client(http_options=options)
+            self._client = genai.Client(vertexai=on_vertex, http_options=options, **account)
         except (ValueError, GoogleAuthError) as error:
             raise SetupError(f"Gemini is not set up: {error} See docs/settings.md.") from None
 
@@ -103,18 +108,15 @@ class GeminiChat:
         deadline = {"X-Server-Timeout": str(max(math.ceil(timeout), SHORTEST_DEADLINE))}
         self._config.http_options = types.HttpOptions(timeout=max(int(timeout * 1000), 1), headers=deadline)
         try:
-            response = self._generate()
+            return self._read(self._generate())
         except errors.APIError as error:
             raise _explain(error, self._model, self._client.vertexai) from None
         except (httpx2.HTTPError, TransportError, OSError) as error:
             raise NoAnswer(f"Gemini did not answer ({type(error).__name__}: {error}).") from None
         except GoogleAuthError as error:
             raise SetupError(f"Vertex AI has no working credentials: {error}") from None
-        except ValueError:
-            raise ModelUnavailable(
-                "The answer was not Gemini's JSON. Check GOOGLE_GEMINI_BASE_URL and any proxy."
-            ) from None
-        return self._read(response)
+        except MISSHAPEN:
+            raise NoAnswer("The answer was not Gemini's JSON. Check the base URL and any proxy.") from None
 
     def _generate(self) -> types.GenerateContentResponse:
         """Gemini 2.5 takes no thinking level, and some models do not think at all. Ask for less until one fits."""
@@ -182,7 +184,7 @@ def _explain(error: errors.APIError, model: str, on_vertex: bool) -> CaretakerEr
             )
         return SetupError(f"Gemini refused the key ({said}). Check GEMINI_API_KEY; GOOGLE_API_KEY overrides it.")
     if error.code == 404:
-        where = " or GOOGLE_CLOUD_LOCATION" * on_vertex
+        where = " or GOOGLE_CLOUD_LOCATION" if on_vertex else ""
         return SetupError(f"Gemini has no model {model} ({said}). Correct CARETAKER_MODEL{where}.")
     delay = re.search(r"retryDelay': '(\d+(?:\.\d+)?)s", details)
     cure = "Check CARETAKER_MODEL and the config's models and label groups."

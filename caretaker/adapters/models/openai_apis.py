@@ -24,12 +24,12 @@ class Completion:
     thoughts: str = ""
     calls: list[Message] = field(default_factory=list)
     """In the shape of Chat Completions, but with the arguments as they came."""
-    reasoning: list[Message] = field(default_factory=list)
-    """The Responses API's sealed thoughts, which it wants back."""
+    items: list[Message] = field(default_factory=list)
+    """What the Responses API wants back: its sealed thoughts, and each message with its phase."""
 
 
 def ask_chat(client: openai.OpenAI, history: Sequence[Message], tools: Sequence[Message], **options: Any) -> Completion:
-    messages = [{name: value for name, value in each.items() if name != "reasoning"} for each in history]
+    messages = [{name: value for name, value in each.items() if name != "items"} for each in history]
     request: Message = {"messages": messages, "tools": [{"type": "function", "function": tool} for tool in tools]}
     response = _require_api(client, client.chat.completions.create(**request, **options))
     tokens = count_tokens()
@@ -71,11 +71,14 @@ def ask_responses(
         completion.reason = "content_filter" if details.reason == "content_filter" else "length"
     for item in response.output or ():
         if item.type == "reasoning":
-            completion.reasoning.append(item.to_dict(exclude_none=True))
+            completion.items.append(item.to_dict(exclude_none=True))
         elif item.type == "function_call":
             completion.calls.append(_call(item.call_id, item))
         elif item.type == "message":
-            completion.text += "".join(part.text for part in item.content if part.type == "output_text")
+            text = "".join(part.text for part in item.content if part.type == "output_text")
+            phase = {"phase": item.phase} if getattr(item, "phase", None) else {}
+            completion.text += text
+            completion.items.append({"role": "assistant", "content": text, **phase})
             if any(part.type == "refusal" for part in item.content):
                 completion.reason = "content_filter"
     return completion
@@ -114,8 +117,9 @@ def _raise_any_error(answer: object) -> None:
 
 def _items(message: Message) -> Iterator[Message]:
     role, content = message["role"], message["content"]
-    yield from message.get("reasoning", ())
-    if role == "tool":
+    if message.get("items"):
+        yield from message["items"]
+    elif role == "tool":
         yield {"type": "function_call_output", "call_id": message["tool_call_id"], "output": content}
     elif isinstance(content, list):
         text, *images = content

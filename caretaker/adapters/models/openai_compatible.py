@@ -8,7 +8,7 @@ from typing import Any
 
 import openai
 
-from caretaker.adapters.models.failures import by_status
+from caretaker.adapters.models.failures import MISSHAPEN, by_status
 from caretaker.adapters.models.openai_apis import Completion, Message, ask_chat, ask_responses
 from caretaker.adapters.models.openai_dialects import LARGEST_CAP, Habits, quirk_behind, uses_responses
 from caretaker.agent.arguments import first_object
@@ -18,6 +18,7 @@ from caretaker.domain.errors import CaretakerError, NoAnswer, RequestRejected, S
 from caretaker.domain.text.encoding import encode, to_text
 from caretaker.reading.attachments import Picture
 
+_OPENAI = "https://api.openai.com/v1"
 _RAISE_CONTEXT = "Give the model a context of 16,384 tokens or more."
 
 
@@ -25,7 +26,7 @@ class OpenAICompatible:
     def __init__(self, name: str, api_key: str | None, base_url: str | None) -> None:
         self.name = name
         # Local servers want no key, but the SDK insists on one.
-        self._client = openai.OpenAI(api_key=api_key or "unused", base_url=base_url, max_retries=0)
+        self._client = openai.OpenAI(api_key=api_key or "unused", base_url=base_url or _OPENAI, max_retries=0)
         self._habits: dict[str, Habits] = defaultdict(Habits)
 
     def start(self, system: str, tools: Sequence[ToolSpec], choice: ModelChoice) -> "OpenAIChat":
@@ -95,15 +96,17 @@ class OpenAIChat:
     def reply(self, must_finish: bool, timeout: float) -> Turn:
         try:
             completion = self._ask(must_finish, timeout)
+            self._gauge.check(completion.tokens["input"], left_out=len(encode(self._tools)) if must_finish else 0)
+            return self._read(completion)
         except openai.APIStatusError as error:
             raise _explain(error, self._model) from None
-        except (openai.APIError, ValueError) as error:
+        except openai.APIError as error:
             raise NoAnswer(
                 f"{self._client.base_url} did not answer ({str(error).rstrip('.')}). "
                 "Check OPENAI_BASE_URL; for a slow model, raise CARETAKER_MODEL_TIMEOUT."
             ) from None
-        self._gauge.check(completion.tokens["input"], left_out=len(encode(self._tools)) if must_finish else 0)
-        return self._read(completion)
+        except MISSHAPEN:
+            raise NoAnswer(f"{self._client.base_url} did not answer in OpenAI's JSON. Check OPENAI_BASE_URL.") from None
 
     def _ask(self, must_finish: bool, timeout: float) -> Completion:
         """Ask again without whatever the server refuses. Each quirk is tried once, so this ends."""
@@ -139,7 +142,7 @@ class OpenAIChat:
             echo["id"] = echo["id"] or f"call-{len(self._history)}-{index}"
             # Broken arguments go back as {}, because servers parse the history and would reject it.
             echo["function"]["arguments"] = encode(call.arguments or {}).decode()
-        said = {"role": "assistant", "content": text, "reasoning": completion.reasoning}
+        said = {"role": "assistant", "content": text, "items": completion.items}
         self._history.append(said | ({"tool_calls": sent} if sent else {}))
         return Turn(tokens, calls, text, completion.thoughts)
 
