@@ -1,6 +1,7 @@
 """The loop and both model adapters, through the real SDKs and the real tools."""
 
 import json
+import re
 import time
 from dataclasses import replace
 
@@ -45,6 +46,16 @@ def run(env, shop, model):
 @pytest.fixture
 def openai(env, model):
     env.update(CARETAKER_ENGINE="openai", CARETAKER_MODEL="small", OPENAI_BASE_URL=f"{model.url}/v1")
+
+
+def dawdler(model):
+    """A step that searches on until it must finish."""
+
+    def dawdle(stage, brief):
+        seen = model.of(stage)
+        return None if seen[-1].is_forced else call("search_directory", query=f"word{len(seen)}")
+
+    return dawdle
 
 
 def test_parallel_calls_run_in_one_turn_and_later_turns_only_append(run, model):
@@ -228,13 +239,19 @@ def test_every_stage_gets_the_report_and_the_newest_of_a_huge_thread(run, model,
     prose = (sentence * 4000)[:57_000]
     replies = [Reply(str(n), "reporter", f"Start {n}. {prose} End {n}.") for n in range(9)]
     replies.insert(-1, Reply("ours", "bot", "Which version?"))
+    model.script("code_explorer", *[dawdler(model)] * 20)
     assert run(f"{repos.BODY} {prose} That is all.", replies=replies)["workable_spec"]
-    assert len(model.seen) == 4
     for seen in model.seen:
-        wanted = [repos.BODY, "That is all.", "older comments", "Which version?", "Start 8.", "End 8.", "in the middle"]
+        wanted = [repos.BODY, prose, "older comments", "Which version?", "Start 8.", "End 8.", "in the middle"]
         assert [words for words in wanted if words not in seen.brief] == []
         assert "Start 0." not in seen.brief
-        assert len(seen.brief.encode()) < 84_000
+        assert len(seen.brief.encode()) < len(prose.encode()) + 30_000
+
+
+def test_a_report_too_long_for_the_runs_tokens_keeps_its_ends(run, model):
+    body = f"{repos.BODY} {'The total is wrong once more. ' * 2000}That is all."
+    assert run(body, config="budgets.tokens = 60000")["workable_spec"]
+    assert re.search(rf"{repos.BODY}.+That is all.+left out in the middle", model.seen[-1].brief, re.DOTALL)
 
 
 def test_a_thread_is_cut_only_to_fit_the_runs_tokens(run, model):
@@ -324,11 +341,7 @@ def test_a_new_tool_is_one_function_that_the_policy_must_name(run, model, tmp_pa
 
 @pytest.mark.parametrize("budget", ["turns = 5", "tokens = 14000"])
 def test_near_the_end_of_a_budget_the_model_must_finish(run, model, budget):
-    def dawdle(stage, brief):
-        seen = model.of(stage)
-        return None if seen[-1].is_forced else call("search_directory", query=f"word{len(seen)}")
-
-    model.script("code_explorer", *[dawdle] * 20)
+    model.script("code_explorer", *[dawdler(model)] * 20)
     assert run(config=f"[budgets]\n{budget}")["workable_spec"]
     *free, last = model.of("code_explorer")
     assert last.is_forced and "Call `finish` now" in last.outputs[-1] and 1 <= len(free) <= 4

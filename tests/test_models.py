@@ -20,6 +20,7 @@ from tests.rigs.openai_servers import PHASE, refusal
 pytestmark = one_store
 
 THINKING = "".join(f'models.{skill}.thinking = "high"\n' for skill in ("quality", "code_explorer"))
+BARE_FINISH = {"name": "finish", "arguments": "{}"}
 VIEW = call("view_file", path="shop/prices.py")
 
 
@@ -214,7 +215,7 @@ def test_a_fault_of_the_set_up_pauses_and_hands_nothing_over(use, world, engine,
     [
         ("gemini", ended("STOP")),
         ("gemini", ended("STOP", [{"text": "!!!!"}])),
-        ("gemini", ended("STOP", [{"functionCall": {"name": "finish"}, "thoughtSignature": "c2lnbmF0dXJl"}])),
+        ("openai", Response(200, {"choices": [{"message": {"tool_calls": [{"id": "1", "function": BARE_FINISH}]}}]})),
         ("gemini", ended("MAX_TOKENS", [{"text": "The"}])),
         ("gemini", ended("SAFETY")),
         ("gemini", Response(200, {"candidates": [7]})),

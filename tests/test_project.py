@@ -117,4 +117,4 @@ def assert_mirrors(shape, schema):
         if type(None) in get_args(shape):
             shape = get_args(shape)[0]
         plain = {"string": str, "integer": int, "boolean": bool}[schema["type"]]
-        assert set(get_args(shape)) == set(schema["enum"]) if "enum" in schema else shape is plain
+        assert set(get_args(shape)) == set(schema["enum"]) - {"none"} if "enum" in schema else shape is plain

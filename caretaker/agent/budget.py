@@ -37,8 +37,12 @@ class Budget:
 
     @property
     def is_nearly_spent(self) -> bool:
+        costs = [tokens["total"] for _, tokens in self.calls] or [0]
         # Every call resends the history, so the next costs at least what the last did.
-        after_next = self.tokens["total"] + (self.calls[-1][1]["total"] if self.calls else 0)
+        after_next = sum(costs) + costs[-1]
+        # Then come `finish` and two stages, which resend the thread as the first call did. A long one needs more room.
+        if after_next + costs[-1] + 2 * costs[0] > self.limits.tokens:
+            return True
         return max(after_next / self.limits.tokens, self.seconds / self.limits.seconds) > _EXPLORING_SHARE
 
     def check(self) -> None:

@@ -4,14 +4,16 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
+from caretaker.domain.config import Budgets
 from caretaker.domain.issue.issue import digest
 from caretaker.domain.text.wording import plural
 from caretaker.reading.logs import shorten_logs
 from caretaker.triage.case import Case
 
-# Every call sends the thread again, so it may take a twentieth of a run's tokens, at four bytes to a token.
-_BYTES_PER_BUDGET_TOKEN = 4 / 20
-MIN_THREAD_BYTES, MAX_THREAD_BYTES = 16_000, 80_000
+# Every call sends them again. GitHub's longest report fits whole, even at three bytes to a character.
+REPORT_BYTES, THREAD_BYTES = 200_000, 80_000
+_LEAST_SCALE = 0.2
+"""Both shrink with a budget of tokens that is below the default, but no further than this."""
 _FRAME_BYTES = 130
 """For the heading and the fence around a reply."""
 _SMALLEST_CUT = 500
@@ -33,14 +35,16 @@ def show_thread(case: Case) -> str:
         for reply in case.issue.replies
         if reply.body
     ]
-    room = int(case.budget.limits.tokens * _BYTES_PER_BUDGET_TOKEN)
+    scale = min(max(case.budget.limits.tokens / Budgets().tokens, _LEAST_SCALE), 1)
+    whole = int(THREAD_BYTES * scale)
     files = [_size(text) + _FRAME_BYTES for text in case.attachments.texts]
-    needs = [_size(report), sum(_size(body) + _FRAME_BYTES for _, body in replies), sum(files)]
-    share = _fair_share(needs, min(max(room, MIN_THREAD_BYTES), MAX_THREAD_BYTES))
+    said = sum(_size(body) + _FRAME_BYTES for _, body in replies)
+    share = _fair_share([said, sum(files)], max(whole - _size(report), whole // 3))
     attached = case.attachments.for_brief(case.report, partial(_fence_within, limit=_fair_share(files, share)))
     # A long reply must not crowd out the questions that it answers.
-    longest = share if needs[1] <= share or len(replies) == 1 else share // 2
-    return "\n\n".join(["# The issue", _fence_within(report, share), *_newest(replies, share, longest), *attached])
+    longest = share if said <= share or len(replies) == 1 else share // 2
+    parts = [_fence_within(report, int(REPORT_BYTES * scale)), *_newest(replies, share, longest), *attached]
+    return "\n\n".join(["# The issue", *parts])
 
 
 def _fair_share(needs: Sequence[int], room: int) -> int:
