@@ -226,7 +226,7 @@ def test_a_fault_of_the_set_up_pauses_and_hands_nothing_over(use, world, engine,
     ],
 )
 def test_a_server_with_no_usable_reply_to_anything_is_an_outage(use, world, engine, reply):
-    use("gemini-3.8-flash", engine=engine)
+    use("gemini-3.8-flash" if engine == "gemini" else "small", engine=engine)
     world.model.outage, issue = reply, world.open("VERDICT=SPAM")
     for _ in range(3):
         assert world.run(issue)
