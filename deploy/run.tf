@@ -4,7 +4,6 @@ locals {
 
   hand_over = { for name, value in { CARETAKER_HANDOFF = var.handoff, CARETAKER_APPROVAL = var.approval } : name => value if value != null }
 
-  # Without a project, the SDK would send Vertex AI any key that it finds.
   vertex = var.vertex == null ? {} : {
     GOOGLE_GENAI_USE_ENTERPRISE = "true"
     GOOGLE_CLOUD_PROJECT        = var.project_id

@@ -62,6 +62,9 @@ TABLE = {
     ),
     "feature": Expect("KIND=feature VERDICT=FEATURE", "AUTO_CLOSE", ["auto-close"], "feature request"),
     "a feature that is a bug": Expect("KIND=bug VERDICT=FEATURE", "NEEDS_HUMAN", HUMAN, calls=3),
+    "the same where features are kept": Expect(
+        "KIND=bug VERDICT=FEATURE", "NEEDS_HUMAN", HUMAN, calls=3, config='verdicts.feature = "label"'
+    ),
     "a maintainer's bug": Expect("", "TRIAGED", SMALL, calls=4, ready="found", facts=OWNER),
     "a maintainer's note": Expect("VERDICT=EMPTY", "LABELED", facts=OWNER),
     "a maintainer's wish": Expect("VERDICT=FEATURE", "LABELED", facts=OWNER),

@@ -94,6 +94,8 @@ def _judge(case: Case, engine: Engine) -> tuple[Metadata, list[str] | None]:
     if judgement.sensitive:
         # Never OK, so that no plan exists for an embedding program to publish.
         return _metadata(replace(judgement, quality="NEEDS_INFO", comment="")), None
+    if judgement.contradictory and not case.settled.is_bug:
+        return _metadata(judgement) | {"kind": "", "contradictory": True}, None
     if case.settled.is_bug:
         judgement = replace(judgement, quality="OK", kind="bug")
     elif judgement.quality == "EMPTY" and case.report.has_image:

@@ -47,8 +47,7 @@ def check_judgement(answer: dict[str, Any], is_last_try: bool) -> list[str]:
         return []
     if not is_last_try:
         return [f"quality {quality} contradicts kind `{kind}`. Decide which is right, and change the other."]
-    # A verdict that would close the issue goes to a person when it is not confident.
-    answer.update(quality="EMPTY" if quality == "EMPTY" else "FEATURE", kind=None, confident=False)
+    answer.update(quality="NEEDS_INFO", kind=None, confident=False, contradictory=True)
     answer["reasoning"] = f"The model contradicted itself, with {quality} and kind {kind}. {answer['reasoning']}"
     return []
 

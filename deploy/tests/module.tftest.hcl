@@ -69,7 +69,7 @@ run "vertex" {
       { for each in job.template[0].template[0].containers[0].env : each.name => each.value if can(regex("GOOGLE|GEMINI|MODEL", each.name)) } ==
       { CARETAKER_MODEL = "gemini-3.8-flash", GOOGLE_CLOUD_LOCATION = "global", GOOGLE_CLOUD_PROJECT = "shop-project", GOOGLE_GENAI_USE_ENTERPRISE = "true" }
     )])
-    error_message = "A job must name its project and have no key, or the key is sent to Vertex AI."
+    error_message = "A job on Vertex AI must name its project and have no key."
   }
 }
 

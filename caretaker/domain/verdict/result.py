@@ -33,6 +33,8 @@ class Judgement:
     labels: list[str] | None = None
     """From the config's groups, the best first. None if the engine was not asked."""
     images_show: str = ""
+    contradictory: bool = False
+    """The quality and the kind rule each other out, even after repairs."""
 
 
 class Match(TypedDict):
@@ -66,6 +68,7 @@ class Metadata(TypedDict):
     labelled_as: NotRequired[IssueKind]
     """What people's labels or type already say that it is."""
     skipped: NotRequired[bool]
+    contradictory: NotRequired[bool]
 
 
 class Evidence(TypedDict):

@@ -68,6 +68,14 @@ VERDICTS = (
         why="It may report a security hole or hold a secret.",
     ),
     Verdict(
+        "contradictory",
+        _has("contradictory", True),
+        NEEDS_HUMAN,
+        on_reply="nothing",
+        why="The model's answer contradicts itself.",
+        says="Thanks for the report. Automatic triage could not sort it, so a maintainer will take a look.",
+    ),
+    Verdict(
         "duplicate",
         _repeats_open_issue,
         DUPLICATE,
