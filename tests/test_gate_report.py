@@ -295,3 +295,20 @@ def test_a_sentence_survives_whatever_follows_it(body):
 def test_a_code_block_survives_whatever_it_holds(content):
     code = "``````\nrun()\n" + plain_text(content).replace("``````", "") + "\n``````"
     assert code in text(f"<!-- hint -->\n{code}")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "class Cart:\n    def total(self):\n        ...",
+        "import shop\n\n...\n\n\nshop.total()",
+        ">>> for item in cart:\n...     print(item)\n...\n>>>",
+        "# Set up\n# the cart\ncart = Cart()\n#\n# TODO\n# Done",
+        "kind: Cart\n---\nkind: Shop\n...",
+        '<div class="total"><b>0</b></div>\n/// <summary>Adds up.</summary>',
+    ],
+    ids=range(6),
+)
+def test_code_without_a_fence_is_kept_as_typed(code):
+    body = f"The total is wrong when I run this.\n\n{code}"
+    assert read_report("Wrong total", body, Templates()).text == body

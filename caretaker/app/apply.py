@@ -16,7 +16,7 @@ from caretaker.domain.text.wording import held_back
 from caretaker.domain.verdict.plan import Plan
 from caretaker.trial.decision_file import read_decisions
 from caretaker.trial.decisions import decide_all
-from caretaker.trial.entries import latest_entries, masked
+from caretaker.trial.entries import latest_entries
 from caretaker.trial.proposals import Proposal, Sending
 from caretaker.worker.adopt import Skipped, adopt, is_only_in_outbox, require_unchanged
 from caretaker.worker.past import fetch_issue
@@ -88,7 +88,7 @@ class Application:
         if not (record and record.undelivered):
             try:
                 current = fetch_issue(wiring.github, ref) if wiring.has_github else entry.issue
-                require_unchanged(entry.issue, masked(current), plan, None if entry.saw_replies else entry.saved_at)
+                require_unchanged(entry.issue, current, plan, None if entry.saw_replies else entry.saved_at)
                 adopt(wiring.intake, current, plan, proposal.config.labels["needs_human"], self._to_outbox)
             except (Skipped, IssueGone) as reason:
                 return Applied(ref, "skipped", str(reason))

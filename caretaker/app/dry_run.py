@@ -21,7 +21,7 @@ from caretaker.domain.verdict.status import TRIAGED
 from caretaker.repo.checkout import Folder
 from caretaker.triage.workspace import Workspace
 from caretaker.trial.attempt import dry_run, recipe_of
-from caretaker.trial.entries import SavedTriage, entry_key, masked, subject_of
+from caretaker.trial.entries import SavedTriage, entry_key, subject_of
 from caretaker.trial.proposals import contradiction_in
 from caretaker.worker.past import current_claim, fetch_issue, with_thread
 from caretaker.worker.people import with_true_author
@@ -86,7 +86,7 @@ class DryRun:
                 if file and saved and _still_holds(saved, issue, recipe, workspace.config):
                     was, now = saved.issue.updated_at, issue.updated_at
                     # Or `apply` would skip it for good, after as little as a new milestone.
-                    return file.refresh(saved, masked(issue)) if was and now and now > was else saved
+                    return file.refresh(saved, issue) if was and now and now > was else saved
                 entry = dry_run(triager, issue, workspace, listen)
                 if entry.status == TRIAGED and (claim := self._claim_on(row) or operator.hold_on(entry.plan, issue)):
                     entry.claim, entry.ready, entry.held = claim, False, claim if entry.ready else entry.held

@@ -11,7 +11,7 @@ from caretaker.domain.issue.issue import Issue
 from caretaker.domain.record.record import Record
 from caretaker.domain.text.marker import without_marker
 from caretaker.triage.trace import events_in
-from caretaker.trial.entries import SavedTriage, Spent, latest_entries, masked
+from caretaker.trial.entries import SavedTriage, Spent, latest_entries
 from caretaker.trial.proposals import propose
 from caretaker.trial.report import render
 from caretaker.trial.rows import backlog_row, finished_row
@@ -59,7 +59,7 @@ def _write(page: str, output: Path) -> None:
 def _entry(record: Record, wiring: Wiring, notify: Notify) -> SavedTriage:
     ours = record.caretaker
     entry = SavedTriage(
-        issue=masked(ours.issue or Issue(record.ref, record.github_metadata.title)),
+        issue=ours.issue or Issue(record.ref, record.github_metadata.title),
         repository_url=f"{wiring.settings.server_url}/{record.ref.repository}",
         result=ours.result,
         status=record.status,

@@ -31,7 +31,7 @@ class LabelChange(BaseModel):
 
 
 class Cached(BaseModel):
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     is_whole: bool = False
     has_gap: bool = False
     """A hurried read stopped short of what had changed."""

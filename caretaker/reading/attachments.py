@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from caretaker.domain.errors import InputError
 from caretaker.domain.text.encoding import to_text
-from caretaker.domain.text.secrets import holds_secret
+from caretaker.domain.text.secrets import SECRET_MASK, mask_incoming
 from caretaker.reading.logs import shorten_logs
 from caretaker.reading.markdown import plain_text
 
@@ -80,9 +80,10 @@ def read_text(data: bytes) -> TextFile:
         raise InputError("it is empty")
     if text.count("\n") >= MAX_LINES:
         raise InputError(f"it has more than {MAX_LINES:,} lines")
+    text = mask_incoming(text)
     # As a code block, so that lines of no known log format are not kept as prose.
     short = shorten_logs(f"{_CODE_FENCE}\n{text}").removeprefix(f"{_CODE_FENCE}\n")
     if (excess := len(short) - MAX_CHARACTERS) > 0:
         half = MAX_CHARACTERS // 2
         short = f"{short[:half]}\n[… {excess:,} characters left out …]\n{short[-half:]}"
-    return TextFile(short, holds_secret(text))
+    return TextFile(short, SECRET_MASK in text)

@@ -13,19 +13,22 @@ from caretaker.reading.lines import (
     is_terse,
     read_code,
     read_line,
+    read_line_of_code,
 )
 from caretaker.reading.logs import FRAME
+from caretaker.reading.loose_code import STATEMENT, lines_of_code
 from caretaker.reading.markdown import split_blocks
 from caretaker.reading.templates import Templates, gist
 from caretaker.reading.words import SYMPTOM, words
 
 _FOLD_START, _FOLD_END = "<summary>", "</details>"
-# Inline code is matched too, so that markup which it quotes is left alone.
+# Code is matched too, so that markup which it holds is left alone.
 _MARKUP = re.compile(
-    r"""(?P<code>`[^`\n]{1,300}`) | <!--(?P<comment>(?:(?!<!--).)*?)--> | (?P<fold_end></details>)
+    rf"(?P<code>`[^`\n]{{1,300}}` | ^(?![^\n]*<!--){STATEMENT})"
+    r"""| <!--(?P<comment>(?:(?!<!--).)*?)--> | (?P<fold_end></details>)
       | <summary>(?P<summary>(?:(?!<summary>).){0,1500}?)</summary>
       | <details(?:\ open)?> | </?(?:b|strong|pre)>""",
-    re.S | re.X,
+    re.M | re.S | re.X,
 )
 _TAG = re.compile(r"<[^<>]*>")
 _INVENTORY = re.compile(r"(?:system|process|workspace|gpu) info|(?:extensions|plugins) \(\d+\)|experiments")
@@ -58,13 +61,17 @@ def _read(body: str, templates: Templates) -> Iterator[Line]:
         if block.is_code:
             yield read_code(block.text, templates)
             continue
-        for text in _MARKUP.sub(unmark, block.text).split("\n"):
+        texts = _MARKUP.sub(unmark, block.text).split("\n")
+        code = lines_of_code(texts)
+        for at, text in enumerate(texts):
             if text.startswith(_FOLD_START):
                 yield Line(LineKind.BOILERPLATE, text)
                 summary = text.removeprefix(_FOLD_START)
                 yield Line(LineKind.WRITING if SYMPTOM.count(summary) else LineKind.HEADING, f"**{summary}**")
+            elif text == _FOLD_END:
+                yield Line(LineKind.BOILERPLATE, text)
             else:
-                yield Line(LineKind.BOILERPLATE, text) if text == _FOLD_END else read_line(text, templates)
+                yield read_line_of_code(text, templates) if at in code else read_line(text, templates)
     yield from (Line(LineKind.HIDDEN, text.strip()) for text in comments)
 
 

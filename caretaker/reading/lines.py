@@ -69,6 +69,7 @@ ENVIRONMENT = re.compile(
 )
 FIRST_PERSON = re.compile(r"\b(?:i|my)\b")
 FIELD = re.compile(r"([^:：]{1,70})[:：](.+)")
+_NOT_CODE = re.compile(r"\d|(?!todo$)\W*\w")
 _YES_OR_NO = re.compile(r".*\?:? ?(?:yes|no)\.?")
 
 
@@ -81,6 +82,15 @@ def read_code(text: str, templates: Templates) -> Line:
 
 def read_line(text: str, templates: Templates) -> Line:
     return Line(_kind(text.strip(), templates), text.rstrip())
+
+
+def read_line_of_code(text: str, templates: Templates) -> Line:
+    """Among code, `...` is no placeholder and `# Set up` no heading. What a template put there is still its own."""
+    kind, said = _kind(text.strip(), templates), gist(text)
+    is_comment = kind is LineKind.HEADING and text.lstrip().startswith("# ") and not names_section(said)
+    is_sign = kind in (LineKind.BOILERPLATE, LineKind.BLANK) and not _NOT_CODE.match(said)
+    is_kept = (is_comment and said not in templates.lines) or is_sign
+    return Line(LineKind.FACT if is_kept else kind, text)
 
 
 def _kind(text: str, templates: Templates) -> LineKind:

@@ -4,11 +4,13 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from caretaker.domain.text.inert import COLOUR as COLOUR
+from caretaker.domain.text.invisible import visible
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.rules_block import StateBlock
 
-COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _MAY_HOLD_CODE = re.compile(r"```|~~~|(?:\A|\n)(?: {4}| {0,3}\t)")
 FENCE = re.compile(r"\s*+(?:```|~~~)[`~]*+ ?[\w+-]*+\s*$")
 
@@ -19,8 +21,8 @@ class Block(NamedTuple):
 
 
 def plain_text(text: str) -> str:
-    """The text with one kind of line end, and without the characters that editors and terminals leave behind."""
-    return COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").replace("\ufeff", "")
+    """The text with one kind of line end, and without a terminal's colours or invisible characters."""
+    return visible(COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n").replace("\0", ""))
 
 
 def split_blocks(text: str) -> list[Block]:

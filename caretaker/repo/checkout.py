@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from caretaker.domain.errors import CaretakerError, InputError, SettingsError, Unavailable
+from caretaker.domain.text.credentials import PRIVATE_KEY
 from caretaker.domain.text.encoding import to_text
-from caretaker.domain.text.secrets import PRIVATE_KEY
 from caretaker.repo.git import SOUND_MARK, GitError, blobs, git, is_git_dir
 
 MAX_FILE_BYTES = 4_000_000

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from caretaker.domain.text.secrets import PRIVATE_KEY
+from caretaker.domain.text.credentials import PRIVATE_KEY
 from caretaker.repo.checkout import MAX_FILE_BYTES, Checkout, decode
 from caretaker.repo.git import LOCAL_ONLY, GitError, blobs, git, git_until
 

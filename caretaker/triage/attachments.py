@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from caretaker.agent.events import AttachmentOpened, Listener
 from caretaker.domain.errors import InputError
 from caretaker.domain.issue.issue import Issue
-from caretaker.domain.text.secrets import holds_secret
+from caretaker.domain.text.secrets import holds_secret, mask_incoming
 from caretaker.domain.text.wording import plural
 from caretaker.domain.verdict.result import Judgement
 from caretaker.reading.attachments import Picture, TextFile, is_image, read_image, read_text
@@ -59,7 +59,7 @@ class Attachments:
         """Swap the images for what the model saw. Weak models also describe images that they were not given."""
         if not self.images:
             return judgement
-        self.images, self.description = [], description.strip()[:MAX_DESCRIPTION]
+        self.images, self.description = [], mask_incoming(description).strip()[:MAX_DESCRIPTION]
         return replace(judgement, sensitive=True) if holds_secret(description) else judgement
 
     def for_brief(self, report: Report, fence: Callable[[str], str]) -> Iterator[str]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from caretaker.domain.issue.issue import digest
-from caretaker.domain.text.secrets import mask
+from caretaker.domain.text.invisible import visible
 from caretaker.domain.verdict.result import NO_TEST, Exploration
 from caretaker.reading.logs import shorten_logs
 from caretaker.reading.report import read_report
@@ -21,7 +21,7 @@ _FENCE_TAG = re.compile(r"<(?=[\W_]{0,20}untrusted)", re.IGNORECASE)
 
 def fence(text: str) -> str:
     """The id is a hash of the text, so the text cannot hold its own closing tag in any spelling."""
-    text = _FENCE_TAG.sub("&lt;", text)
+    text = _FENCE_TAG.sub("&lt;", visible(text))
     tag = f'untrusted_context id="{digest(text)}"'
     return f"<{tag}>\n{text}\n</{tag}>"
 
@@ -32,7 +32,7 @@ def for_quality(case: Case) -> str:
         parts.append("# Earlier issues that may be the same")
     for earlier in case.similar:
         report = read_report(earlier.title, earlier.body, case.workspace.templates)
-        text = mask(f"{report.title}\n\n{report.text}")[:EARLIER_ISSUE_CHARACTERS]
+        text = f"{report.title}\n\n{report.text}"[:EARLIER_ISSUE_CHARACTERS]
         parts.append(f"#{earlier.ref.number}, {'open' if earlier.is_open else 'closed'}:\n{fence(text)}")
     return "\n\n".join(parts)
 

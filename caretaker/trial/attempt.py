@@ -14,7 +14,7 @@ from caretaker.triage.case import Engine
 from caretaker.triage.trace import Trace
 from caretaker.triage.triager import Triager
 from caretaker.triage.workspace import Setup, Workspace
-from caretaker.trial.entries import SavedTriage, Spent, masked
+from caretaker.trial.entries import SavedTriage, Spent
 
 
 def recipe_of(engine: Engine, setup: Setup) -> str:
@@ -40,7 +40,7 @@ def dry_run(triager: Triager, issue: Issue, workspace: Workspace, listen: Listen
         outcome = {"error": mask(str(error), triager.secrets)}
     cost = budget.cost(workspace.config.prices)
     return SavedTriage(
-        issue=masked(issue),
+        issue=issue,
         recipe=recipe_of(triager.engine, (workspace.config, workspace.skills)),
         repository_url=f"{triager.server_url}/{issue.ref.repository}",
         spent=Spent(calls=len(budget.calls), tokens=budget.tokens["total"], seconds=budget.seconds, cost=cost),

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from dataclasses import fields, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError
 
 from caretaker.domain.config import Config
 from caretaker.domain.errors import InputError
 from caretaker.domain.issue.issue import Issue, digest
 from caretaker.domain.record.record import StoredResult
-from caretaker.domain.text.secrets import mask
+from caretaker.domain.text.secrets import mask_issue
 from caretaker.domain.verdict.comments import Voice
 from caretaker.domain.verdict.plan import Plan
 from caretaker.domain.verdict.table import verdict_for
@@ -65,7 +65,8 @@ class Spent(BaseModel):
 
 class SavedTriage(BaseModel):
     version: int = RUN_VERSION
-    issue: Issue
+    issue: Annotated[Issue, AfterValidator(mask_issue)]
+    """Earlier releases masked less."""
     repository_url: str
     recipe: str = ""
     result: StoredResult | None = None
@@ -128,11 +129,11 @@ class SavedTriage(BaseModel):
 
 def subject_of(issue: Issue, commit: str = "") -> str:
     """What a run holds one line for. Unlike the key, it stays the same when the issue is edited."""
-    return f"{issue.ref.key if issue.ref.number else masked(issue).fingerprint}@{commit}"
+    return f"{issue.ref.key if issue.ref.number else issue.fingerprint}@{commit}"
 
 
 def entry_key(issue: Issue, commit: str = "") -> str:
-    return f"{masked(issue).fingerprint}@{commit}"
+    return f"{issue.fingerprint}@{commit}"
 
 
 def read_entries(path: Path) -> Iterator[SavedTriage]:
@@ -174,8 +175,3 @@ def latest_entries(path: Path, keep_events: bool = True) -> dict[str, SavedTriag
     """By key. An issue that was run again appears once, as it last ended."""
     newest = {e.subject: e if keep_events else e.model_copy(update={"events": []}) for e in read_entries(path)}
     return {entry.key: entry for entry in newest.values()}
-
-
-def masked(issue: Issue) -> Issue:
-    replies = tuple(replace(reply, body=mask(reply.body)) for reply in issue.replies)
-    return replace(issue, title=mask(issue.title), body=mask(issue.body), replies=replies)

@@ -9,6 +9,7 @@ from typing import Any
 from caretaker.domain.errors import InputError
 from caretaker.domain.issue.issue import Issue, IssueRef, Reply, digest, split_repository
 from caretaker.domain.text.encoding import encode, from_base64, load_json
+from caretaker.domain.text.secrets import mask_incoming
 
 # GitHub's own limit is 65,536 characters, which is at most 256 KiB.
 MAX_TEXT_BYTES = 512 * 1024
@@ -73,6 +74,7 @@ def read_number(value: object) -> int:
 
 
 def read_text(value: object, name: str) -> str:
+    """Every title, body and comment comes in here, so no credential gets further."""
     if value is None:
         return ""
     if not isinstance(value, str):
@@ -81,7 +83,7 @@ def read_text(value: object, name: str) -> str:
     data = value.encode(errors="replace")
     if len(data) > MAX_TEXT_BYTES:
         raise InputError(f"`{name}` is {len(data):,} bytes; the limit is {MAX_TEXT_BYTES:,}. Shorten it.")
-    return data.decode().replace("\r\n", "\n").replace("\0", "")
+    return mask_incoming(data.decode().replace("\r\n", "\n").replace("\0", ""))
 
 
 def unwrap(text: str) -> str:

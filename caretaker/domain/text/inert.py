@@ -2,6 +2,7 @@
 
 import re
 
+COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _OTHER_LINE_END = re.compile(r"[\u2028\u2029]")
 # The runner obeys ##[name] anywhere, and ::name at the start of a line, where wrapping may put any word.

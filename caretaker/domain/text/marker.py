@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from caretaker.domain.issue.issue import digest
+from caretaker.domain.text.secrets import mask_incoming
 
 QUESTIONS, NOTICE, HANDED_OVER = "questions", "notice", "human"
 # Comments that a maintainer's command called for, outside any round.
@@ -63,8 +64,8 @@ def marker_in(body: str) -> str | None:
 
 
 def wording(body: str) -> str:
-    """The same for two comments that say the same."""
-    return digest(*without_marker(body).lower().split())
+    """The same for two comments that say the same, and for one as it was sent and as it comes back."""
+    return digest(*mask_incoming(without_marker(body)).lower().split())
 
 
 def is_our_comment(body: str, known: Mapping[str, str], by_outsider: bool) -> bool:

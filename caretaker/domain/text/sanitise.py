@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from caretaker.domain.text.inert import without_controls
+from caretaker.domain.text.invisible import visible
 from caretaker.domain.text.secrets import mask
 
 MAX_CHARACTERS = 6000
@@ -37,7 +38,7 @@ _ESCAPES = [
 
 
 def sanitise(text: str, repository_url: str, secrets: Collection[str] = ()) -> str:
-    text = mask(without_controls(text), secrets)
+    text = mask(visible(without_controls(text)), secrets)
     if len(text) > MAX_CHARACTERS:
         text = text[:MAX_CHARACTERS] + "…"
     blocks = []
@@ -60,7 +61,9 @@ def _paragraph(tokens: Sequence[Token], repository_url: str, secrets: Collection
         if token.type == "code_inline":
             written += _prose(prose, repository_url, secrets)
             pad = " " * ("`" in (token.content[:1], token.content[-1:]))
-            written += _BREAK * written.endswith("`") + token.markup + pad + token.content + pad + token.markup
+            written += (
+                (_BREAK if written.endswith("`") else "") + token.markup + pad + token.content + pad + token.markup
+            )
             prose = ""
         elif token.type == "link_open":
             address = "" if token.markup == "autolink" else str(token.attrs["href"])
@@ -73,7 +76,7 @@ def _paragraph(tokens: Sequence[Token], repository_url: str, secrets: Collection
 
 def _prose(text: str, repository_url: str, secrets: Collection[str]) -> str:
     # Cleaned again, because entities have been decoded and link text joined since the first time.
-    parts = _URL.split(mask(without_controls(text), secrets))
+    parts = _URL.split(mask(visible(without_controls(text)), secrets))
     for index, part in enumerate(parts):
         if index % 2:
             parts[index] = f"<{part}>" if _is_inside(part, repository_url) else " (link removed)"

@@ -1,57 +1,43 @@
-"""Recognise credentials in text, to hide them."""
+"""Hide credentials, in text that comes in and in text that goes out."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import Any
 
-MASK = "[redacted]"
+from caretaker.domain.issue.issue import Issue
+from caretaker.domain.text.credentials import Credential, Risk, credentials_in
+from caretaker.domain.text.inert import COLOUR, without_controls
+from caretaker.domain.text.invisible import visible
 
-_KEY_START = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-PRIVATE_KEY = re.compile(_KEY_START + r"(?:\s|\\n|\\r)+(?:[\w-]+: .{0,80}\s+){0,3}[A-Za-z0-9+/]{20}")
-_CREDENTIAL = re.compile(
-    # The first letters of them all, which spares trying each at every character.
-    r"(?=--|g[hil]|A[IQK]|ya|[sr]k|xo|np|hf|py)(?:"
-    + "|".join(
-        (
-            PRIVATE_KEY.pattern + r"[\w+/=\s\\]*(?:-----END [A-Z ]+-----)?",
-            r"\bgh[pousr]_(?:[A-Za-z0-9]{1,40}_)?eyJ[\w-]{10,}(?:\.[\w-]+){0,2}",  # an App's id, and a JWT
-            r"\bgh[pousr]_[A-Za-z0-9]{36,}",
-            r"\bgithub_pat_\w{40,}",
-            r"\bglpat-[\w-]{20,}",
-            r"\bAIza[\w-]{35}",
-            r"\bAQ\.(?=[\w-]{0,60}\d)[\w-]{30,}",
-            r"\bya29\.[\w-]{40,}",
-            # A signed link names its key, which is no secret.
-            r"\bAKIA(?<!Credential=AKIA)(?<![?&;]AWSAccessKeyId=AKIA)[0-9A-Z]{16}\b(?!(?:/|%2[Ff]|%252[Ff])\d{8})",
-            r"\bsk-(?:ant|proj|svcacct|admin|or-v1)-[\w-]{32,}",
-            r"\bsk-[A-Za-z0-9]{32,}",
-            r"\b[sr]k_live_[A-Za-z0-9]{20,}",
-            r"\bxox[abprs]-\d[A-Za-z0-9-]{20,}",
-            r"\b(?:npm|hf)_[A-Za-z0-9]{34,}",
-            r"\bpypi-AgE[\w-]{50,}",
-        )
-    )
-    + ")",
-    re.ASCII,
-)
-# It opens one upload for a few minutes, so it is hidden but does not make a report sensitive.
-_SIGNATURE = re.compile(r"(?:(?<=[?&]jwt=)|(?<=X-Amz-Signature=)|(?<=[?&;]Signature=))[\w.%-]{20,}", re.ASCII | re.I)
-_PLACEHOLDER = re.compile(r"(?i)x{8}|0{12}|example|redacted")
+MASK = "[redacted]"
+# Stored text has only this to say that a real secret was pasted. People type the other mask themselves.
+SECRET_MASK = "[secret masked by Caretaker]"
+
+
+def mask_incoming(text: str) -> str:
+    """Hide whatever may be a credential in what a person wrote. Doing it again changes nothing."""
+    while (masked := _hide(text, Risk.DOUBTFUL, SECRET_MASK)) != text:
+        text = masked
+    return text
+
+
+def mask_issue(issue: Issue) -> Issue:
+    """For an issue that did not come through `read_text`, such as one that an earlier release stored."""
+    replies = tuple(replace(reply, body=mask_incoming(reply.body)) for reply in issue.replies)
+    return replace(issue, title=mask_incoming(issue.title), body=mask_incoming(issue.body), replies=replies)
 
 
 def holds_secret(text: str) -> bool:
-    return any(not _PLACEHOLDER.search(match[0][:120]) for match in _CREDENTIAL.finditer(text))
+    """Whether a real secret is in the text, or was before it was masked."""
+    return SECRET_MASK in text or any(each.risk is Risk.REAL for each in _credentials(text))
 
 
 def mask(text: str, known: Collection[str] = ()) -> str:
-    """Hide the `known` values, and anything shaped like a credential."""
+    """Hide the `known` values and credentials in what we write. Doubtful ones stay, so that quoted code is exact."""
     for secret in known:
-        # A shorter value would blank out ordinary words.
-        if len(secret) >= 6:
-            text = text.replace(secret, MASK)
-    text = _CREDENTIAL.sub(MASK, text)
-    # Its lookbehinds are tried at every character, and most text has no signed link.
-    return _SIGNATURE.sub(MASK, text) if "jwt=" in (lower := text.lower()) or "signature=" in lower else text
+        text = _without(secret, text)
+    return _hide(text, Risk.SLIGHT, MASK)
 
 
 def mask_json(value: Any, known: Collection[str] = ()) -> Any:
@@ -62,3 +48,37 @@ def mask_json(value: Any, known: Collection[str] = ()) -> Any:
     if isinstance(value, list | tuple):
         return [mask_json(item, known) for item in value]
     return value
+
+
+def _without(secret: str, text: str) -> str:
+    """Local model servers take any key, so it may be a word, such as `ollama`, that is also in paths and prose."""
+    if secret not in text or len(secret) < (16 if secret.isalpha() else 8):
+        return text
+    if len(secret) >= (12 if re.search(r"\d", secret) else 24):
+        return text.replace(secret, MASK)
+    return re.sub(rf"(?<![\w/.-]){re.escape(secret)}(?![\w/#-]|\.\w)", MASK, text)
+
+
+def _hide(text: str, least: Risk, mask_of_real: str) -> str:
+    stretches: list[Credential] = []
+    for each in sorted(each for each in _credentials(text) if each.risk >= least):
+        if stretches and each.start < (last := stretches[-1]).end:
+            stretches[-1] = Credential(last.start, max(last.end, each.end), max(last.risk, each.risk))
+        else:
+            stretches.append(each)
+    parts, done = [], 0
+    for start, end, risk in stretches:
+        parts += [text[done:start], mask_of_real if risk is Risk.REAL else MASK]
+        done = end
+    return "".join([*parts, text[done:]])
+
+
+def _credentials(text: str) -> Iterator[Credential]:
+    """Also those that a terminal's colours or invisible characters split."""
+    yield from credentials_in(text)
+    if visible(without_controls(text)) != text:
+        unseen = {char for char in set(text) if not visible(without_controls(char))}
+        blanked = COLOUR.sub(lambda colour: "\x1b" * len(colour[0]), text)
+        places = [at for at, char in enumerate(blanked) if char not in unseen]
+        for start, end, risk in credentials_in("".join(text[at] for at in places)):
+            yield Credential(places[start], places[end - 1] + 1, risk)

@@ -5,7 +5,8 @@ from textwrap import dedent, indent
 
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.text.encoding import encode
-from caretaker.domain.text.inert import inert
+from caretaker.domain.text.inert import inert, without_controls
+from caretaker.domain.text.invisible import visible
 from caretaker.domain.text.secrets import mask
 from caretaker.domain.text.speech import statements
 from caretaker.domain.verdict.comments import Voice
@@ -14,7 +15,6 @@ from caretaker.domain.verdict.result import NO_TEST, Evidence, Result
 # A workflow's inputs may hold 65,535 characters in all.
 MAX_BRIEF_BYTES = 60_000
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
 _OUTCOMES = {
     "found": "`found`. The cause was traced by reading the code. Nothing was run, so prove it with the test first.",
     "suspected": "`suspected`. The cause below is a guess. Confirm it before you change anything.",
@@ -107,24 +107,28 @@ def _evidence(evidence: Evidence) -> str:
 
 def _plain(text: str, voice: Voice) -> str:
     """Without what a terminal or a runner would obey, or what an agent reads and the approver cannot see."""
-    return inert(mask(_CONTROL.sub("", text), voice.secrets)).strip()
+    return inert(mask(_seen(text), voice.secrets)).strip()
+
+
+def _seen(text: str) -> str:
+    return visible(without_controls(text))
 
 
 def _fenced(text: str, info: str = "") -> str:
     # Backticks in a long run are spaced out, so that the fence stays short and nothing inside can close it.
-    text = re.sub(r"`{8}(?=`)", "```````` ", _CONTROL.sub("", text))
+    text = re.sub(r"`{8}(?=`)", "```````` ", _seen(text))
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{info}\n{text}\n{fence}"
 
 
 def _quoted(text: str) -> str:
     """In a quote or a list item, the model's words cannot open a section of their own."""
-    return "\n".join(f"> {line}".rstrip() for line in _CONTROL.sub("", text).strip().splitlines())
+    return "\n".join(f"> {line}".rstrip() for line in _seen(text).strip().splitlines())
 
 
 def _listed(items: list[str], numbered: bool = False) -> str:
     marks = (f"{number}. " if numbered else "- " for number in range(1, len(items) + 1))
-    texts = (_CONTROL.sub("", item).strip() for item in items)
+    texts = (_seen(item).strip() for item in items)
     return "\n".join(mark + indent(text, " " * len(mark)).lstrip() for mark, text in zip(marks, texts, strict=True))
 
 
