@@ -344,3 +344,9 @@ def test_a_pasted_signed_link_loses_its_signature_and_is_no_secret():
         "Q7" * 8, "a1" * 32
     )
     assert not holds_secret(link) and "a1a1" not in mask(link) and holds_secret("AKIA" + "Q7" * 8)
+
+
+def test_a_password_in_a_file_reaches_no_model(run, site, model):
+    site.paths[LOG] = b"Cannot reach postgres://shop:letmein@localhost/shop"
+    assert not run(LOG)["triage_metadata"]["sensitive"]
+    assert "postgres://shop:[redacted]@localhost" in model.seen[0].text

@@ -215,3 +215,13 @@ def test_a_known_bug_is_no_advert():
 @pytest.mark.parametrize("kind", ["bug", "feature", "question", "task"])
 def test_a_security_report_comes_before_a_known_kind(kind):
     assert labelled(kind, "SQL injection in search", ANSWER).sensitive
+
+
+@pytest.mark.parametrize(
+    ("title", "log"),
+    [("pip install fails", "ModuleNotFoundError: No module named 'distutils'"), ("Cannot install", "npm ERR! code 1")],
+    ids=["pip", "npm"],
+)
+def test_asking_how_to_fix_a_pasted_failure_is_no_question(title, log):
+    body = f"I am trying to install it on my laptop.\n\n```\n{log}\n```\n\nHow can I fix this? Thanks for any help."
+    assert verdict(title, body).kind == "bug"

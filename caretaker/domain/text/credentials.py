@@ -67,7 +67,7 @@ _WINDOW = 300
 _KEY_OF_LINK = re.compile(r"(?<=Credential=)|(?<=[?&;]AWSAccessKeyId=)|\w{20}(?:/|%2F|%252F)\d{8}", re.I)
 
 _IN_ADDRESS = re.compile(
-    r"""://[^\s:/?#\[\]"'<>]{0,200}+:(?P<value>[^\s/\[\]"'`]{1,300})@(?P<host>[\w.\[-]{1,200})""", re.ASCII
+    r"""://[^\s:/?#\[\]"'<>]{0,200}+:(?!\d+[?#,])(?P<value>[^\s/\[\]"'`]{1,300})@(?P<host>[\w.\[-]{1,200})""", re.ASCII
 )
 _LOCAL = re.compile(r"localhost|\b(?:127|10|0|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.\d+\.\d|\.(?:local|internal)\b")
 _IN_REQUEST = re.compile(

@@ -60,17 +60,16 @@ def _paragraph(tokens: Sequence[Token], repository_url: str, secrets: Collection
     for token in tokens:
         if token.type == "code_inline":
             written += _prose(prose, repository_url, secrets)
-            pad = " " * ("`" in (token.content[:1], token.content[-1:]))
-            written += (
-                (_BREAK if written.endswith("`") else "") + token.markup + pad + token.content + pad + token.markup
-            )
+            pad = " " if "`" in (token.content[:1], token.content[-1:]) else ""
+            written += _BREAK if written.endswith("`") else ""
+            written += token.markup + pad + token.content + pad + token.markup
             prose = ""
         elif token.type == "link_open":
             address = "" if token.markup == "autolink" else str(token.attrs["href"])
         elif token.type == "link_close":
             prose += f" {address} " if _is_inside(address, repository_url) else ""
         else:
-            prose += token.content or "\n" * token.type.endswith("break")
+            prose += token.content or ("\n" if token.type.endswith("break") else "")
     return written + _prose(prose, repository_url, secrets)
 
 

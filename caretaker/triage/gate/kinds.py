@@ -28,6 +28,7 @@ _DEFECT_TITLE = re.compile(
     r"crash|seg(?:mentation )?fault|panic|freez|leak|corrupt|regress|wrong|incorrect|deadlock", re.I
 )
 _DEFECT = re.compile(r"\b(?:i(?: would|['’]d)? expect|used to work|(?:is|be|like|found) (?:this |it )?a bug)", re.I)
+_HOW_TO_FIX = re.compile(r"\bhow (?:(?:can|do|should) (?:i|we)|to) (?:fix|solve|resolve) (?:this|it|that)\b", re.I)
 _FEATURE_FORM = re.compile(
     r"^\W{0,9}(?:(?:issue )?type\W{1,5}|(?:please )?descri\w+ the |is your )?"
     r"feature(?: request\b| and\b| you|\W{0,9}$)",
@@ -109,6 +110,8 @@ def _may_ask(report: Report) -> bool:
     if INQUIRY.count(report.title):
         return not _HOW_TO_PAGE.search(report.title)
     if _DEFECT_TITLE.search(report.title) or _DEFECT.search(report.prose):
+        return False
+    if _HOW_TO_FIX.search(report.prose) and report.pasted and (shows_failure(report) or SYMPTOM.count(said)):
         return False
     # Projects label "it doesn't work, please help" a question, but it is better answered by asking for more.
     return bool(INQUIRY.count(said) or (not plainly_thin(report) and (report.outline or _PLEA.search(said))))

@@ -9,7 +9,6 @@ from statistics import median
 from typing import Any, get_args
 
 from caretaker.domain.record.record import Record
-from caretaker.domain.text.secrets import mask
 from caretaker.trial.live.judging import Judged, LabelFate, LabelUse, VerdictFate
 from caretaker.trial.scores import interval
 
@@ -35,7 +34,7 @@ def tally(judged: Sequence[Judged], records: Sequence[Record], server_url: str) 
         {
             "issue": str(each.issue.ref),
             "url": f"{server_url}/{each.issue.ref.repository}/issues/{each.issue.ref.number}",
-            "title": mask(each.issue.title),
+            "title": each.issue.title,
             **asdict(correction),
         }
         for each in judged
