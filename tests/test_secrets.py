@@ -79,6 +79,7 @@ def test_ordinary_code_is_untouched():
         postgres://{user}:{password}@{host} ssh://git@host:22/a@b http://localhost:3000/@vite/client
         src/auth/password.py:120:5 password_reset.py ghs_is_the_prefix_of_an_installation_token_in_github
         https://registry.test:443?user=a@b.test Bearer authentication [redacted] max_token=4096
+        private_key: Ed25519PrivateKey; ID_TOKEN = "request-type/id"
     """
     assert arrived(code) == code
     assert not holds_secret(code)

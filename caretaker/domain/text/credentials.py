@@ -90,7 +90,7 @@ _STANDS_FOR_ONE = re.compile(
 )
 _CODE = re.compile(
     r"""[&*!]?[A-Za-z_]\w*+(?:(?:\??\.|::|->)[A-Za-z_]\w*+)++!?
-      | (?:[a-z]++\d{0,3}+)?(?:_[a-z]++\d{0,3}+|[A-Z][a-z]{2,}+\d{0,2}+)++(?<!\d\d)""",
+      | (?:[a-z]++\d{0,3}+)?(?:_[a-z]++\d{0,3}+|[A-Z][a-z]++\d*+)++(?<!\d\d)""",
     re.X,
 )
 _PLACEHOLDER = re.compile(r"(?i)x{8}|0{12}|example|redacted")
@@ -162,7 +162,8 @@ def _risk_of(name: str, value: str, is_literal: bool, is_local: bool) -> Risk | 
         return None
     if re.search(r"(?i)pass|pwd|secret$", name):
         return Risk.DOUBTFUL if is_literal or _is_mixed(value) else None
-    return Risk.DOUBTFUL if len(value) >= 12 and (_is_mixed(value) or (is_literal and name.isupper())) else None
+    may_be_key = _is_mixed(value) or (is_literal and name.isupper() and value.isalnum())
+    return Risk.DOUBTFUL if may_be_key and len(value) >= 12 else None
 
 
 def _is_mixed(value: str) -> bool:
