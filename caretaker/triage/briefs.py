@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 
-from caretaker.domain.text.secrets import mask
 from caretaker.domain.verdict.result import NO_TEST, Exploration
 from caretaker.reading.report import read_report
 from caretaker.repo.frameworks import detect_framework
@@ -26,7 +25,7 @@ def for_quality(case: Case) -> str:
         parts.append("# Earlier issues that may be the same")
     for earlier in case.similar:
         report = read_report(earlier.title, earlier.body, case.workspace.templates)
-        text = mask(f"{report.title}\n\n{report.text}")[:EARLIER_ISSUE_CHARACTERS]
+        text = f"{report.title}\n\n{report.text}"[:EARLIER_ISSUE_CHARACTERS]
         parts.append(f"#{earlier.ref.number}, {'open' if earlier.is_open else 'closed'}:\n{fence(text)}")
     return "\n\n".join(parts)
 

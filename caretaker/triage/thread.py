@@ -6,6 +6,7 @@ from functools import partial
 
 from caretaker.domain.config import Budgets
 from caretaker.domain.issue.issue import digest
+from caretaker.domain.text.invisible import visible
 from caretaker.domain.text.wording import plural
 from caretaker.reading.logs import shorten_logs
 from caretaker.triage.case import Case
@@ -23,7 +24,7 @@ _FENCE_TAG = re.compile(r"<(?=[\W_]{0,20}untrusted)", re.IGNORECASE)
 
 def fence(text: str) -> str:
     """Mark text as untrusted. The id is its hash, so it cannot hold its own closing tag in any spelling."""
-    text = _FENCE_TAG.sub("&lt;", text)
+    text = _FENCE_TAG.sub("&lt;", visible(text))
     tag = f'untrusted_context id="{digest(text)}"'
     return f"<{tag}>\n{text}\n</{tag}>"
 
