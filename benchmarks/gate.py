@@ -24,10 +24,10 @@ from benchmarks.gate_fit import (
     load_further,
 )
 from caretaker.domain.verdict.result import Judgement
-from caretaker.reading.words import words
-from caretaker.triage.gate.classifier import Classifiers, shipped_classifiers
-from caretaker.triage.gate.offline import judge
-from caretaker.triage.gate.rules import certain_verdict
+from caretaker.issues.words import words
+from caretaker.triage.certain import certain_verdict
+from caretaker.triage.offline.classifier import Classifiers, shipped_classifiers
+from caretaker.triage.offline.judge import judge
 
 Judgements = dict[LabelledReport, Judgement]
 FOLDS = StratifiedKFold(10, shuffle=True, random_state=0)

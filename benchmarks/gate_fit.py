@@ -19,10 +19,10 @@ from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 
-from caretaker.reading.report import Report, read_report
-from caretaker.reading.templates import Templates
-from caretaker.triage.gate.classifier import VERSION, WEIGHTS_FILE, Classifiers, Linear, features, question_cues
-from caretaker.triage.gate.substance import signs
+from caretaker.issues.report import Report, read_report
+from caretaker.issues.templates import Templates
+from caretaker.triage.offline.classifier import VERSION, WEIGHTS_FILE, Classifiers, Linear, features, question_cues
+from caretaker.triage.offline.substance import signs
 
 Values = dict[str, float]
 Vector = tuple[NDArray[np.int32], NDArray[np.float64]]

@@ -21,8 +21,16 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from caretaker.domain.issue.issue import Issue, IssueRef, split_repository
-from caretaker.precedent.embeddings import DEFAULT_MODEL, Embedder, load_embedder
-from caretaker.precedent.similar import MEANING_WEIGHT, STRONG, WEIGHTS, WORTH_READING, Doubles, SimilarIndex, blend
+from caretaker.search.threads.embeddings import DEFAULT_MODEL, Embedder, load_embedder
+from caretaker.search.threads.similar import (
+    MEANING_WEIGHT,
+    STRONG,
+    WEIGHTS,
+    WORTH_READING,
+    Doubles,
+    SimilarIndex,
+    blend,
+)
 
 FILES = {"Rust": "duplicates.jsonl", "Neovim": "labels.jsonl"}
 FOLDS = 5

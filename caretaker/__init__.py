@@ -23,9 +23,6 @@ if TYPE_CHECKING:
     from caretaker.domain.errors import CaretakerError
     from caretaker.domain.verdict.result import Result
 
-# The first import of a subpackage takes over its name here, so that must come before the function `locate`.
-import_module("caretaker.locate")
-
 __all__ = [
     "AttachmentOpened",
     "CaretakerError",
@@ -65,7 +62,7 @@ def triage_issue(
     """
     from pathlib import Path
 
-    from caretaker.app.facade import Caretaker
+    from caretaker.setup.facade import Caretaker
 
     return Caretaker(engine).triage(issue, Path(repo_dir), on_event or (lambda event: None))
 
@@ -77,7 +74,7 @@ def locate(issue: Mapping[str, Any] | str, repo_dir: str | os.PathLike[str], *, 
     """
     from pathlib import Path
 
-    from caretaker.app.facade import Caretaker
+    from caretaker.setup.facade import Caretaker
 
     return dict(Caretaker().workbench(Path(repo_dir)).locate(issue, top, lambda remark: None))
 
@@ -94,6 +91,6 @@ def brief(
     """
     from pathlib import Path
 
-    from caretaker.app.facade import Caretaker
+    from caretaker.setup.facade import Caretaker
 
     return Caretaker(engine).workbench(Path(repo_dir)).brief(issue, lambda remark: None).brief

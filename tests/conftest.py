@@ -12,11 +12,11 @@ import certifi
 import pytest
 from hypothesis import HealthCheck, settings
 
-from caretaker.app.settings import Settings
-from caretaker.app.wiring import Wiring
 from caretaker.cli.main import main
 from caretaker.domain.issue.issue import IssueRef
-from caretaker.worker.past import fetch_issue
+from caretaker.setup.settings import Settings
+from caretaker.setup.wiring import Wiring
+from caretaker.worker.history import fetch_issue
 from tests.rigs import repos
 from tests.rigs.cloud import Project
 from tests.rigs.github import ACTIONS, ACTIONS_TOKEN, FakeGitHub

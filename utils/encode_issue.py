@@ -4,9 +4,9 @@ import argparse
 import base64
 import sys
 
-from caretaker.app.sources import read_file
 from caretaker.domain.errors import CaretakerError, InputError
 from caretaker.domain.text.encoding import encode
+from caretaker.issues.sources import read_file
 
 
 def issue_details(source: str, repository: str, number: int) -> str:

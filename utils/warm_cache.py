@@ -3,9 +3,9 @@
 import argparse
 import sys
 
-from caretaker.app.wiring import Wiring
 from caretaker.domain.errors import CaretakerError
 from caretaker.domain.issue.issue import split_repository
+from caretaker.setup.wiring import Wiring
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

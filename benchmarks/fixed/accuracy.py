@@ -7,10 +7,10 @@ from typing import NamedTuple
 from benchmarks.fixed.cases import WINDOW, Stretch, clone_of, located, options, read_cases, stretches
 from benchmarks.fixed.fit import FALSE_ALARMS, fit, sample_of, windows
 from caretaker.domain.issue.issue import Issue, IssueRef
-from caretaker.precedent.fixes.finder import FixFinder
-from caretaker.precedent.fixes.found import RankedCommit
-from caretaker.precedent.fixes.weights import FixWeights
 from caretaker.repo.checkout import Commit
+from caretaker.search.fixes.finder import FixFinder
+from caretaker.search.fixes.found import RankedCommit
+from caretaker.search.fixes.weights import FixWeights
 
 UNUSED_NUMBER = 888_888
 

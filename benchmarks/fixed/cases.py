@@ -9,11 +9,11 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from caretaker.locate.leads import Lead, Leads, Passage
-from caretaker.locate.locator import Locator
-from caretaker.reading.report import read_report
-from caretaker.reading.templates import Templates, read_templates
+from caretaker.issues.report import read_report
+from caretaker.issues.templates import Templates, read_templates
 from caretaker.repo.checkout import Commit
+from caretaker.search.files.leads import Lead, Leads, Passage
+from caretaker.search.files.locator import Locator
 
 WINDOW = 500
 _SHARED = 300

@@ -21,14 +21,14 @@ from benchmarks.fixed.cases import (
     read_cases,
     stretches,
 )
-from caretaker.locate.index.postings import Floats, Mask
-from caretaker.locate.ranking.query import Query
-from caretaker.precedent.fixes.index import index_changes, key_of
-from caretaker.precedent.fixes.signals import AGAINST, Comparison
-from caretaker.precedent.fixes.weights import WEIGHTS_FILE, FixWeights
-from caretaker.precedent.fixes.window import Window
 from caretaker.repo.checkout import Commit
 from caretaker.repo.landings import Landing, read_landings
+from caretaker.search.files.index.postings import Floats, Mask
+from caretaker.search.files.ranking.query import Query
+from caretaker.search.fixes.index import index_changes, key_of
+from caretaker.search.fixes.signals import AGAINST, Comparison
+from caretaker.search.fixes.weights import WEIGHTS_FILE, FixWeights
+from caretaker.search.fixes.window import Window
 
 FALSE_ALARMS = 0.03
 SHRINKAGE = 0.1

@@ -26,8 +26,8 @@ from sklearn.svm import LinearSVC
 
 from caretaker.domain.issue.github_shapes import read_issue
 from caretaker.domain.issue.issue import Issue
-from caretaker.precedent.labelling.learning import learn
-from caretaker.precedent.labelling.model import LabelModel, Suggestion
+from caretaker.search.labels.learning import learn
+from caretaker.search.labels.model import LabelModel, Suggestion
 
 Answers = list[list[Suggestion]]
 

@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.locate.cases import indexed, options, read_cases
 from benchmarks.locate.fit import Sample, Samples, collect, fit, with_file_shares
 from benchmarks.locate.tables import Scored, heading, row
-from caretaker.locate.ranking.signals import FROM_HISTORY
+from caretaker.search.files.ranking.signals import FROM_HISTORY
 
 
 def refitted(samples: Sequence[Sample], without: frozenset[str]) -> Iterator[Scored]:

@@ -11,9 +11,9 @@ from benchmarks.locate.cases import SETS, FixedIssue, IndexedCase, indexed, opti
 from benchmarks.locate.fit import collect, fit_model
 from benchmarks.locate.screen import OVERHEAD_BYTES, first_message, shown_lines
 from benchmarks.locate.tables import Scored, heading, row
-from caretaker.locate.leads import Leads
 from caretaker.repo.kinds import FileKind, kind_of
-from caretaker.triage.effort import estimate_effort
+from caretaker.search.files.leads import Leads
+from caretaker.triage.offline.effort import estimate_effort
 
 DIFFICULTIES = ("<15 min fix", "15 min - 1 hour", "1-4 hours", ">4 hours")
 EFFORTS = ("SMALL", "MEDIUM", "LARGE")

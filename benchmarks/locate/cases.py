@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from caretaker.locate.locator import Locator
-from caretaker.locate.ranking.blend import RankingWeights
-from caretaker.reading.report import read_report
-from caretaker.reading.templates import read_templates
+from caretaker.issues.report import read_report
+from caretaker.issues.templates import read_templates
 from caretaker.repo.checkout import Checkout, Commit
+from caretaker.search.files.locator import Locator
+from caretaker.search.files.ranking.blend import RankingWeights
 
 SETS = ("locate_python", "locate_multi", "locate_other")
 

@@ -10,12 +10,12 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from benchmarks.locate.cases import FixedIssue, IndexedCase, indexed, options, read_cases
-from caretaker.locate.index.postings import Floats, Ints, Mask
-from caretaker.locate.locator import Analysis
-from caretaker.locate.ranking.blend import WEIGHTS_FILE, WEIGHTS_VERSION, RankingWeights, Weights
-from caretaker.locate.ranking.collection import Collection
-from caretaker.locate.ranking.functions import FILE, Shortlist
-from caretaker.locate.ranking.signals import FROM_HISTORY, PENALTIES, Signals
+from caretaker.search.files.index.postings import Floats, Ints, Mask
+from caretaker.search.files.locator import Analysis
+from caretaker.search.files.ranking.blend import WEIGHTS_FILE, WEIGHTS_VERSION, RankingWeights, Weights
+from caretaker.search.files.ranking.collection import Collection
+from caretaker.search.files.ranking.functions import FILE, Shortlist
+from caretaker.search.files.ranking.signals import FROM_HISTORY, PENALTIES, Signals
 
 FILES, FILES_WITH_FUNCTIONS, FUNCTIONS = 100, 30, 400
 """How many candidates each case offers."""

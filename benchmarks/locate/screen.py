@@ -7,9 +7,9 @@ from benchmarks.locate.cases import IndexedCase
 from caretaker.agent.budget import Budget
 from caretaker.domain.config import Config
 from caretaker.domain.issue.issue import Issue, IssueRef
-from caretaker.locate.leads import Leads
-from caretaker.triage import briefs
-from caretaker.triage.case import Case, Precedent, Settled
+from caretaker.search.files.leads import Leads
+from caretaker.triage.case import Case, EarlierIssues, Settled
+from caretaker.triage.context import messages
 from caretaker.triage.workspace import Workspace
 
 OVERHEAD_BYTES = 6500
@@ -20,9 +20,9 @@ def first_message(known: IndexedCase, leads: Leads) -> str:
     owner, _, name = known.case.repository.partition("/")
     issue, config = Issue(IssueRef(owner, name, 1), known.case.title, known.case.body), Config()
     workspace = Workspace(known.checkout, setup=(config, ()))
-    case = Case(issue, workspace, Budget(config.budgets), lambda _: None, date(2026, 1, 1), Precedent(), Settled())
+    case = Case(issue, workspace, Budget(config.budgets), lambda _: None, date(2026, 1, 1), EarlierIssues(), Settled())
     case.leads = leads
-    return briefs.for_explorer(case)
+    return messages.for_explorer(case)
 
 
 def shown_lines(message: str) -> set[tuple[str, int]]:

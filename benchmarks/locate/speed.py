@@ -13,11 +13,11 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from caretaker.locate.index.files import worth_reading
-from caretaker.locate.locator import Locator
 from caretaker.repo.checkout import Folder
 from caretaker.repo.git import git
 from caretaker.repo.kinds import FileKind, kind_of
+from caretaker.search.files.index.files import worth_reading
+from caretaker.search.files.locator import Locator
 
 BM25S = """
 import json, sys, bm25s

@@ -14,11 +14,11 @@ from typing import Any
 
 from benchmarks.soak.processes import Delivery, launch
 from benchmarks.soak.stories import STORIES, Story, write_history
-from caretaker.app.runs import run_learning
-from caretaker.app.wiring import Wiring
 from caretaker.domain.config import CONFIG_PATH
 from caretaker.domain.issue.issue import IssueRef
+from caretaker.setup.wiring import Wiring
 from caretaker.worker.records import utc_now
+from caretaker.worker.runs import run_learning
 from caretaker.worker.sweep import END_OF_TIME
 from tests.rigs import repos
 from tests.rigs.cloud import Project

@@ -7,11 +7,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from caretaker.app.wiring import Wiring
 from caretaker.cli.job import job_main
 from caretaker.cli.services import sweep
 from caretaker.domain.errors import CaretakerError
 from caretaker.domain.issue.github_shapes import NotForUs, read_delivery
+from caretaker.setup.wiring import Wiring
 
 KILL_RATE = 0.3
 
@@ -23,8 +23,8 @@ _PROCESSES.set_forkserver_preload(
     [
         __name__,
         *(f"caretaker.adapters.{name}" for name in ("models.gemini", "github.api", "google.firestore")),
-        *(f"caretaker.{name}" for name in ("locate.locator", "precedent.similar", "precedent.labelling.model")),
-        *("caretaker.app.runs", "caretaker.app.precedent", "caretaker.triage.model_engine"),
+        *(f"caretaker.{name}" for name in ("search.files.locator", "search.threads.similar", "search.labels.model")),
+        *("caretaker.worker.runs", "caretaker.search.earlier_issues", "caretaker.triage.model_engine"),
         *("jsonschema", "google.cloud.pubsub_v1"),
     ]
 )

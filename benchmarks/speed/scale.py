@@ -14,11 +14,11 @@ from pathlib import Path
 
 from benchmarks.speed.bench import Bench, Figure, ratio, seconds
 from caretaker.adapters.local.sqlite import SqliteStore
-from caretaker.app.facade import Caretaker
 from caretaker.cli.status import status
 from caretaker.domain.issue.issue import Issue, IssueRef
 from caretaker.domain.record import lifecycle, thread
 from caretaker.domain.record.record import Record, document_id
+from caretaker.setup.facade import Caretaker
 from caretaker.worker.records import Records
 
 ISSUES, AT_ONCE, CALLS = 1000, 32, 4

@@ -35,7 +35,7 @@ def job_start(bench: Bench) -> Iterator[Figure]:
 
         bench.job(event := cloud | bench.new_issue())
         imports = bench.job(event, "-X", "importtime").stderr
-        loaded = [name for name in ("google.genai", "openai", "numpy", "locate.locator") if name in imports]
+        loaded = [name for name in ("google.genai", "openai", "numpy", "files.locator") if name in imports]
         yield Figure(
             "An issue already handled loads", "no model SDK, no index", ", ".join(loaded) or "neither", not loaded
         )

@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 from secrets import token_hex
 
-from caretaker.app.facade import Caretaker
 from caretaker.domain.errors import InputError, IssueGone, NotFound, OverCap, Unavailable
 from caretaker.domain.issue.github_shapes import NotForUs, read_delivery
 from caretaker.domain.record.record import Record
 from caretaker.domain.text.encoding import encode, load_json, to_text
 from caretaker.domain.text.marker import shows_plan
 from caretaker.domain.text.wording import held_back
-from caretaker.domain.verdict.comments import Voice
+from caretaker.domain.verdict.comments import CommentWriter
+from caretaker.setup.facade import Caretaker
 
 # GitHub lets these write to the cache, and not a run that a stranger can start.
 _TRUSTED_EVENTS = ("schedule", "workflow_dispatch")
@@ -38,21 +38,21 @@ def run_action(app: Caretaker, dry_run: bool) -> int:
     if ready:
         end = token_hex(16)  # which nobody can have put in the issue
         _append("GITHUB_OUTPUT", f"brief<<{end}\n{app.brief_of(record)}{end}")
-    _append("GITHUB_STEP_SUMMARY", _summary(record, app.voice(record.ref.repository), dry_run))
+    _append("GITHUB_STEP_SUMMARY", _summary(record, app.writer(record.ref.repository), dry_run))
     # There is no sweep here, so unfinished work must fail the job for someone to re-run it.
     return 1 if record.in_triage or record.undelivered else 0
 
 
 def _run_on_schedule(app: Caretaker, repository: str, dry_run: bool) -> int:
-    voice, status = app.voice(repository), 0
+    writer, status = app.writer(repository), 0
     for _, model in app.learn(repository):
         _skip(
             "\n".join(
-                [f"Caretaker refreshed its cache. {model.caveat}".strip(), *map(voice.clean, map(str, model.stops))]
+                [f"Caretaker refreshed its cache. {model.caveat}".strip(), *map(writer.clean, map(str, model.stops))]
             )
         )
     for record in () if dry_run else app.catch_up(repository):
-        _append("GITHUB_STEP_SUMMARY", f"\n{_summary(record, voice, dry_run)}")
+        _append("GITHUB_STEP_SUMMARY", f"\n{_summary(record, writer, dry_run)}")
         status = 1 if record.in_triage or record.undelivered else 0
     return status
 
@@ -63,25 +63,25 @@ def _skip(summary: str) -> int:
     return 0
 
 
-def _summary(record: Record, voice: Voice, dry_run: bool) -> str:
+def _summary(record: Record, writer: CommentWriter, dry_run: bool) -> str:
     parts = [f"### Caretaker: #{record.ref.number} is {record.status}{' (dry run)' * dry_run}"]
     result = record.caretaker.result
     # A public repository's summaries are public, so they must not point at a security report.
     if result and result["triage_metadata"]["sensitive"]:
         return parts[0]
     if result:
-        parts.append(voice.clean(result["triage_metadata"]["reasoning"]))
+        parts.append(writer.clean(result["triage_metadata"]["reasoning"]))
     remarks = (record.error, held_back(record.caretaker.held), record.caretaker.delivery_error)
-    parts += [voice.clean(str(text)) for text in remarks if text]
+    parts += [writer.clean(str(text)) for text in remarks if text]
     if record.in_triage or record.undelivered:
         parts.append("The work is not finished. Re-run this job.")
     for action in record.caretaker.actions:
         state = "not sent" if dry_run else action.state
-        parts.append(f"- {action.kind.lower()} {voice.clean(', '.join(action.labels))} ({state})")
+        parts.append(f"- {action.kind.lower()} {writer.clean(', '.join(action.labels))} ({state})")
         if action.kind == "COMMENT" and (dry_run or (action.is_aside and not shows_plan(action.comment))):
             parts.append(action.comment)
     if result:
-        parts.append(voice.describe_plan(result) if result["workable_spec"] else voice.describe_findings(result))
+        parts.append(writer.describe_plan(result) if result["workable_spec"] else writer.describe_findings(result))
     return "\n\n".join(filter(None, parts))
 
 

@@ -12,8 +12,8 @@ from caretaker.agent.arguments import calls_in, coerce, is_garbage, schema_error
 from caretaker.agent.budget import Budget
 from caretaker.agent.events import Listener, ModelReplied, Prompted, Retried, ToolCalled
 from caretaker.agent.model import FINISH, Chat, ChatModel, Schema, ToolCall, ToolSpec, Turn
+from caretaker.agent.model_test import try_model
 from caretaker.agent.policy import Policy
-from caretaker.agent.rehearsal import rehearse
 from caretaker.agent.toolbox import Tool
 from caretaker.domain.config import ModelChoice
 from caretaker.domain.errors import (
@@ -25,7 +25,7 @@ from caretaker.domain.errors import (
     Stalled,
     TriageFailed,
 )
-from caretaker.reading.attachments import Picture
+from caretaker.issues.attachments import Picture
 
 Output = dict[str, Any]
 
@@ -105,7 +105,7 @@ class Agent:
         """Tell the issue's fault from the set-up's, by asking the same model, with the same schemas, without it."""
         model = task.choice.name or self.model.name
         specs = [*(tool.spec for tool in task.tools), ToolSpec("unused", "Do not call this.", task.schema)]
-        showing = rehearse(
+        showing = try_model(
             self.model, task.choice, self.timeout, specs, lambda turn: budget.calls.append((model, turn.tokens))
         )
         if showing.is_useless:

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from caretaker.domain.config import ModelChoice
 from caretaker.domain.verdict.result import Tokens
-from caretaker.reading.attachments import Picture
+from caretaker.issues.attachments import Picture
 
 Schema = dict[str, Any]
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 import typer
 
-from caretaker.app.apply import Application
+from caretaker.backlog.apply import Application
 from caretaker.cli.console import say
 from caretaker.domain.errors import InputError
 from caretaker.domain.text.wording import plural

@@ -1,8 +1,8 @@
 """`caretaker approve`: say what became of the plan."""
 
-from caretaker.app.approve import Approved
 from caretaker.cli.console import notice, say
-from caretaker.domain.record.orders import ALREADY_SENT, live_ready
+from caretaker.domain.record.commands import ALREADY_SENT, live_ready
+from caretaker.worker.approve import Approved
 
 
 def show(approved: Approved) -> int:

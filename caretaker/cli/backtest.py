@@ -3,11 +3,11 @@
 import shlex
 from typing import Any
 
-from caretaker.app.backtest import BacktestRun
 from caretaker.cli.console import notice, say, say_json
 from caretaker.cli.progress import with_progress
 from caretaker.cli.trials import LabelRow, show_label_rows
 from caretaker.domain.text.wording import plural
+from caretaker.evaluate.backtest import BacktestRun
 
 _RANKINGS = {"hit_at": "Caretaker's plan", "index_hit_at": "Its index alone", "bm25_hit_at": "Plain BM25"}
 

@@ -4,15 +4,15 @@ import json
 import sys
 from typing import TYPE_CHECKING
 
-from caretaker.domain.text.inert import inert, inert_json
+from caretaker.domain.text.escapes import disarm, disarm_json
 
 if TYPE_CHECKING:
-    from caretaker.app.sources import InputRow
+    from caretaker.issues.sources import InputRow
 
 
 def printable(text: str) -> str:
     """For text that may take several lines."""
-    return inert(text)
+    return disarm(text)
 
 
 def _one_line(text: str) -> str:
@@ -30,7 +30,7 @@ def notice(text: str) -> None:
 
 
 def say_json(value: object) -> None:
-    print(inert_json(json.dumps(value, default=lambda time: time.isoformat())), flush=True)
+    print(disarm_json(json.dumps(value, default=lambda time: time.isoformat())), flush=True)
 
 
 def show_bad_row(row: "InputRow", as_json: bool) -> None:

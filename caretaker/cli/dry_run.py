@@ -4,17 +4,17 @@ import shlex
 from collections import Counter
 from pathlib import Path
 
-from caretaker.app.answers import triage_json
-from caretaker.app.dry_run import Deleted, DryRun
-from caretaker.app.sources import InputRow
+from caretaker.backlog.dry_run import Deleted, DryRun
+from caretaker.backlog.saved_run import SavedTriage
 from caretaker.cli.console import notice, say, say_json, show_bad_row
 from caretaker.cli.progress import with_progress
 from caretaker.cli.views import show_event, show_result
 from caretaker.domain.record.messages import actions_for
 from caretaker.domain.record.record import Action
 from caretaker.domain.text.wording import held_back, plural
-from caretaker.trial.entries import SavedTriage
-from caretaker.trial.scores import named_files, verdict_of
+from caretaker.evaluate.scores import named_files, verdict_of
+from caretaker.issues.sources import InputRow
+from caretaker.search.answers import triage_json
 
 
 def triage(run: DryRun, concurrency: int, as_json: bool) -> int:

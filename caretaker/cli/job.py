@@ -3,11 +3,11 @@
 import logging
 import os
 
-from caretaker.app.facade import Caretaker
 from caretaker.cli.logs import start_logging
 from caretaker.cli.process import collect_less_garbage, stop_on_sigterm
 from caretaker.domain.errors import CaretakerError, describe
 from caretaker.domain.issue.payload import decode_details
+from caretaker.setup.facade import Caretaker
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Collection
 from datetime import UTC, datetime
 
-from caretaker.domain.text.inert import inert, inert_json, without_controls
+from caretaker.domain.text.escapes import disarm, disarm_json, without_controls
 from caretaker.domain.text.secrets import mask
 
 
@@ -21,12 +21,12 @@ class Formatter(logging.Formatter):
         if not self._as_json:
             level = "" if record.levelno < logging.WARNING else f"{record.levelname.lower()}: "
             # Indented, a further line cannot pass for an entry of its own.
-            return level + inert(message).replace("\n", "\n    ")
+            return level + disarm(message).replace("\n", "\n    ")
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         entry: dict[str, object] = {"severity": record.levelname, "message": message, "time": time}
         if issue := getattr(record, "issue", None):
             entry["logging.googleapis.com/labels"] = {"issue": str(issue)}
-        return inert_json(json.dumps(entry))
+        return disarm_json(json.dumps(entry))
 
 
 def start_logging(secrets: Collection[str] = (), *, plain: bool = False, level: int = logging.INFO) -> None:

@@ -17,7 +17,7 @@ from caretaker.domain.errors import CaretakerError, InputError, SettingsError, d
 from caretaker.domain.text.wording import plural
 
 if TYPE_CHECKING:
-    from caretaker.app.facade import Caretaker
+    from caretaker.setup.facade import Caretaker
 
 app = typer.Typer(
     help="Triage GitHub issues into a verdict and a fix plan that is checked against the code.",
@@ -50,7 +50,7 @@ Port = Annotated[int, Option(min=0, max=65535, envvar="PORT", help="The port to 
 
 
 def _facade(engine: str | None = None) -> "Caretaker":
-    from caretaker.app.facade import Caretaker
+    from caretaker.setup.facade import Caretaker
 
     return Caretaker(engine, notice)
 
@@ -64,7 +64,7 @@ def _logged(engine: str | None = None, level: int = logging.WARNING) -> "Caretak
 
 
 def _date(text: str) -> datetime:
-    from caretaker.domain.issue.dates import read_date
+    from caretaker.issues.dates import read_date
 
     return read_date(text)
 
@@ -98,7 +98,7 @@ def triage(
     save: Save = None,
 ) -> None:
     """Dry-run an issue, or a backlog: owner/repo or an export."""
-    from caretaker.app.dry_run import Filters
+    from caretaker.backlog.dry_run import Filters
     from caretaker.cli import dry_run
 
     run = _logged(engine).dry_run(source, repo_dir, Filters(label or [], unlabelled, since, limit), save)
@@ -170,8 +170,8 @@ def backtest(
     fresh: Annotated[bool, Option("--fresh", help="Discard the saved results and start again.")] = False,
 ) -> None:
     """Score triage on closed issues against their real fixes."""
-    from caretaker.app.backtest import Limits
     from caretaker.cli import backtest as command
+    from caretaker.evaluate.backtest import Limits
 
     if not (source := issues or repository) or (issues and repository):
         raise InputError("Give either owner/repo or --issues FILE.")

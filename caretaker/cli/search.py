@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from caretaker.app.answers import fixes_json, labels_json, leads_json, similar_json
-from caretaker.app.facade import Caretaker
-from caretaker.app.sources import InputRow
 from caretaker.cli.console import notice, say, say_json, show_bad_row
 from caretaker.domain.issue.issue import Issue
-from caretaker.locate.leads import Leads
+from caretaker.issues.sources import InputRow
+from caretaker.search.answers import fixes_json, labels_json, leads_json, similar_json
+from caretaker.search.files.leads import Leads
+from caretaker.setup.facade import Caretaker
 
 if TYPE_CHECKING:
-    from caretaker.precedent.fixes.found import Fixes
-    from caretaker.precedent.labelling.model import Suggestion
-    from caretaker.precedent.similar import Similar
+    from caretaker.search.fixes.found import Fixes
+    from caretaker.search.labels.model import Suggestion
+    from caretaker.search.threads.similar import Similar
 
 T = TypeVar("T")
 

@@ -1,20 +1,20 @@
 """The commands that keep a store moving: `serve`, `relay` and `sweep`."""
 
-from caretaker.app.facade import Caretaker
 from caretaker.cli.console import say
 from caretaker.cli.logs import start_logging
 from caretaker.cli.process import stop_on_sigterm
 from caretaker.domain.text.wording import plural
+from caretaker.setup.facade import Caretaker
 
 
 def serve(host: str, port: int) -> None:
     from caretaker.server.listen import bind, listen
     from caretaker.server.webhook import webhook_app
 
-    inbox = _start().inbox()
+    queue = _start().queue()
     listener = bind(host, port)
-    with inbox.working():
-        listen(webhook_app(inbox), listener)
+    with queue.working():
+        listen(webhook_app(queue), listener)
 
 
 def relay(host: str, port: int) -> None:

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from caretaker.app.doctor import Finding
 from caretaker.cli.console import say
 from caretaker.cli.trials import show_trials
 from caretaker.domain.text.wording import plural
+from caretaker.setup.doctor import Finding
 
 if TYPE_CHECKING:
-    from caretaker.app.init import Written
-    from caretaker.precedent.labelling.model import LabelModel
+    from caretaker.search.labels.model import LabelModel
+    from caretaker.setup.init import Written
 
 
 def show_config(written: "Written") -> None:

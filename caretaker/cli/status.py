@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from caretaker.app.facade import Caretaker
 from caretaker.cli.console import notice, say, say_json
 from caretaker.cli.views import show_result
 from caretaker.domain.record.record import Record
 from caretaker.domain.text.wording import held_back, plural
 from caretaker.domain.verdict.status import OUR_STATUSES
+from caretaker.setup.facade import Caretaker
 
 
 def status(app: Caretaker, issue: str | None, state: str | None, limit: int, as_json: bool) -> None:

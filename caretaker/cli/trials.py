@@ -8,7 +8,7 @@ from caretaker.cli.tables import rate, show_table
 from caretaker.domain.text.wording import plural
 
 if TYPE_CHECKING:
-    from caretaker.precedent.labelling.trials import LabelTrial
+    from caretaker.search.labels.trials import LabelTrial
 
 
 class LabelRow(NamedTuple):

@@ -10,12 +10,12 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field
 
-from caretaker.app.answers import Located, SimilarIssues
-from caretaker.app.facade import Caretaker
-from caretaker.app.inputs import Notify
 from caretaker.domain.errors import CaretakerError, describe
 from caretaker.domain.text.encoding import encode
 from caretaker.domain.text.secrets import mask
+from caretaker.search.answers import Located, SimilarIssues
+from caretaker.setup.facade import Caretaker
+from caretaker.setup.inputs import Notify
 
 IssueArgument = Annotated[
     str, Field(description="An issue's URL, owner/repo#42, or its text with the title first. Never a file's name.")

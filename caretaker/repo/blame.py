@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from caretaker.domain.files import scratch_folder
+from caretaker.disk.files import scratch_folder
 from caretaker.domain.lazy import lazy
 from caretaker.repo.checkout import Checkout
 from caretaker.repo.commit_graph import CommitGraph

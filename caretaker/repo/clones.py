@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
+from caretaker.disk.files import HOUR, UNUSED_CACHE_SECONDS, make_private_folder, mark_used, remove_older
 from caretaker.domain.errors import Unavailable, no_room_for
-from caretaker.domain.files import HOUR, UNUSED_CACHE_SECONDS, make_private_folder, mark_used, remove_older
 from caretaker.repo.git import SOUND_MARK, GitError, GitOutOfRoom, GitRefused, git
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ import weakref
 from contextlib import suppress
 from pathlib import Path
 
-from caretaker.domain.files import mark_used, scratch_folder
+from caretaker.disk.files import mark_used, scratch_folder
 from caretaker.repo.checkout import Checkout
 from caretaker.repo.git import LOCAL_ONLY, GitError, git, start_git
 

@@ -83,7 +83,8 @@ def blobs(directory: Path, ids: Sequence[str]) -> Iterator[bytes | None]:
         env=_environment(),
     ) as process:
         requests, answers = process.stdin, process.stdout
-        assert requests and answers
+        assert requests
+        assert answers
 
         def ask() -> None:
             with suppress(OSError, ValueError), requests:

@@ -8,11 +8,11 @@ from urllib.parse import parse_qs
 from fastapi import FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from caretaker.app.inbox import Inbox
 from caretaker.domain.errors import CaretakerError, InputError
 from caretaker.domain.issue.github_shapes import NotForUs, read_delivery
 from caretaker.domain.text.encoding import load_json, to_text
 from caretaker.server.http import answer, new_app, read_body
+from caretaker.server.queue import WebhookQueue
 
 log = logging.getLogger(__name__)
 
@@ -23,12 +23,12 @@ def sign(secret: str, body: bytes) -> str:
     return "sha256=" + hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
 
 
-def webhook_app(inbox: Inbox) -> FastAPI:
+def webhook_app(queue: WebhookQueue) -> FastAPI:
     app = new_app()
 
     def receive(event: str, body: bytes, content_type: str) -> Response:
         try:
-            ref = inbox.receive(read_delivery(event, _parse(body, content_type)), event)
+            ref = queue.receive(read_delivery(event, _parse(body, content_type)), event)
         except NotForUs as reason:
             return answer(200, "ignored", str(reason))
         except InputError as error:
@@ -45,7 +45,7 @@ def webhook_app(inbox: Inbox) -> FastAPI:
             return answer(413, "refused", f"The body is over {MAX_BODY_BYTES:,} bytes.")
         # As bytes, because compare_digest raises on text that is not ASCII.
         given = request.headers.get("x-hub-signature-256", "").encode()
-        if not hmac.compare_digest(given, sign(inbox.secret, body).encode()):
+        if not hmac.compare_digest(given, sign(queue.secret, body).encode()):
             return answer(401, "refused", "The signature does not match GITHUB_WEBHOOK_SECRET.")
         event, content_type = request.headers.get("x-github-event", ""), request.headers.get("content-type", "")
         return await run_in_threadpool(receive, event, body, content_type)

@@ -9,9 +9,9 @@ from caretaker.domain.issue.issue import Issue
 from caretaker.domain.text.secrets import holds_secret, mask_incoming
 from caretaker.domain.text.wording import plural
 from caretaker.domain.verdict.result import Judgement
-from caretaker.reading.attachments import Picture, TextFile, is_image, read_image, read_text
-from caretaker.reading.report import Report
-from caretaker.reading.uploads import is_named_file, is_upload, links_in, name_of
+from caretaker.issues.attachments import Picture, TextFile, is_image, read_image, read_text
+from caretaker.issues.report import Report
+from caretaker.issues.uploads import is_named_file, is_upload, links_in, name_of
 
 MAX_FILES = 6
 MAX_SECONDS = 20.0

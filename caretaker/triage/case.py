@@ -14,19 +14,19 @@ from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.kinds import IssueKind
 from caretaker.domain.lazy import lazy
 from caretaker.domain.verdict.result import Estimate, Exploration, Judgement, Spec
-from caretaker.locate.leads import Leads
-from caretaker.precedent.fixes.found import Fixes
-from caretaker.reading.report import Report, read_report
+from caretaker.issues.report import Report, read_report
+from caretaker.search.files.leads import Leads
+from caretaker.search.fixes.found import Fixes
 from caretaker.triage.attachments import AttachmentReader, Attachments
-from caretaker.triage.fixes import SHOWN, UNDATED_DEPTH
-from caretaker.triage.people import kind_set_by_people
+from caretaker.triage.context.fixes import SHOWN, UNDATED_DEPTH
+from caretaker.triage.sorted_by_people import kind_set_by_people
 from caretaker.triage.workspace import Workspace
 
 if TYPE_CHECKING:
-    from caretaker.precedent.labelling.model import LabelModel
+    from caretaker.search.labels.model import LabelModel
 
 
-class Precedent:
+class EarlierIssues:
     """What a repository's earlier issues teach. This one knows of none."""
 
     def similar(self, issue: Issue) -> Sequence[Issue]:
@@ -58,17 +58,17 @@ class Case:
     budget: Budget
     emit: Listener
     today: date
-    precedent: Precedent
+    earlier_issues: EarlierIssues
     settled: Settled
     reader: AttachmentReader | None = None
     _ahead: threading.Thread | None = field(default=None, init=False)
 
     @lazy
     def similar(self) -> Sequence[Issue]:
-        return self.precedent.similar(self.issue)
+        return self.earlier_issues.similar(self.issue)
 
     def label_model(self, may_learn: bool) -> "LabelModel | None":
-        return self.precedent.label_model(self.issue.ref.repository, self.workspace.config, may_learn)
+        return self.earlier_issues.label_model(self.issue.ref.repository, self.workspace.config, may_learn)
 
     @lazy
     def report(self) -> Report:

@@ -10,7 +10,7 @@ from caretaker.domain.verdict.result import LabelPick, Metadata, Result
 from caretaker.triage.case import Case
 
 if TYPE_CHECKING:
-    from caretaker.precedent.labelling.model import LabelModel
+    from caretaker.search.labels.model import LabelModel
 
 _HINTS, _LOWEST_HINT = 5, 0.15
 

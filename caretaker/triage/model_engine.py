@@ -15,8 +15,9 @@ from caretaker.agent.tools.symbols import view_symbol
 from caretaker.domain.config import ModelChoice, SkillName
 from caretaker.domain.errors import PromptFailed
 from caretaker.domain.verdict.result import Estimate, Exploration, Judgement, Spec
-from caretaker.triage import briefs, labelling
+from caretaker.triage import labelling
 from caretaker.triage.case import Case
+from caretaker.triage.context import messages
 from caretaker.triage.verify import check_exploration, check_judgement, check_spec
 
 # For stages that read no code: loading a further skill or two, the answer, and its two repairs.
@@ -36,7 +37,7 @@ class ModelEngine:
         case.workspace.index_in_background()
         case.search_ahead()
         try:
-            answer = self._run("quality", case, briefs.for_quality(case), check_judgement)
+            answer = self._run("quality", case, messages.for_quality(case), check_judgement)
         except ImagesRefused as refusal:
             case.emit(Retried("quality", f"{refusal} The images are left out."))
             case.attachments.give_up_images()
@@ -54,14 +55,14 @@ class ModelEngine:
     def explore(self, case: Case) -> Exploration:
         case.finish_search()
         check = partial(check_exploration, case.workspace.checkout)
-        return cast(Exploration, self._run("code_explorer", case, briefs.for_explorer(case), check))
+        return cast(Exploration, self._run("code_explorer", case, messages.for_explorer(case), check))
 
     def estimate(self, case: Case, found: Exploration) -> Estimate:
-        return cast(Estimate, self._run("effort", case, briefs.for_planning(case, found)))
+        return cast(Estimate, self._run("effort", case, messages.for_planning(case, found)))
 
     def specify(self, case: Case, found: Exploration) -> Spec:
         check = partial(check_spec, case.workspace.checkout, found)
-        return cast(Spec, self._run("spec_generator", case, briefs.for_planning(case, found), check))
+        return cast(Spec, self._run("spec_generator", case, messages.for_planning(case, found), check))
 
     def _run(
         self, stage: SkillName, case: Case, message: str, check: Callable[[Any, bool], list[str]] = lambda *_: []

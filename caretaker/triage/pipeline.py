@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from caretaker.agent.events import StageFinished, StageStarted
 from caretaker.domain.text.secrets import mask_json
-from caretaker.domain.verdict.comments import Voice
+from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.plan import words_for
 from caretaker.domain.verdict.result import (
     DEFAULT_QUESTIONS,
@@ -22,14 +22,14 @@ from caretaker.domain.verdict.result import (
 from caretaker.domain.verdict.status import TRIAGED
 from caretaker.domain.verdict.table import verdict_for
 from caretaker.repo.history import Past
-from caretaker.triage import labelling, people
+from caretaker.triage import labelling, sorted_by_people
 from caretaker.triage.case import Case, Engine
-from caretaker.triage.gate.rules import certain_verdict
+from caretaker.triage.certain import certain_verdict
 from caretaker.triage.owners import OwnerSearch
 from caretaker.triage.validation import validate_result
 
 
-def triage(case: Case, engine: Engine, voice: Voice) -> Result:
+def triage(case: Case, engine: Engine, writer: CommentWriter) -> Result:
     found = Exploration(primary_source_files=[], related_files=[], test_file=NO_TEST, exploration_notes="", evidence=[])
     spec, owners = Spec(), None
     case.workspace.blame.graph.count_issue()
@@ -51,7 +51,7 @@ def triage(case: Case, engine: Engine, voice: Voice) -> Result:
             spec = Spec(issue_id=str(case.issue.ref)) | engine.specify(case, found)
         verdict["outcome"] = found["outcome"]  # a plan that strays from the findings lowers it
     else:
-        _word_ending(verdict, case, voice)
+        _word_ending(verdict, case, writer)
 
     unmasked = Result(triage_metadata=verdict, workable_spec=spec, exploration=found, run=_run(case, engine))
     labelling.add_labels(unmasked, case, chosen_labels)
@@ -59,7 +59,7 @@ def triage(case: Case, engine: Engine, voice: Voice) -> Result:
         unmasked["owners"] = owners.result(spec)
     if verdict["outcome"] and (regression := case.fixes.regression) and regression.suspects:
         unmasked["suspects"] = regression.as_json()
-    result: Result = mask_json(unmasked, voice.secrets)
+    result: Result = mask_json(unmasked, writer.secrets)
     validate_result(result)
     return result
 
@@ -68,12 +68,12 @@ def _goes_on(verdict: Metadata) -> bool:
     return verdict_for(verdict).status == TRIAGED
 
 
-def _word_ending(verdict: Metadata, case: Case, voice: Voice) -> None:
+def _word_ending(verdict: Metadata, case: Case, writer: CommentWriter) -> None:
     """OK promises a spec. A program that knows only the five qualities does no harm by posting this comment."""
     row = verdict_for(verdict)
     if verdict["quality"] in ("OK", "NEEDS_INFO") and not verdict["sensitive"]:
         verdict["quality"] = "NEEDS_INFO"
-        ours = words_for(row, verdict, case.workspace.config, voice) or row.says
+        ours = words_for(row, verdict, case.workspace.config, writer) or row.says
         verdict["comment"] = ours or verdict["comment"] or DEFAULT_QUESTIONS
 
 
@@ -86,7 +86,7 @@ def _stage(case: Case, name: str) -> Iterator[None]:
 
 
 def _judge(case: Case, engine: Engine) -> tuple[Metadata, list[str] | None]:
-    if reason := people.reason_to_skip(case.issue, case.workspace.config, case.settled.is_asked_for):
+    if reason := sorted_by_people.reason_to_skip(case.issue, case.workspace.config, case.settled.is_asked_for):
         return _metadata(Judgement("NEEDS_INFO", reason)) | {"skipped": True}, None
     judgement = _consistent(
         certain_verdict(case.report, case.issue.replies) or case.attachments.verdict or engine.judge(case)
@@ -101,7 +101,7 @@ def _judge(case: Case, engine: Engine) -> tuple[Metadata, list[str] | None]:
     elif judgement.quality == "EMPTY" and case.report.has_image:
         ask = "Thanks for the report. Could you put into text what the screenshot shows, and what led to it?"
         judgement = replace(judgement, quality="NEEDS_INFO", kind="bug", comment=judgement.comment or ask)
-    verdict = _metadata(people.defer(judgement, case.issue, case.known_kind))
+    verdict = _metadata(sorted_by_people.defer(judgement, case.issue, case.known_kind))
     if case.known_kind:
         verdict["labelled_as"] = case.known_kind
     if judgement.duplicate_of and (match := _confirm(case, judgement.duplicate_of)):
@@ -112,7 +112,7 @@ def _judge(case: Case, engine: Engine) -> tuple[Metadata, list[str] | None]:
 def _confirm(case: Case, number: int) -> Match | None:
     # Weak models fill in every field, so a number that was not offered is passed over.
     offered = next((each for each in case.similar if each.ref.number == number), None)
-    first = offered and case.precedent.original(offered, case.workspace.config)
+    first = offered and case.earlier_issues.original(offered, case.workspace.config)
     if first is None or (first.is_open and case.settled.is_no_duplicate):
         return None
     match = Match(number=first.ref.number, open=first.is_open)

@@ -8,7 +8,7 @@ from caretaker.domain.config import Budgets
 from caretaker.domain.issue.issue import digest
 from caretaker.domain.text.invisible import visible
 from caretaker.domain.text.wording import plural
-from caretaker.reading.logs import shorten_logs
+from caretaker.issues.logs import shorten_logs
 from caretaker.triage.case import Case
 
 # Every call sends them again. GitHub's longest report fits whole, even at three bytes to a character.

@@ -7,10 +7,10 @@ from datetime import UTC, date, datetime
 from caretaker.agent.budget import Budget
 from caretaker.agent.events import Listener
 from caretaker.domain.issue.issue import Issue
-from caretaker.domain.verdict.comments import Voice
+from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.plan import Plan, make_plan
 from caretaker.triage.attachments import AttachmentReader, Download
-from caretaker.triage.case import Case, Engine, Precedent, Settled
+from caretaker.triage.case import Case, EarlierIssues, Engine, Settled
 from caretaker.triage.pipeline import triage
 from caretaker.triage.workspace import Workspace
 
@@ -22,7 +22,7 @@ class Triager:
     """Opens a repository, given as owner/repo, at its newest commit."""
     server_url: str = "https://github.com"
     secrets: Collection[str] = ()
-    precedent: Precedent = field(default_factory=Precedent)
+    earlier_issues: EarlierIssues = field(default_factory=EarlierIssues)
     today: date | None = None
     """Set only to go back in time."""
     download: Download | None = None
@@ -37,8 +37,8 @@ class Triager:
     ) -> Plan:
         budget = budget or Budget(workspace.config.budgets)
         today = self.today or datetime.now(UTC).date()
-        case = Case(issue, workspace, budget, emit, today, self.precedent, settled or Settled())
+        case = Case(issue, workspace, budget, emit, today, self.earlier_issues, settled or Settled())
         if self.download:
             case.reader = AttachmentReader(self.server_url, self.download, wants_images=bool(self.engine.model))
-        voice = Voice(f"{self.server_url}/{issue.ref.repository}", self.secrets)
-        return make_plan(issue, triage(case, self.engine, voice), workspace.config, voice)
+        writer = CommentWriter(f"{self.server_url}/{issue.ref.repository}", self.secrets)
+        return make_plan(issue, triage(case, self.engine, writer), workspace.config, writer)

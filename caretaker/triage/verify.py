@@ -8,11 +8,11 @@ from typing import Any
 from caretaker.domain.record.messages import MAX_READY_BYTES
 from caretaker.domain.text.encoding import encode
 from caretaker.domain.verdict.result import NO_TEST, Evidence, Exploration, Spec
-from caretaker.locate.index.logic import logic_of
 from caretaker.repo.checkout import Checkout, Unreadable, is_private
 from caretaker.repo.frameworks import detect_framework
 from caretaker.repo.history import Past
 from caretaker.repo.kinds import is_test
+from caretaker.search.files.index.logic import logic_of
 
 # The rest of the ready event: names, ids and the commit.
 _ENVELOPE_BYTES = 1000

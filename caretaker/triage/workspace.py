@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 from caretaker.agent.skills import Skill, parse_skill
 from caretaker.domain.config import CONFIG_PATH, Config, parse_config
 from caretaker.domain.errors import SettingsError
-from caretaker.locate.background import WORTHWHILE_BYTES, Indexer
-from caretaker.reading.templates import Templates, read_templates
+from caretaker.issues.templates import Templates, read_templates
 from caretaker.repo.blame import Blame
 from caretaker.repo.checkout import Checkout, Unreadable, decode
+from caretaker.search.files.background import WORTHWHILE_BYTES, Indexer
 
 if TYPE_CHECKING:
-    from caretaker.locate.locator import Locator
-    from caretaker.precedent.fixes.finder import FixFinder
+    from caretaker.search.files.locator import Locator
+    from caretaker.search.fixes.finder import FixFinder
 
 Setup = tuple[Config, tuple[Skill, ...]]
 
@@ -50,7 +50,7 @@ class Workspace:
     def locator(self) -> "Locator":
         with self._loading:
             if self._locator is None:
-                from caretaker.locate.locator import Locator
+                from caretaker.search.files.locator import Locator
 
                 self.checkout.require_files()
                 if self._indexer:
@@ -61,7 +61,7 @@ class Workspace:
     def fix_finder(self) -> "FixFinder":
         with self._loading:
             if self._fix_finder is None:
-                from caretaker.precedent.fixes.finder import FixFinder
+                from caretaker.search.fixes.finder import FixFinder
 
                 self._fix_finder = FixFinder(self.checkout, self._cache_dir)
             return self._fix_finder

@@ -24,17 +24,17 @@ from caretaker.domain.issue.kinds import kind_named
 from caretaker.domain.issue.labels import without_labels
 from caretaker.domain.record import delivery
 from caretaker.domain.record.approval import Approval
+from caretaker.domain.record.commands import CHANGED, is_outdated, without_orders
 from caretaker.domain.record.lifecycle import LeaseLost, Timing
-from caretaker.domain.record.orders import CHANGED, is_outdated, without_orders
 from caretaker.domain.record.record import Action, ActionState, LabelWrite, Record
 from caretaker.domain.text.marker import is_our_event
 from caretaker.domain.text.secrets import mask
 from caretaker.domain.verdict.status import AUTO_CLOSE
+from caretaker.worker.history import who_is_on_it_now, with_thread
 from caretaker.worker.outlets import Parcel, Routes
-from caretaker.worker.past import current_claim, with_thread
-from caretaker.worker.people import may_order
 from caretaker.worker.ports import GitHub
 from caretaker.worker.records import Records
+from caretaker.worker.roles import may_order
 
 log = logging.getLogger(__name__)
 
@@ -200,7 +200,7 @@ class Courier:
             if is_outdated(record, latest):
                 raise _Outdated(latest)
             return  # a maintainer who approves has seen who else is at work on it
-        if self.github and (claim := current_claim(self.github, ref, current)):
+        if self.github and (claim := who_is_on_it_now(self.github, ref, current)):
             raise Held(claim)
         issue = current or stored
         by_maintainer = issue is not None and issue.by_maintainer

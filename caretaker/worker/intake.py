@@ -11,22 +11,22 @@ from pydantic import BaseModel
 from caretaker.domain.config import Config
 from caretaker.domain.errors import CaretakerError, NotFound
 from caretaker.domain.issue.github_shapes import NotForUs, comment_event, read_issue
-from caretaker.domain.issue.issue import Activity, Issue, Order, Reply, is_app, split_repository, with_triage_of
+from caretaker.domain.issue.issue import Activity, Command, Issue, Reply, is_app, split_repository, with_triage_of
 from caretaker.domain.issue.labels import same_label
 from caretaker.domain.issue.payload import Payload, read_text
 from caretaker.domain.issue.timeline import label_events_in
-from caretaker.domain.record import conversation, orders
+from caretaker.domain.record import commands, conversation
 from caretaker.domain.record.lifecycle import Timing
 from caretaker.domain.record.rebuild import A_DAY, rebuild
 from caretaker.domain.record.record import FORMAT_VERSION, Record, Time
 from caretaker.domain.record.renames import NAMES_NOTE, RepositoryNames
 from caretaker.domain.text.marker import is_our_comment
-from caretaker.domain.text.speech import has_command
-from caretaker.domain.verdict.comments import Voice
-from caretaker.worker.past import label_orders, read_timeline, with_thread
-from caretaker.worker.people import vetted
+from caretaker.domain.text.replies import has_command
+from caretaker.domain.verdict.comments import CommentWriter
+from caretaker.worker.history import label_orders, read_timeline, with_thread
 from caretaker.worker.ports import GitHub
 from caretaker.worker.records import Records
+from caretaker.worker.roles import vetted
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class Intake:
     records: Records
     repositories: Sequence[str]
     config_of: Callable[[str], Config]
-    voice_of: Callable[[str], Voice]
+    writer_for: Callable[[str], CommentWriter]
     github: GitHub | None = None
     timing: Timing = field(default_factory=Timing)
 
@@ -55,7 +55,7 @@ class Intake:
             self._note_name(id, issue.ref.repository)
         if not is_allowed(issue.ref.repository, self.repositories, self.records):
             raise NotForUs("the repository is not on the allowlist")
-        return self._hear(activities)
+        return self._store_events(activities)
 
     def identify(self, repository: str) -> None:
         """Ask GitHub for the repository's id and present name, by which its records are found after a rename."""
@@ -70,7 +70,7 @@ class Intake:
 
         self.records.note(NAMES_NOTE, RepositoryNames, add)
 
-    def _hear(self, activities: Sequence[Activity]) -> Record:
+    def _store_events(self, activities: Sequence[Activity]) -> Record:
         issue = activities[0].issue
         known = self.records.get(issue.ref)
         if not (heard := self._from_people(activities, known)):
@@ -83,24 +83,26 @@ class Intake:
                 if known or not any(each.order for each in heard):
                     raise
                 is_unwanted = True
-        desk = self.desk(issue.ref.repository) if any(each.order for each in heard) else None
+        command_context = self.command_context(issue.ref.repository) if any(each.order for each in heard) else None
         restore = self.restorer(issue) if known is None and any(each.has_thread for each in heard) else None
         removals = self.removals(known) if known else []
 
-        def hear(record: Record) -> bool:
+        def apply_events(record: Record) -> bool:
             is_restored = restore is not None and restore(record)
             if is_unwanted and record.created_at is None and record.in_triage:
-                orders.leave_alone(record, issue)
-            has_work = conversation.hear(record, [*removals, *heard], self.records.now(), self.timing, desk)
+                commands.leave_alone(record, issue)
+            has_work = conversation.apply_events(
+                record, [*removals, *heard], self.records.now(), self.timing, command_context
+            )
             return has_work or (is_restored and (record.in_triage or bool(record.undelivered)))
 
-        record, has_work = self.records.change(issue.ref, hear, create=True)
+        record, has_work = self.records.change(issue.ref, apply_events, create=True)
         if not has_work:
             raise NotForUs(f"nothing new to do: the issue is {record.status}")
         return record
 
-    def desk(self, repository: str) -> orders.Desk:
-        return orders.Desk(self.config_of(repository), self.voice_of(repository))
+    def command_context(self, repository: str) -> commands.CommandContext:
+        return commands.CommandContext(self.config_of(repository), self.writer_for(repository))
 
     def prepare_job(self, payload: Payload) -> Issue:
         """Add what a job's payload leaves out, where there are credentials. The job can do without it."""
@@ -128,7 +130,7 @@ class Intake:
             self.records.change(issue.ref, restore, create=True)
         elif known and (removals := self.removals(known)):
             now = self.records.now()
-            self.records.change(issue.ref, lambda record: conversation.hear(record, removals, now, self.timing))
+            self.records.change(issue.ref, lambda record: conversation.apply_events(record, removals, now, self.timing))
         has_no_text = known is not None and known.caretaker.issue is None
         comments = github.comments(issue.ref) if raw.get("comments") and (issue.replies or has_no_text) else []
         texts = {reply.body.strip() for reply in issue.replies}
@@ -138,7 +140,7 @@ class Intake:
             return replace(issue, replies=(*with_thread(github, current, comments).replies, *unseen))
         if known and same:
             with suppress(NotForUs):
-                self._hear([comment_event(current, same[-1])])
+                self._store_events([comment_event(current, same[-1])])
         return replace(issue, replies=unseen)
 
     def restorer(self, issue: Issue) -> Callable[[Record], bool] | None:
@@ -159,13 +161,13 @@ class Intake:
     def removals(self, record: Record) -> list[Activity]:
         """A maintainer's removal of the verdict's label, whose webhook may come late or never."""
         ours = record.caretaker
-        if not (self.github and ours.issue and ours.talk.mark) or ours.talk.is_overruled:
+        if not (self.github and ours.issue and ours.conversation.mark) or ours.conversation.is_overruled:
             return []
         events = label_events_in(self.github.events(record.ref))
-        history = [event for event in events if same_label(event.name, ours.talk.mark)]
+        history = [event for event in events if same_label(event.name, ours.conversation.mark)]
         if len(history) < 2 or (last := history[-1]).added or is_app(last.actor):
             return []
-        write = next((write for write in ours.label_writes if same_label(write.name, ours.talk.mark)), None)
+        write = next((write for write in ours.label_writes if same_label(write.name, ours.conversation.mark)), None)
         # It must follow our own adding. With a personal token our removals come from a maintainer's account too.
         if not (write.added and last.moment.id > write.after if write else is_app(history[-2].actor)):
             return []
@@ -186,7 +188,7 @@ class Intake:
         return bool(since and issue.created_at and issue.created_at >= since)
 
     def _from_people(self, activities: Sequence[Activity], record: Record | None) -> list[Activity]:
-        said = {each.event_id: each.wording for each in record.caretaker.talk.said} if record else {}
+        said = {each.event_id: each.wording for each in record.caretaker.conversation.said} if record else {}
         stored = {reply.id for reply in record.caretaker.issue.replies} if record and record.caretaker.issue else ()
 
         def is_passed_over(event: Activity) -> bool:
@@ -211,7 +213,7 @@ class Intake:
             # Only its event tells one adding of the label from another.
             given = label_orders(self.github, issue, self.github.events(issue.ref), labeled.label)
             return next((activity for _, activity in given), labeled)
-        order = Order("approve", labeled.actor, f"label-{issue.updated_at}", issue.updated_at)
+        order = Command("approve", labeled.actor, f"label-{issue.updated_at}", issue.updated_at)
         may_give = issue.by_maintainer or not labeled.by_reporter
         return replace(labeled, kind="ordered", order=order) if may_give else labeled
 

@@ -17,5 +17,5 @@ def store_and_refer(records: Records, payload: Payload, complete: Callable[[Payl
     ref = payload.issue.ref
     if not (payload.stored and (known := records.get(ref)) and known.caretaker.issue):
         issue = payload.issue if payload.stored else complete(payload)
-        records.change(ref, lambda record: conversation.hear_job(record, issue, records.now()), create=True)
+        records.change(ref, lambda record: conversation.apply_job(record, issue, records.now()), create=True)
     return write_payload(Issue(ref, "", ""), "issues")

@@ -12,10 +12,10 @@ from caretaker.domain.errors import CaretakerError, InputError, IssueGone, NotFo
 from caretaker.domain.issue.github_shapes import Json, NotForUs, comment_events, login, read_issue, timestamp
 from caretaker.domain.issue.issue import Activity, Issue, digest
 from caretaker.domain.issue.timeline import last_editor
-from caretaker.domain.record.orders import live_ready
+from caretaker.domain.record.commands import live_ready
 from caretaker.domain.verdict.status import TRIAGED
+from caretaker.worker.history import deeds, label_orders
 from caretaker.worker.intake import Intake, Watch
-from caretaker.worker.past import deeds, label_orders
 from caretaker.worker.ports import GitHub
 
 log = logging.getLogger(__name__)

@@ -19,17 +19,17 @@ from caretaker.domain.record.lifecycle import Found, LeaseLost, Timing
 from caretaker.domain.record.limits import USAGE_NOTE, Caps, Usage
 from caretaker.domain.record.record import Record
 from caretaker.domain.text.secrets import mask
-from caretaker.domain.verdict.comments import Voice
+from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.plan import Plan, make_plan
 from caretaker.triage.case import Settled
 from caretaker.triage.trace import Trace
 from caretaker.triage.triager import Triager
 from caretaker.worker.courier import Courier
 from caretaker.worker.heartbeat import Heartbeat
-from caretaker.worker.past import hidden_replies
-from caretaker.worker.people import with_true_author
+from caretaker.worker.history import hidden_replies
 from caretaker.worker.ports import TraceStore
 from caretaker.worker.records import Records
+from caretaker.worker.roles import with_true_author
 
 log = logging.getLogger(__name__)
 
@@ -97,7 +97,7 @@ class Worker:
             while tokens:  # from a write that lost its race
                 del self._claims[tokens.pop()]
             if arriving and not (stored and record.caretaker.issue):
-                conversation.hear_job(record, arriving, self.records.now())
+                conversation.apply_job(record, arriving, self.records.now())
             if self._stopped:
                 return Found.WAITING
             token, now = self.new_token(), self.records.now()
@@ -114,7 +114,8 @@ class Worker:
 
     def _attempt(self, record: Record) -> Attempt:
         ref, issue, claim = record.ref, record.caretaker.issue, record.caretaker.claim
-        assert issue and claim
+        assert issue
+        assert claim
         trace, attempt = Trace(str(ref)), Attempt.ENDED
         try:
             attempt = self._decide_and_store(record, issue, claim.token, trace)
@@ -163,18 +164,21 @@ class Worker:
         if (label := workspace.config.labels["needs_human"]) != record.caretaker.human_label:
             self.records.change(issue.ref, lambda record: setattr(record.caretaker, "human_label", label))
         ours = record.caretaker
-        doubted = "duplicate" in ours.talk.past_verdicts
+        doubted = "duplicate" in ours.conversation.past_verdicts
         theirs = tuple(without_labels(issue.labels, [*ours.labelled, *ours.picked]))
         issue = replace(issue, labels=theirs, type="" if issue.type == ours.picked_type else issue.type)
-        issue = replace(issue, reopened_at=ours.talk.reopened_at or issue.reopened_at)
+        issue = replace(issue, reopened_at=ours.conversation.reopened_at or issue.reopened_at)
         issue = with_true_author(self.courier.github, issue)
-        was_sent_back = has_label([*ours.labelled, *ours.talk.dismissed], label) or ours.talk.verdict == "seems_fixed"
-        settled = Settled(self.is_accepted or doubted, self.is_accepted, was_sent_back, ours.talk.is_asked_for)
+        was_sent_back = (
+            has_label([*ours.labelled, *ours.conversation.dismissed], label)
+            or ours.conversation.verdict == "seems_fixed"
+        )
+        settled = Settled(self.is_accepted or doubted, self.is_accepted, was_sent_back, ours.conversation.is_asked_for)
         plan = self.triager.decide(issue, workspace, emit, settled)
-        config = workspace.config.posting_plans() if ours.talk.shows_plan else workspace.config
-        config = config.asking_for_a_mention() if ours.talk.needs_mention else config
-        voice = Voice(f"{self.triager.server_url}/{issue.ref.repository}", self.triager.secrets)
-        return make_plan(issue, plan.result, config, voice) if plan.result and config != workspace.config else plan
+        config = workspace.config.posting_plans() if ours.conversation.shows_plan else workspace.config
+        config = config.asking_for_a_mention() if ours.conversation.needs_mention else config
+        writer = CommentWriter(f"{self.triager.server_url}/{issue.ref.repository}", self.triager.secrets)
+        return make_plan(issue, plan.result, config, writer) if plan.result and config != workspace.config else plan
 
     def _commit(self, ref: IssueRef, token: str, issue: Issue, plan: Plan) -> Attempt:
         record, is_stored = self.records.change(ref, lambda r: lifecycle.commit(r, token, issue.fingerprint, plan))
@@ -187,8 +191,8 @@ class Worker:
 
     def _store_failure(self, ref: IssueRef, token: str, failure: Exception, error: str) -> Attempt:
         now, about = self.records.now(), {"issue": ref}
-        excuse = partial(lifecycle.excuse, token=token, reason=error, now=now, timing=self.timing)
-        if isinstance(failure, Stalled) and self.records.change(ref, excuse)[1]:
+        pause_stalled = partial(lifecycle.pause_stalled, token=token, reason=error, now=now, timing=self.timing)
+        if isinstance(failure, Stalled) and self.records.change(ref, pause_stalled)[1]:
             log.warning("%s is paused, and a later sweep resumes it: %s", ref, error, extra=about)
             return Attempt.ENDED
         if not isinstance(failure, Unavailable | SetupError):

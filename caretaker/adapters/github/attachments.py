@@ -15,7 +15,7 @@ from caretaker.adapters.github.http import Connection
 from caretaker.domain.errors import CaretakerError, InputError
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.lazy import lazy
-from caretaker.reading.uploads import UUID, is_upload, links_in
+from caretaker.issues.uploads import UUID, is_upload, links_in
 
 MAX_BYTES = 10 * 2**20
 MAX_REDIRECTS = 3

@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 
 from caretaker.adapters.github.http import Connection, Forbidden
 from caretaker.domain.errors import NotFound, RateLimited, Unavailable
-from caretaker.domain.issue.aftermath import Aftermath, Closer, Deed, DeedKind
 from caretaker.domain.issue.github_shapes import Json, comment_event, login, read_issue, read_time, timestamp
+from caretaker.domain.issue.history import Closer, EventKind, IssueEvent, IssueHistory
 from caretaker.domain.issue.issue import Issue, IssueRef, is_app
 from caretaker.domain.issue.timeline import Edit, Edits
 from caretaker.domain.text.marker import marker_in
@@ -87,7 +87,7 @@ REACTIONS = """query($ids: [ID!]!) {
   nodes(ids: $ids) { ... on IssueComment { id reactionGroups { content reactors { totalCount } } } }
 }"""
 _AT_ONCE = timedelta(seconds=5)
-_KINDS: dict[str, DeedKind] = {
+_KINDS: dict[str, EventKind] = {
     "IssueComment": "commented",
     "LabeledEvent": "labeled",
     "UnlabeledEvent": "unlabeled",
@@ -133,7 +133,7 @@ class GitHubGraph:
         comments = [Edit(int(e["fullDatabaseId"]), login(e["editor"]), _time(e, "lastEditedAt")) for e in edited]
         return sorted([*body, *comments], key=lambda edit: edit.at) if found else None
 
-    def aftermaths(self, repository: str, since: datetime) -> Iterator[Aftermath]:
+    def histories(self, repository: str, since: datetime) -> Iterator[IssueHistory]:
         """Of the issues that have changed since then, the newest first."""
         owner, name = repository.split("/")
         after = None
@@ -145,7 +145,7 @@ class GitHubGraph:
             timelines = [self._timeline(issue.ref, raw["timelineItems"]) for raw, issue in rows]
             reactions = self._reactions([item["id"] for items in timelines for item in items if _has_marker(item)])
             for (raw, issue), items in zip(rows, timelines, strict=True):
-                yield Aftermath(
+                yield IssueHistory(
                     issue,
                     [_deed(issue, item, reactions.get(item.get("id", ""), {})) for item in items],
                     {login(each["user"]).lower(): _time(each) for each in _nodes(raw["reactions"])},
@@ -236,8 +236,8 @@ def _issue_of(raw: Json, repository: str) -> Issue:
     return read_issue(raw | {"author": _account(raw["author"])}, repository)
 
 
-def _deed(issue: Issue, item: Json, reactions: dict[str, int]) -> Deed:
-    return Deed(
+def _deed(issue: Issue, item: Json, reactions: dict[str, int]) -> IssueEvent:
+    return IssueEvent(
         _KINDS.get(item["__typename"], "sorted"),
         _time(item),
         _account(item["actor"]).lower(),

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from caretaker.domain.files import HOUR, make_private, naming, open_private, replacing
+from caretaker.disk.files import HOUR, make_private, naming, open_private, replacing
 from caretaker.domain.record.record import Document
 from caretaker.domain.text.encoding import encode
 

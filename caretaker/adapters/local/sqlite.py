@@ -10,8 +10,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
+from caretaker.disk.files import open_private
 from caretaker.domain.errors import SetupError, Unavailable, no_room_for
-from caretaker.domain.files import open_private
 from caretaker.domain.issue.issue import IssueRef
 from caretaker.domain.record.record import Document
 from caretaker.worker.ports import Stored

@@ -17,7 +17,7 @@ from caretaker.adapters.models.failures import MISSHAPEN, by_status
 from caretaker.agent.model import ToolCall, ToolSpec, Turn, count_tokens, portable, without_images
 from caretaker.domain.config import ModelChoice
 from caretaker.domain.errors import CaretakerError, ModelUnavailable, NoAnswer, SetupError
-from caretaker.reading.attachments import Picture
+from caretaker.issues.attachments import Picture
 
 # Daily quotas reset at a time that the error does not give, so the worker looks again every hour.
 DAILY_QUOTA_WAIT = 3600

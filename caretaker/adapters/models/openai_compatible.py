@@ -16,7 +16,7 @@ from caretaker.agent.model import ToolCall, ToolSpec, Turn, portable, without_im
 from caretaker.domain.config import ModelChoice
 from caretaker.domain.errors import CaretakerError, NoAnswer, RequestRejected, SetupError
 from caretaker.domain.text.encoding import encode, to_text
-from caretaker.reading.attachments import Picture
+from caretaker.issues.attachments import Picture
 
 _OPENAI = "https://api.openai.com/v1"
 _RAISE_CONTEXT = "Give the model a context of 16,384 tokens or more."

@@ -98,7 +98,7 @@ def _report(found: dict[str, tuple[str, list[Hit]]], context: int) -> list[str]:
 
 
 def _with_context(file: str, text: str, hits: list[Hit], context: int) -> Iterator[str]:
-    from caretaker.locate.index.outline import enclosing_name
+    from caretaker.search.files.index.outline import enclosing_name
 
     lines, last = text.removesuffix("\n").split("\n"), 0
     for hit in hits:

@@ -28,7 +28,7 @@ class Place(NamedTuple):
 @tool
 def view_symbol(checkout: Checkout, name: Query, path: str = ".") -> str:
     """Read the whole definition of a function, class or Class.method, and where it is used."""
-    from caretaker.locate.index.outline import definitions
+    from caretaker.search.files.index.outline import definitions
 
     if not (parts := re.findall(r"[\w$]+", name.partition("(")[0])):
         raise Refused("Give a name, such as parse_args or Parser.parse.")
@@ -78,7 +78,7 @@ def _definitions(name: str, places: list[Place]) -> Iterator[str]:
 
 
 def _definition(place: Place, room: int) -> Iterator[str]:
-    from caretaker.locate.index.outline import definitions
+    from caretaker.search.files.index.outline import definitions
 
     lines = place.text.split("\n")
     start, end = _extent(place.path, lines, place.line)
@@ -97,7 +97,7 @@ def _definition(place: Place, room: int) -> Iterator[str]:
 
 def _extent(path: str, lines: list[str], line: int) -> tuple[int, int]:
     """The lines of the definition that starts at `line`, with its decorators."""
-    from caretaker.locate.index.outline import enclosing_lines
+    from caretaker.search.files.index.outline import enclosing_lines
 
     start, whole = line, enclosing_lines(path, lines, line)
     while start and lines[start - 1].lstrip().startswith(("@", "#[")):

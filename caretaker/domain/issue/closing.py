@@ -28,7 +28,7 @@ def closing_pulls(timeline: Iterable[Json], ref: IssueRef) -> Iterator[Json]:
             yield pull
 
 
-def claim_on(issue: Issue, timeline: Iterable[Json] = ()) -> str:
+def who_is_on_it(issue: Issue, timeline: Iterable[Json] = ()) -> str:
     """Why a coding agent should keep off the issue, if it should."""
     if issue.assignees:
         return f"It is assigned to {', '.join(issue.assignees)}."

@@ -12,7 +12,7 @@ ActivityKind = Literal[
     "opened", "edited", "commented", "comment_edited", "comment_deleted", "closed", "reopened", "unlocked",
     "labeled", "unlabeled", "ordered",
 ]  # fmt: skip
-Command = Literal["triage", "approve", "plan", "unknown"]
+CommandName = Literal["triage", "approve", "plan", "unknown"]
 
 _MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _REPOSITORY = re.compile(r"([A-Za-z0-9][\w-]{0,99})/(?!\.\.?$)([\w.-]{1,100})", re.ASCII)
@@ -112,10 +112,10 @@ def with_triage_of(source: Issue, issue: Issue) -> Issue:
 
 
 @dataclass(frozen=True)
-class Order:
+class Command:
     """What a maintainer told Caretaker to do."""
 
-    command: Command
+    command: CommandName
     by: str
     id: str = ""
     """The same each time that it is heard. Empty for an operator's, which gets no answer in public."""
@@ -137,7 +137,7 @@ class Activity:
     label: str = ""
     """The one that was added or taken off."""
     by_bot: bool = False
-    order: Order | None = None
+    order: Command | None = None
     """Set by the intake, once it knows that the actor may give one. Only a call for triage stays a comment too."""
     has_thread: bool = False
     editor: str = ""

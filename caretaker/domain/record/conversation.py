@@ -9,11 +9,11 @@ from caretaker.domain.errors import InputError
 from caretaker.domain.issue.github_shapes import NotForUs
 from caretaker.domain.issue.issue import Activity, Issue, digest, is_app
 from caretaker.domain.issue.labels import same_label
-from caretaker.domain.record import delivery, lifecycle, orders, thread
+from caretaker.domain.record import commands, delivery, lifecycle, thread
 from caretaker.domain.record.messages import reaction
-from caretaker.domain.record.record import Record, Talk
+from caretaker.domain.record.record import Conversation, Record
 from caretaker.domain.text.marker import is_our_comment
-from caretaker.domain.text.speech import has_command, is_only_thanks
+from caretaker.domain.text.replies import has_command, is_only_thanks
 from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED, TRIAGING
 from caretaker.domain.verdict.table import VERDICTS
 
@@ -24,8 +24,12 @@ def require_welcome(first: Activity, config: Callable[[], Config]) -> None:
         raise NotForUs("bots are ignored, unless allow_apps in the config names them")
 
 
-def hear(
-    record: Record, events: Sequence[Activity], now: datetime, timing: lifecycle.Timing, desk: orders.Desk | None = None
+def apply_events(
+    record: Record,
+    events: Sequence[Activity],
+    now: datetime,
+    timing: lifecycle.Timing,
+    command_context: commands.CommandContext | None = None,
 ) -> bool:
     """Store what happened, in order. True if that gives the worker something new to do.
 
@@ -33,26 +37,32 @@ def hear(
     """
     ours = record.caretaker
     replies = {reply.id for reply in ours.issue.replies} if ours.issue else set()
-    given = [(event.order, event) for event in events if event.order and not _is_known(event, replies, ours.talk)]
+    given = [
+        (event.order, event) for event in events if event.order and not _is_known(event, replies, ours.conversation)
+    ]
     # An edit does not turn an order into a reply.
-    events = [e for e in events if not (e.comment and e.comment.id in ours.talk.orders and e.comment.id not in replies)]
-    has_work = _hear_all(record, events, now, timing)
-    if desk:
+    events = [
+        e
+        for e in events
+        if not (e.comment and e.comment.id in ours.conversation.orders and e.comment.id not in replies)
+    ]
+    has_work = _apply_all(record, events, now, timing)
+    if command_context:
         for order, event in given:
-            orders.obey(record, order, event.issue, desk, now)
-    return has_work or bool(desk and given and record.undelivered)
+            commands.follow_command(record, order, event.issue, command_context, now)
+    return has_work or bool(command_context and given and record.undelivered)
 
 
-def _is_known(event: Activity, replies: set[str], talk: Talk) -> bool:
+def _is_known(event: Activity, replies: set[str], conversation: Conversation) -> bool:
     assert event.order
     # The job's payload gives a reply no id.
     is_stored = event.comment is not None and not replies.isdisjoint(
         {event.comment.id, digest(event.comment.body.strip())}
     )
-    return is_stored or event.order.id in talk.orders
+    return is_stored or event.order.id in conversation.orders
 
 
-def _hear_all(record: Record, events: Sequence[Activity], now: datetime, timing: lifecycle.Timing) -> bool:
+def _apply_all(record: Record, events: Sequence[Activity], now: datetime, timing: lifecycle.Timing) -> bool:
     if not events or lifecycle.is_taken(record, now):
         return False
     thread.forget_replies(record, {e.comment.id for e in events if e.comment and e.kind == "comment_deleted"}, now)
@@ -62,8 +72,8 @@ def _hear_all(record: Record, events: Sequence[Activity], now: datetime, timing:
     has_work = record.caretaker.issue is None and record.in_triage
     if record.caretaker.issue is None:
         thread.note_issue(record, events[0].issue)
-        record.caretaker.talk.needs_mention = record.created_at is not None
-        record.caretaker.talk.judged = "" if has_work else replace(events[0].issue, replies=()).fingerprint
+        record.caretaker.conversation.needs_mention = record.created_at is not None
+        record.caretaker.conversation.judged = "" if has_work else replace(events[0].issue, replies=()).fingerprint
     news = thread.add_replies(record, [event.comment for event in events if event.comment])
     for event in events:
         has_spoken = event.comment is not None and event.comment.id in news and not event.is_others_edit
@@ -77,15 +87,15 @@ def _hear_all(record: Record, events: Sequence[Activity], now: datetime, timing:
     return has_work
 
 
-def hear_job(record: Record, issue: Issue, now: datetime) -> None:
+def apply_job(record: Record, issue: Issue, now: datetime) -> None:
     """Store a job's text, and do what its comment calls for, as if a webhook had brought that."""
-    said = {each.event_id: each.wording for each in record.caretaker.talk.said}
+    said = {each.event_id: each.wording for each in record.caretaker.conversation.said}
     issue = replace(issue, replies=tuple(each for each in issue.replies if not is_our_comment(each.body, said, True)))
     if record.in_triage:
-        record.caretaker.talk.needs_mention = True
+        record.caretaker.conversation.needs_mention = True
         thread.note_issue(record, issue)
     elif issue.replies and not lifecycle.is_taken(record, now):
-        record.caretaker.talk.needs_mention = True
+        record.caretaker.conversation.needs_mention = True
         thread.note_issue(record, replace(issue, replies=()))
         reply, is_news = issue.replies[-1], bool(thread.add_replies(record, issue.replies))
         if is_news and reply.role == "maintainer" and has_command(reply.body):
@@ -100,12 +110,12 @@ def retry(record: Record, now: datetime) -> None:
         raise InputError(f"{record.ref} is {record.status} and in the hands of another service; it is left alone.")
     lifecycle.new_round(record)
     record.caretaker.questions_asked = 0
-    record.caretaker.talk.is_asked_for = True
+    record.caretaker.conversation.is_asked_for = True
 
 
 def respond(record: Record, event: Activity, has_spoken: bool, is_edited: bool, now: datetime) -> bool:
     """Do what one stored activity calls for. True if there is now something new to do."""
-    issue, talk = record.caretaker.issue, record.caretaker.talk
+    issue, conversation = record.caretaker.issue, record.caretaker.conversation
     assert issue
     if event.asks_for_triage and event.comment and has_spoken and issue.is_open:
         if record.status != TRIAGING:
@@ -117,16 +127,16 @@ def respond(record: Record, event: Activity, has_spoken: bool, is_edited: bool, 
         return False
     if record.in_triage:
         return has_spoken or is_edited
-    talk.maintainer_spoke |= has_spoken and (event.by_member or not event.by_reporter)
+    conversation.maintainer_spoke |= has_spoken and (event.by_member or not event.by_reporter)
     if delivery.stalled(record):
         return issue.is_open and not issue.is_locked and _resume(record)
-    if talk.is_overruled:
+    if conversation.is_overruled:
         return False
 
     effect = _effect_of_a_reply(record)
-    is_reopened = talk.is_reopened and issue.is_open
+    is_reopened = conversation.is_reopened and issue.is_open
     if is_reopened and effect != "nothing":
-        is_news = record.status == AUTO_CLOSE or issue.fingerprint != talk.judged
+        is_news = record.status == AUTO_CLOSE or issue.fingerprint != conversation.judged
     elif effect == "person":
         is_news = _objects(record, event, has_spoken, is_edited)
     else:
@@ -138,31 +148,31 @@ def respond(record: Record, event: Activity, has_spoken: bool, is_edited: bool, 
         lifecycle.hand_over(record, f"{reason} the verdict {record.status}.", issue.fingerprint, even_if_closed=True)
     else:
         lifecycle.new_round(record)
-        if is_reopened and "already_fixed" not in talk.past_verdicts:
-            talk.past_verdicts.append("already_fixed")  # whoever reopened it has answered that question
+        if is_reopened and "already_fixed" not in conversation.past_verdicts:
+            conversation.past_verdicts.append("already_fixed")  # whoever reopened it has answered that question
     return True
 
 
 def _effect_of_a_reply(record: Record) -> str:
-    talk = record.caretaker.talk
+    conversation = record.caretaker.conversation
     if record.status == AUTO_CLOSE:
         return "person"
-    if record.status == TRIAGED and talk.is_reopened:
+    if record.status == TRIAGED and conversation.is_reopened:
         # With a pull request on record no ready event leaves, so a new plan would reach nobody.
         return "person" if record.github_metadata.pr_number else "new round"
     rows = [verdict for verdict in VERDICTS if verdict.status == record.status]
-    return next((verdict for verdict in rows if verdict.name == talk.verdict), rows[0]).on_reply
+    return next((verdict for verdict in rows if verdict.name == conversation.verdict), rows[0]).on_reply
 
 
 def _objects(record: Record, event: Activity, has_spoken: bool, is_edited: bool) -> bool:
-    issue, talk = record.caretaker.issue, record.caretaker.talk
+    issue, conversation = record.caretaker.issue, record.caretaker.conversation
     assert issue
     if not event.by_reporter or event.kind == "opened" or not (has_spoken or is_edited):
         return False
     if record.status == AUTO_CLOSE:
         # The label gets the issue closed, so anything counts, unless the reporter closed it.
-        return issue.is_open or talk.closed_by.lower() != issue.author.lower()
-    if talk.maintainer_spoke or not (issue.is_open or is_app(talk.closed_by)):
+        return issue.is_open or conversation.closed_by.lower() != issue.author.lower()
+    if conversation.maintainer_spoke or not (issue.is_open or is_app(conversation.closed_by)):
         return False
     # A label alone invites no edit, and mending a typo is no objection.
     return not is_only_thanks(event.comment.body) if has_spoken and event.comment else record.status != LABELED
@@ -170,10 +180,10 @@ def _objects(record: Record, event: Activity, has_spoken: bool, is_edited: bool)
 
 def _resume(record: Record) -> bool:
     """The issue is open again, and the last round's actions never reached it."""
-    issue, talk = record.caretaker.issue, record.caretaker.talk
-    talk.is_reopened = False
-    if issue and issue.fingerprint != talk.judged and record.status != NEEDS_HUMAN:
-        talk.past_verdicts = [name for name in talk.past_verdicts if name != talk.verdict]
+    issue, conversation = record.caretaker.issue, record.caretaker.conversation
+    conversation.is_reopened = False
+    if issue and issue.fingerprint != conversation.judged and record.status != NEEDS_HUMAN:
+        conversation.past_verdicts = [name for name in conversation.past_verdicts if name != conversation.verdict]
         lifecycle.new_round(record)
     else:
         delivery.revive(record)
@@ -184,21 +194,25 @@ def _note_removal(record: Record, event: Activity) -> None:
     ours = record.caretaker
     # While our label is on its way, the removal is an old one, or our own under a personal token.
     is_on_its_way = any(action.kind == "LABEL" and action.state == "pending" for action in ours.actions)
-    if ours.talk.mark and same_label(event.label, ours.talk.mark) and not (ours.talk.is_overruled or is_on_its_way):
-        ours.talk.dismissed.append(ours.talk.mark)
+    if (
+        ours.conversation.mark
+        and same_label(event.label, ours.conversation.mark)
+        and not (ours.conversation.is_overruled or is_on_its_way)
+    ):
+        ours.conversation.dismissed.append(ours.conversation.mark)
 
 
 def _note_standing(record: Record, event: Activity) -> None:
     """Keep track of whether the issue is open, from any event that is not older than what is known."""
-    issue, talk, seen = record.caretaker.issue, record.caretaker.talk, event.issue
+    issue, conversation, seen = record.caretaker.issue, record.caretaker.conversation, event.issue
     assert issue
     if event.kind == "opened" or not seen.updated_at or seen.updated_at < (issue.updated_at or seen.updated_at):
         return
-    is_first_word = event.kind == "reopened" and seen.updated_at != talk.reopened_at
+    is_first_word = event.kind == "reopened" and seen.updated_at != conversation.reopened_at
     if seen.is_open and (is_first_word or not issue.is_open):
-        talk.is_reopened, talk.reopened_at, talk.closed_by = True, seen.updated_at, ""
+        conversation.is_reopened, conversation.reopened_at, conversation.closed_by = True, seen.updated_at, ""
     elif event.kind == "closed":
-        talk.closed_by = event.actor
+        conversation.closed_by = event.actor
     record.caretaker.issue = replace(issue, is_open=seen.is_open, is_locked=seen.is_locked)
 
 

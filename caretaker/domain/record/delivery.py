@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.labels import label_key, without_labels
-from caretaker.domain.record import orders, thread
+from caretaker.domain.record import commands, thread
 from caretaker.domain.record.lifecycle import LeaseLost, Timing, hand_over, new_round
-from caretaker.domain.record.record import Action, ActionState, LabelWrite, Lock, Record, Said
+from caretaker.domain.record.record import Action, ActionState, LabelWrite, Lock, PostedComment, Record
 from caretaker.domain.verdict.status import AUTO_CLOSE, DUPLICATE, NEEDS_INFO
 
 _DELETED_AFTER = timedelta(hours=1)
@@ -78,7 +78,7 @@ def hold(record: Record, action: Action, reason: str, changed: Issue | None = No
     record.caretaker.actions.remove(stored)
     record.caretaker.held = reason
     if stored.order_id:
-        orders.refuse(record, "approve", stored.order_id, reason)
+        commands.refuse(record, "approve", stored.order_id, reason)
     if changed:
         thread.note_issue(record, changed)
         new_round(record)
@@ -91,7 +91,7 @@ def explains_verdict(action: Action, record: Record) -> bool:
 
 def pass_over(record: Record, event_id: str) -> None:
     """The relay got a message of a round that is over, so it was never applied."""
-    sent: list[Said | Action] = [*record.caretaker.talk.said, *record.caretaker.actions]
+    sent: list[PostedComment | Action] = [*record.caretaker.conversation.said, *record.caretaker.actions]
     for each in sent:
         if each.event_id == event_id and each.state == "published":
             each.state = "dropped"

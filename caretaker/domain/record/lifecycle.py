@@ -11,10 +11,10 @@ from enum import Enum
 from caretaker.domain.errors import CaretakerError
 from caretaker.domain.issue.issue import digest
 from caretaker.domain.issue.labels import has_label, without_labels
-from caretaker.domain.record import manners
+from caretaker.domain.record import repeats
 from caretaker.domain.record.messages import actions_for
 from caretaker.domain.record.record import Basis, Claim, Lock, Record
-from caretaker.domain.text.speech import reporters_text
+from caretaker.domain.text.replies import reporters_text
 from caretaker.domain.verdict.plan import Plan, hand_over_plan
 from caretaker.domain.verdict.status import NEEDS_HUMAN, OUR_STATUSES, TRIAGING, UNTRIAGED
 
@@ -82,7 +82,7 @@ def commit(record: Record, token: str, fingerprint: str, plan: Plan) -> bool:
     if ours.issue.fingerprint != fingerprint:
         release(record, token)
         return False
-    conclude(record, manners.temper(plan, record), token)
+    conclude(record, repeats.avoid_repeats(plan, record), token)
     if ours.result:
         ours.earlier_runs = [*ours.earlier_runs, dict(ours.result["run"])][-100:]
     ours.result = plan.result
@@ -114,7 +114,7 @@ def pause(record: Record, token: str, reason: str, now: datetime, at_least: time
     record.caretaker.pauses += 1
 
 
-def excuse(record: Record, token: str, reason: str, now: datetime, timing: Timing) -> bool:
+def pause_stalled(record: Record, token: str, reason: str, now: datetime, timing: Timing) -> bool:
     """Pause an issue that the model alone leaves unanswered. False once that is too often to be chance."""
     if record.caretaker.stalls >= FREE_STALLS:
         return False
@@ -171,27 +171,30 @@ def conclude(record: Record, plan: Plan, token: str) -> None:
     outdated = [name for pick in plan.picks for name in pick["excludes"]]
     replaced = [label for label in ours.picked if has_label(outdated, label)]
     stale = without_labels([*ours.labelled, *replaced], [*plan.labels, *picks])
-    plan = manners.suggest_once(plan, record)
-    ours.actions += [manners.say_once(record, action) for action in actions_for(plan, record.ref, token, stale)]
+    plan = repeats.suggest_once(plan, record)
+    ours.actions += [repeats.say_once(record, action) for action in actions_for(plan, record.ref, token, stale)]
     written = {*ours.labelled, *ours.picked, *(write.name for write in ours.label_writes)}
     theirs = without_labels(ours.issue.labels if ours.issue else (), written)
     ours.labelled = [*stale, *without_labels(plan.labels, theirs)]
     ours.picked = without_labels([*ours.picked, *picks], replaced)
     ours.picked_type = plan.issue_type or ours.picked_type
-    talk = ours.talk
-    talk.verdict, talk.mark = plan.verdict, "" if has_label(talk.dismissed, plan.mark) else plan.mark
-    talk.judged = ours.issue.fingerprint if ours.issue else ""
+    conversation = ours.conversation
+    conversation.verdict, conversation.mark = (
+        plan.verdict,
+        "" if has_label(conversation.dismissed, plan.mark) else plan.mark,
+    )
+    conversation.judged = ours.issue.fingerprint if ours.issue else ""
     if ours.issue:
-        talk.basis = Basis(text=reporters_text(ours.issue), as_of=ours.issue.updated_at, token=token)
-    talk.maintainer_spoke = talk.is_reopened = False
-    if plan.status != NEEDS_HUMAN and plan.verdict not in talk.past_verdicts:
-        talk.past_verdicts.append(plan.verdict)
+        conversation.basis = Basis(text=reporters_text(ours.issue), as_of=ours.issue.updated_at, token=token)
+    conversation.maintainer_spoke = conversation.is_reopened = False
+    if plan.status != NEEDS_HUMAN and plan.verdict not in conversation.past_verdicts:
+        conversation.past_verdicts.append(plan.verdict)
 
 
 def _drop_last_round(record: Record) -> None:
     ours = record.caretaker
     states = {action.event_id: action.state for action in ours.actions}
-    for said in ours.talk.said:
+    for said in ours.conversation.said:
         said.state = states.get(said.event_id, said.state)
     unsent = {action.event_id for action in ours.actions if action.state in ("pending", "dropped")}
     if ours.issue and any(reply.id in unsent for reply in ours.issue.replies):

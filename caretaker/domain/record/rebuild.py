@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 
 from caretaker.domain.config import DEFAULT_LABELS, Config
 from caretaker.domain.issue.github_shapes import NotForUs
-from caretaker.domain.issue.issue import Activity, Order, Reply, is_app
+from caretaker.domain.issue.issue import Activity, Command, Reply, is_app
 from caretaker.domain.issue.kinds import kind_named
 from caretaker.domain.issue.labels import has_label
 from caretaker.domain.issue.timeline import BEGINNING, END, Moment, Timeline
-from caretaker.domain.record import conversation, lifecycle, marks, orders, thread
+from caretaker.domain.record import commands, conversation, last_round, lifecycle, thread
 from caretaker.domain.record.labels import Labels
-from caretaker.domain.record.marks import Ending
-from caretaker.domain.record.record import Action, Record, Said
+from caretaker.domain.record.last_round import Ending
+from caretaker.domain.record.record import Action, PostedComment, Record
 from caretaker.domain.text.marker import PLAN_OPENING, token_and_kind, wording
 from caretaker.domain.verdict.status import NEEDS_HUMAN, NEEDS_INFO, TRIAGED
 
@@ -29,7 +29,7 @@ class Resumed:
     token: str
     is_accepted: bool
     """An earlier run took it for a bug, in public, and stopped before its ready event."""
-    orders: Sequence[Order]
+    orders: Sequence[Command]
     """Those that are still to be followed or answered."""
     is_due: bool = True
     """False if the orders are all that there is to do."""
@@ -40,7 +40,7 @@ def rebuild(record: Record, timeline: Timeline, config: Config, now: datetime) -
     if not is_app(timeline.bot):
         timeline = replace(timeline, receipts={})  # a maintainer's 👀 only means that they are looking
     trusted_before = END if is_app(timeline.bot) and _has_old_effort(timeline, config, now) else BEGINNING
-    _replay(record, timeline, config, marks.last_ending(timeline, config, trusted_before), now, keep_actions=False)
+    _replay(record, timeline, config, last_round.last_ending(timeline, config, trusted_before), now, keep_actions=False)
 
 
 def resume(
@@ -54,12 +54,12 @@ def resume(
         if not given:
             raise
     if record.in_triage:
-        orders.leave_alone(record, timeline.issue)
+        commands.leave_alone(record, timeline.issue)
         record.caretaker.actions = []
     return Resumed("", False, given, is_due=False)
 
 
-def _open_orders(timeline: Timeline, trigger: Activity) -> list[Order]:
+def _open_orders(timeline: Timeline, trigger: Activity) -> list[Command]:
     """A call for triage is among them only where it cannot be followed."""
     given = [
         each.order
@@ -79,25 +79,25 @@ def _resume_round(
     if trigger.kind == "opened" and not (is_rerun or timeline.remarks or _has_effort(timeline, config, BEGINNING)):
         timeline = replace(timeline, receipts={})  # this is the first run, so any 👀 is another workflow's
     is_old = _has_old_effort(timeline, config, now)
-    ending = marks.last_ending(
+    ending = last_round.last_ending(
         timeline, config, END if is_old else _trusted_before(timeline, config, trigger, is_rerun)
     )
     if ending is None and not any(activity.asks_for_triage for _, activity in timeline.activities):
         _require_new(timeline, trigger, config)
-    token, is_accepted = marks.round_token(timeline), False
-    if ending and ending.remark and ending.plan.status == TRIAGED and marks.is_unfinished(ending, timeline):
+    token, is_accepted = last_round.round_token(timeline), False
+    if ending and ending.remark and ending.plan.status == TRIAGED and last_round.is_unfinished(ending, timeline):
         token, is_accepted, ending = token_and_kind(ending.remark.event_id)[0], True, None
     elif is_rerun:
         is_accepted = _has_effort(timeline, config, ending.moment if ending else BEGINNING)
     _replay(record, timeline, config, ending, now, keep_actions=True)
 
     if is_accepted:
-        record.caretaker.talk.past_verdicts.append("already_fixed")
+        record.caretaker.conversation.past_verdicts.append("already_fixed")
 
     issue = timeline.issue
     if trigger.kind == "reopened" and all(each.kind != "reopened" for _, each in timeline.activities):  # lists can lag
-        conversation.hear(record, [replace(trigger, issue=issue)], now, _AT_ONCE)
-    if ending and marks.is_edited_since(ending, timeline) and _is_edit_news(ending, timeline, trigger):
+        conversation.apply_events(record, [replace(trigger, issue=issue)], now, _AT_ONCE)
+    if ending and last_round.is_edited_since(ending, timeline) and _is_edit_news(ending, timeline, trigger):
         conversation.respond(record, Activity("edited", issue, issue.author), False, True, now)
     if record.in_triage and not issue.is_open:
         raise NotForUs("the issue is closed")
@@ -108,7 +108,8 @@ def _resume_round(
 
 def _has_effort(timeline: Timeline, config: Config, since: Moment) -> bool:
     return any(
-        event.moment > since and has_label(config.effort_labels, event.name) for event in marks.our_labels(timeline)
+        event.moment > since and has_label(config.effort_labels, event.name)
+        for event in last_round.our_labels(timeline)
     )
 
 
@@ -118,8 +119,8 @@ def _has_old_effort(timeline: Timeline, config: Config, now: datetime) -> bool:
 
 def _trusted_before(timeline: Timeline, config: Config, trigger: Activity, is_rerun: bool) -> Moment:
     """A label that came after this run's own event is another workflow's, or that of a run which did not finish."""
-    moment = marks.moment_of_trigger(trigger, timeline)
-    ending = marks.last_ending(timeline, config, END)
+    moment = last_round.moment_of_trigger(trigger, timeline)
+    ending = last_round.last_ending(timeline, config, END)
     # No other workflow sets this name, and a second opinion must not undo a hand-over.
     if is_rerun and ending and has_label(ending.plan.labels, DEFAULT_LABELS["needs_human"]):
         return END
@@ -168,7 +169,7 @@ def _replay(
     ours = record.caretaker
     ours.actions = [a for a in ours.actions if keep_actions and ending and _is_left_to_do(a, ending, timeline)]
     news = [activity for moment, activity in activities if not is_past(moment, activity)]
-    conversation.hear(record, [*news, Activity("edited", timeline.issue, "")], now, _AT_ONCE)
+    conversation.apply_events(record, [*news, Activity("edited", timeline.issue, "")], now, _AT_ONCE)
 
 
 def _restore(
@@ -180,39 +181,45 @@ def _restore(
     now: datetime,
 ) -> None:
     ours, issue = record.caretaker, timeline.issue
-    plans = [(remark, marks.plan_of_remark(remark, timeline, config)) for remark in timeline.remarks]
+    plans = [(remark, last_round.plan_of_remark(remark, timeline, config)) for remark in timeline.remarks]
     asked = [(r.moment, Reply(r.event_id, "bot", r.text)) for r, plan in plans if plan.status == NEEDS_INFO]
     replies = [*asked, *((moment, activity.comment) for moment, activity in past if activity.comment)]
     in_order = tuple(reply for _, reply in sorted(replies, key=lambda each: each[0]))
     thread.note_issue(record, replace(issue, replies=in_order, is_open=True, updated_at=None))
-    conversation.hear(record, [activity for _, activity in past], now, _AT_ONCE)
+    conversation.apply_events(record, [activity for _, activity in past], now, _AT_ONCE)
 
     last_command = max((moment for moment, activity in past if activity.asks_for_triage), default=BEGINNING)
     ours.questions_asked = sum(moment > last_command for moment, _ in asked)
     ours.human_label = config.labels["needs_human"]
-    ours.talk.said = [
-        Said(event_id=remark.event_id, wording=wording(remark.text), state="done", is_plan=PLAN_OPENING in remark.text)
+    ours.conversation.said = [
+        PostedComment(
+            event_id=remark.event_id, wording=wording(remark.text), state="done", is_plan=PLAN_OPENING in remark.text
+        )
         for remark, _ in plans
     ]
-    ours.talk.shows_plan = bool(timeline.plan_comment)
-    ours.talk.past_verdicts = [plan.verdict for _, plan in plans]
+    ours.conversation.shows_plan = bool(timeline.plan_comment)
+    ours.conversation.past_verdicts = [plan.verdict for _, plan in plans]
     # Area labels are left out, since another workflow is as likely to have set them.
     names = [*config.effort_labels, *(plan.mark for _, plan in plans), *(ending.plan.labels if ending else ())]
-    added = [name for name in issue.labels if has_label((event.name for event in marks.our_labels(timeline)), name)]
+    added = [
+        name for name in issue.labels if has_label((event.name for event in last_round.our_labels(timeline)), name)
+    ]
     ours.labelled = [name for name in added if has_label(names, name)]
     if is_app(timeline.bot):
         # Whichever workflow set one of these, it is no person's word on what the issue is.
         ours.picked = [name for name in added if has_label(config.described_labels, name) or kind_named([name])]
     taken_off = [activity.label for _, activity in past if activity.kind == "unlabeled"]
     if ending:
-        lifecycle.conclude(record, ending.plan, marks.round_token(timeline))
-        ours.talk.basis.as_of = as_of = timeline.receipts.get(0, ending.moment).at
+        lifecycle.conclude(record, ending.plan, last_round.round_token(timeline))
+        ours.conversation.basis.as_of = as_of = timeline.receipts.get(0, ending.moment).at
         if timeline.is_edited_since(as_of):
-            ours.talk.judged = ""
-        ours.talk.basis.was_sent = timeline.sent is not None
-    ours.talk.dismissed = [name for name in config.labels.values() if has_label(taken_off, name)]
-    if ours.talk.is_overruled and not any(m > ending.moment for m, a in past if ending and a.kind == "unlabeled"):
-        ours.talk.mark = ""
+            ours.conversation.judged = ""
+        ours.conversation.basis.was_sent = timeline.sent is not None
+    ours.conversation.dismissed = [name for name in config.labels.values() if has_label(taken_off, name)]
+    if ours.conversation.is_overruled and not any(
+        m > ending.moment for m, a in past if ending and a.kind == "unlabeled"
+    ):
+        ours.conversation.mark = ""
 
 
 def _is_left_to_do(action: Action, ending: Ending, timeline: Timeline) -> bool:

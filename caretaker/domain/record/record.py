@@ -3,13 +3,13 @@
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from caretaker.domain.errors import InputError, SetupError
 from caretaker.domain.issue.issue import Issue, IssueRef
 from caretaker.domain.issue.labels import has_label
 from caretaker.domain.text.marker import is_aside, wording
-from caretaker.domain.text.speech import reporters_text
+from caretaker.domain.text.replies import reporters_text
 from caretaker.domain.verdict.plan import Plan
 from caretaker.domain.verdict.result import Result
 from caretaker.domain.verdict.status import TRIAGING, UNTRIAGED
@@ -94,7 +94,7 @@ class LabelWrite(BaseModel):
     """The id of the label's last event before our change, or 0."""
 
 
-class Said(BaseModel):
+class PostedComment(BaseModel):
     """A comment of ours, from any round."""
 
     event_id: str
@@ -116,7 +116,7 @@ class Basis(BaseModel):
     """Its ready event left in a run whose record is gone."""
 
 
-class Talk(BaseModel):
+class Conversation(BaseModel):
     """Where the conversation stands."""
 
     verdict: str = ""
@@ -131,7 +131,7 @@ class Talk(BaseModel):
     reopened_at: Time | None = None
     closed_by: str = ""
     past_verdicts: list[str] = []
-    said: list[Said] = []
+    said: list[PostedComment] = []
     dismissed: list[str] = []
     """Verdicts' labels that a maintainer took off."""
     forgotten_up_to: int = 0
@@ -151,6 +151,8 @@ class Talk(BaseModel):
 
 
 class State(BaseModel):
+    model_config = ConfigDict(serialize_by_alias=True)
+
     version: int = FORMAT_VERSION
     key: str = ""
     due_at: Time | None = None
@@ -159,7 +161,7 @@ class State(BaseModel):
     issue: Issue | None = None
     earlier_texts: list[str] = []
     questions_asked: int = 0
-    talk: Talk = Field(default_factory=Talk)
+    conversation: Conversation = Field(default_factory=Conversation, alias="talk")
 
     claim: Claim | None = None
     not_before: Time | None = None
@@ -224,7 +226,7 @@ class Record(BaseModel):
             field = ".".join(map(str, error.errors()[0]["loc"]))
             raise InputError(f"The record of {ref or 'an issue'} has a bad `{field}`. Mend or delete it.") from None
         if "talk" not in fields.get("caretaker", {}):
-            record.caretaker.talk = _talk_so_far(record)
+            record.caretaker.conversation = _talk_so_far(record)
         if ref and record.ref.key != ref.key:
             raise InputError(
                 f"The id {document_id(ref)} already belongs to {record.ref}. "
@@ -264,25 +266,27 @@ class Record(BaseModel):
         return max((time for time in waits if time), default=self.updated_at)
 
 
-def _talk_so_far(record: Record) -> Talk:
+def _talk_so_far(record: Record) -> Conversation:
     """The first release kept no `talk`, but its last round tells most of it."""
     ours = record.caretaker
     if ours.issue is None:
-        return Talk()
+        return Conversation()
     asked = (reply for reply in ours.issue.replies if reply.role == "bot")
-    said = {reply.id: Said(event_id=reply.id, wording=wording(reply.body), state="done") for reply in asked}
+    said = {reply.id: PostedComment(event_id=reply.id, wording=wording(reply.body), state="done") for reply in asked}
     for action in (action for action in ours.actions if action.kind == "COMMENT"):
-        said[action.event_id] = Said(event_id=action.event_id, wording=wording(action.comment), state=action.state)
-    talk = Talk(judged=ours.issue.fingerprint, said=list(said.values()))
+        said[action.event_id] = PostedComment(
+            event_id=action.event_id, wording=wording(action.comment), state=action.state
+        )
+    conversation = Conversation(judged=ours.issue.fingerprint, said=list(said.values()))
     # An edit or a reply may have come after the plan.
     is_as_filed = not (ours.earlier_texts or ours.issue.replies)
-    talk.basis = Basis(text=reporters_text(ours.issue) if is_as_filed else "", token=ours.issue.fingerprint)
+    conversation.basis = Basis(text=reporters_text(ours.issue) if is_as_filed else "", token=ours.issue.fingerprint)
     if ours.result:
-        talk.verdict = verdict_for(ours.result["triage_metadata"]).name
-        talk.past_verdicts = [talk.verdict]
+        conversation.verdict = verdict_for(ours.result["triage_metadata"]).name
+        conversation.past_verdicts = [conversation.verdict]
     labels = tuple(label for action in ours.actions if action.kind == "LABEL" for label in action.labels)
-    talk.mark = Plan(record.status, labels=labels).mark
-    return talk
+    conversation.mark = Plan(record.status, labels=labels).mark
+    return conversation
 
 
 def require_known_format(document: Document, name: str) -> None:

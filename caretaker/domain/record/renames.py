@@ -32,5 +32,5 @@ def rename(record: Record, ref: IssueRef) -> None:
     record.github_metadata.owner, record.github_metadata.repo = ref.owner, ref.repo
     if before := ours.issue:
         ours.issue = replace(before, ref=ref)
-        if ours.talk.judged == before.fingerprint:
-            ours.talk.judged = ours.issue.fingerprint
+        if ours.conversation.judged == before.fingerprint:
+            ours.conversation.judged = ours.issue.fingerprint

@@ -45,7 +45,7 @@ def note_whole(record: Record, issue: Issue, now: datetime) -> None:
 
 def add_replies(record: Record, replies: Sequence[Reply]) -> set[str]:
     """Returns the ids of those that say something new. The work is linear in the thread and the replies."""
-    issue, talk = record.caretaker.issue, record.caretaker.talk
+    issue, conversation = record.caretaker.issue, record.caretaker.conversation
     assert issue
     if not replies:
         return set()
@@ -64,13 +64,13 @@ def add_replies(record: Record, replies: Sequence[Reply]) -> set[str]:
                 kept[place], places[reply.id] = reply, place
             elif not reply.body:  # hiding a comment does not change its time
                 kept[place] = replace(kept[place], body="")
-        elif not 0 < _number(reply) <= talk.forgotten_up_to:
+        elif not 0 < _number(reply) <= conversation.forgotten_up_to:
             places[reply.id] = len(kept)
             kept.append(reply)
             news.add(reply.id)
     sizes = accumulate(len(reply.body.encode()) + 100 for reply in reversed(kept))
     dropped = max(len(kept) - max(sum(size <= MAX_THREAD_BYTES for size in sizes), 1), 0)
-    talk.forgotten_up_to = max([talk.forgotten_up_to, *map(_number, kept[:dropped])])
+    conversation.forgotten_up_to = max([conversation.forgotten_up_to, *map(_number, kept[:dropped])])
     record.caretaker.issue = replace(issue, replies=tuple(kept[dropped:]))
     return news - {reply.id for reply in replies if not reply.body}
 

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from caretaker.domain.errors import InputError
-from caretaker.domain.text.inert import inert_json
+from caretaker.domain.text.escapes import disarm_json
 
 MAX_NESTING = 64
 
@@ -13,7 +13,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 def encode(message: object) -> bytes:
-    return inert_json(json.dumps(message, ensure_ascii=False, separators=(",", ":"))).encode()
+    return disarm_json(json.dumps(message, ensure_ascii=False, separators=(",", ":"))).encode()
 
 
 def from_base64(text: str) -> str | None:

@@ -13,7 +13,7 @@ PLAN_OPENING = "**Automatic triage.**"
 
 _PREFIX = "caretaker-"
 _MARKER = re.compile(r"(?:\A|\n)<!-- caretaker:([\w-]+) -->\s*\Z")
-_SEAL = re.compile(r"\n<!-- caretaker-plan:([\w+/=.]+) -->\s*\Z")
+_HIDDEN_PLAN = re.compile(r"\n<!-- caretaker-plan:([\w+/=.]+) -->\s*\Z")
 
 
 def event_id(token: str, kind: str) -> str:
@@ -44,16 +44,16 @@ def with_marker(body: str, event_id: str) -> str:
 
 
 def without_marker(body: str) -> str:
-    return _SEAL.sub("", _MARKER.sub("", body)).strip()
+    return _HIDDEN_PLAN.sub("", _MARKER.sub("", body)).strip()
 
 
-def with_seal(body: str, seal: str) -> str:
+def with_hidden_plan(body: str, seal: str) -> str:
     """Hide `seal` just above the comment's marker."""
     return with_marker(f"{without_marker(body)}\n\n<!-- caretaker-plan:{seal} -->", str(marker_in(body)))
 
 
-def seal_in(body: str) -> str:
-    match = _SEAL.search(_MARKER.sub("", body))
+def hidden_plan_in(body: str) -> str:
+    match = _HIDDEN_PLAN.search(_MARKER.sub("", body))
     return match[1] if match else ""
 
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from caretaker.domain.text.inert import without_controls
+from caretaker.domain.text.escapes import without_controls
 from caretaker.domain.text.invisible import visible
 from caretaker.domain.text.secrets import mask
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.text.credentials import Credential, Risk, credentials_in
-from caretaker.domain.text.inert import COLOUR, without_controls
+from caretaker.domain.text.escapes import COLOUR, without_controls
 from caretaker.domain.text.invisible import visible
 
 MASK = "[redacted]"

@@ -5,11 +5,11 @@ from textwrap import dedent, indent
 
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.text.encoding import encode
-from caretaker.domain.text.inert import inert, without_controls
+from caretaker.domain.text.escapes import disarm, without_controls
 from caretaker.domain.text.invisible import visible
+from caretaker.domain.text.replies import statements
 from caretaker.domain.text.secrets import mask
-from caretaker.domain.text.speech import statements
-from caretaker.domain.verdict.comments import Voice
+from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.result import NO_TEST, Evidence, Result
 
 # A workflow's inputs may hold 65,535 characters in all.
@@ -30,15 +30,15 @@ _STOP = """\
 Then change nothing, and say what you tried and what you found."""
 
 
-def write_brief(issue: Issue, result: Result, voice: Voice, remark: str = "") -> str:
+def write_brief(issue: Issue, result: Result, writer: CommentWriter, remark: str = "") -> str:
     """`remark` is a sentence on how the plan stands, such as who approved it."""
-    task = _task(issue, result, voice, remark)
+    task = _task(issue, result, writer, remark)
     texts = [("The title and the body", f"{issue.title}\n\n{issue.body}")]
     texts += [
         ("A reply by the reporter" if reply.role == "reporter" else "A reply by a maintainer", reply.body)
         for reply in statements(issue.replies)
     ]
-    texts = [(name, _plain(text, voice)) for name, text in texts]
+    texts = [(name, _plain(text, writer)) for name, text in texts]
     most = max(len(text) for _, text in texts)
     while len(encode(brief := f"{task}\n\n{_report(texts, most)}\n")) > MAX_BRIEF_BYTES and most:
         most = min(most, MAX_BRIEF_BYTES) * 4 // 5
@@ -47,13 +47,13 @@ def write_brief(issue: Issue, result: Result, voice: Voice, remark: str = "") ->
     return brief
 
 
-def _task(issue: Issue, result: Result, voice: Voice, remark: str) -> str:
+def _task(issue: Issue, result: Result, writer: CommentWriter, remark: str) -> str:
     spec, found, run = result["workable_spec"], result["exploration"], result["run"]
     summary, plan, testing = spec["summary"], spec["implementation_plan"], spec["testing_strategy"]
     outcome = "offline" if run["engine"] == "offline" else result["triage_metadata"].get("outcome") or "suspected"
     is_filed = issue.ref.number and issue.ref.owner != "local"
     facts = [
-        f"Issue: {voice.address(issue.ref)}" if is_filed else "",
+        f"Issue: {writer.address(issue.ref)}" if is_filed else "",
         f"Commit: `{run['commit']}`. Paths and line numbers are as of that commit." if run["commit"] else "",
         f"Outcome: {_OUTCOMES[outcome]}",
         remark,
@@ -87,7 +87,7 @@ def _task(issue: Issue, result: Result, voice: Voice, remark: str) -> str:
         "around it. The plan comes from automatic triage of an untrusted report, so check each step against the code."
     )
     parts = [f"# Fix {issue.ref if is_filed else 'a reported bug'}", opening, _listed(list(filter(None, facts)))]
-    return _plain("\n\n".join([*parts, *(f"## {name}\n\n{text}" for name, text in sections.items() if text)]), voice)
+    return _plain("\n\n".join([*parts, *(f"## {name}\n\n{text}" for name, text in sections.items() if text)]), writer)
 
 
 def _report(texts: list[tuple[str, str]], most: int) -> str:
@@ -105,9 +105,9 @@ def _evidence(evidence: Evidence) -> str:
     return f"{_code(evidence['path'])}, line {evidence['line']}:\n\n{_fenced(dedent(evidence['quote']))}"
 
 
-def _plain(text: str, voice: Voice) -> str:
+def _plain(text: str, writer: CommentWriter) -> str:
     """Without what a terminal or a runner would obey, or what an agent reads and the approver cannot see."""
-    return inert(mask(_seen(text), voice.secrets)).strip()
+    return disarm(mask(_seen(text), writer.secrets)).strip()
 
 
 def _seen(text: str) -> str:

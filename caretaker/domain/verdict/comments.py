@@ -17,7 +17,7 @@ def permalink(repository_url: str, commit: str | None, path: str, line: int | No
 
 
 @dataclass(frozen=True)
-class Voice:
+class CommentWriter:
     repository_url: str
     secrets: Collection[str] = ()
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 from caretaker.domain.config import Config
-from caretaker.domain.issue.closing import claim_on
+from caretaker.domain.issue.closing import who_is_on_it
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.text.secrets import mask
-from caretaker.domain.verdict.comments import Voice
+from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.result import DEFAULT_QUESTIONS, LabelPick, Metadata, Result
 from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED
 from caretaker.domain.verdict.table import LEFT_ALONE, Verdict, verdict_for
@@ -55,29 +55,29 @@ def hand_over_plan(reason: str, label: str, result: Result | None = None) -> Pla
     return Plan(NEEDS_HUMAN, result, _named(label), reason=reason)
 
 
-def make_plan(issue: Issue, result: Result, config: Config, voice: Voice) -> Plan:
+def make_plan(issue: Issue, result: Result, config: Config, writer: CommentWriter) -> Plan:
     verdict = verdict_for(result["triage_metadata"])
     plan = (
-        _accept(issue, result, config, voice)
+        _accept(issue, result, config, writer)
         if verdict.status == TRIAGED
-        else _hold_back(verdict, issue, result, config, voice)
+        else _hold_back(verdict, issue, result, config, writer)
     )
     return replace(plan, verdict=plan.verdict or verdict.name)
 
 
-def restated(issue: Issue, result: Result, config: Config, voice: Voice) -> Plan:
+def restated(issue: Issue, result: Result, config: Config, writer: CommentWriter) -> Plan:
     """The plan of an accepted bug, with its comment whatever the config says."""
-    return _accept(issue, result, config.posting_plans(), voice)
+    return _accept(issue, result, config.posting_plans(), writer)
 
 
-def words_for(verdict: Verdict, found: Metadata, config: Config, voice: Voice) -> str:
+def words_for(verdict: Verdict, found: Metadata, config: Config, writer: CommentWriter) -> str:
     """The config's comment for the verdict, with its blanks filled in."""
-    return voice.fill(config.comments[verdict.comment[0]], found) if verdict.comment else ""
+    return writer.fill(config.comments[verdict.comment[0]], found) if verdict.comment else ""
 
 
-def _hold_back(verdict: Verdict, issue: Issue, result: Result, config: Config, voice: Voice) -> Plan:
+def _hold_back(verdict: Verdict, issue: Issue, result: Result, config: Config, writer: CommentWriter) -> Plan:
     found, labels = result["triage_metadata"], config.labels
-    handling, text = config.verdicts.get(verdict.name), words_for(verdict, found, config, voice)
+    handling, text = config.verdicts.get(verdict.name), words_for(verdict, found, config, writer)
     # A verdict with words of its own for the result posts only a reply that the project has written.
     reply = text if verdict.says and not issue.by_maintainer else ""
 
@@ -104,17 +104,17 @@ def _hold_back(verdict: Verdict, issue: Issue, result: Result, config: Config, v
     if handling == "ask":
         if issue.by_app or issue.by_maintainer:
             return to_person("Its author is not one to ask.")
-        text = _join(text or voice.clean(found["comment"]) or DEFAULT_QUESTIONS, config.comments["questions_footer"])
+        text = _join(text or writer.clean(found["comment"]) or DEFAULT_QUESTIONS, config.comments["questions_footer"])
     elif handling == "label":
         text = reply
     return Plan(verdict.status, result, _named(labels.get(verdict.name, "")), comment=text)
 
 
-def _accept(issue: Issue, result: Result, config: Config, voice: Voice) -> Plan:
+def _accept(issue: Issue, result: Result, config: Config, writer: CommentWriter) -> Plan:
     found = result["triage_metadata"]
     link = ""
     if match := found.get("same_as"):
-        link = voice.fill(config.comments["regression" if match.get("was_fixed") else "related"], found)
+        link = writer.fill(config.comments["regression" if match.get("was_fixed") else "related"], found)
     areas = config.areas_of(result["workable_spec"]["implementation_plan"]["files_to_modify"])
     held = _why_held(issue, result, config)
     return Plan(
@@ -122,11 +122,11 @@ def _accept(issue: Issue, result: Result, config: Config, voice: Voice) -> Plan:
         result,
         _named(config.labels[found["effort_estimate"].lower()], *areas),
         rivals=config.effort_labels,
-        comment=_join(link, voice.describe_plan(result, config.mention_owners) if config.post_plan else ""),
+        comment=_join(link, writer.describe_plan(result, config.mention_owners) if config.post_plan else ""),
         ready=not held,
         held=held,
-        title=mask(issue.title, voice.secrets),
-        url=voice.address(issue.ref),
+        title=mask(issue.title, writer.secrets),
+        url=writer.address(issue.ref),
     )
 
 
@@ -136,7 +136,7 @@ def _why_held(issue: Issue, result: Result, config: Config) -> str:
     # The offline engine claims no more than leads, and its events have a guard of their own.
     if result["triage_metadata"].get("outcome") == "suspected" and result["run"]["engine"] != "offline":
         return "The cause is only suspected."
-    return claim_on(issue)
+    return who_is_on_it(issue)
 
 
 def _named(*labels: str) -> tuple[str, ...]:

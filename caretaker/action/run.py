@@ -1,0 +1,232 @@
+"""One round with no lasting store, as in a GitHub Action."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from caretaker.action import receipts
+from caretaker.action.signed_plan import signed_plan_in, with_signed_plan
+from caretaker.action.waiting import admit, waiting
+from caretaker.adapters.local.sqlite import SqliteStore
+from caretaker.disk.files import scratch_folder
+from caretaker.domain.config import Config
+from caretaker.domain.errors import IssueGone, OverCap
+from caretaker.domain.issue.github_shapes import NotForUs, read_issue
+from caretaker.domain.issue.issue import Activity, Command, Issue, digest
+from caretaker.domain.issue.timeline import Timeline
+from caretaker.domain.record import commands, lifecycle, thread
+from caretaker.domain.record.approval import Approval
+from caretaker.domain.record.last_round import round_token
+from caretaker.domain.record.limits import ACTION_CAPS, Caps, Usage
+from caretaker.domain.record.messages import comment_action
+from caretaker.domain.record.rebuild import resume
+from caretaker.domain.record.record import ACTION_KINDS, Action, ActionState, Record
+from caretaker.domain.text.marker import event_id, shows_plan
+from caretaker.domain.text.replies import reporters_text, statements
+from caretaker.domain.verdict.result import Result
+from caretaker.domain.verdict.status import TRIAGED
+from caretaker.setup.wiring import Wiring
+from caretaker.triage.case import Settled
+from caretaker.worker.courier import Courier
+from caretaker.worker.history import read_timeline
+from caretaker.worker.outlets import Parcel, Route, Routes, github_routes, keep
+from caretaker.worker.records import Records, utc_now
+from caretaker.worker.worker import Worker
+
+
+def catch_up(wiring: Wiring, repository: str) -> Iterator[Record]:
+    """Run the rounds that a cap or a failed run left waiting, within a day's allowance of its own."""
+    usage, caps = Usage(), _caps(wiring)
+    for trigger in waiting(wiring.writing_github, repository, wiring.config_of(repository), utc_now()):
+        with suppress(NotForUs, IssueGone, OverCap):
+            record = stateless_round(wiring, trigger, True, False, partial(usage.admit, caps=caps))
+            yield record
+            if record.in_triage or record.undelivered:
+                return  # the others would meet the same outage
+
+
+def _caps(wiring: Wiring) -> Caps:
+    given = wiring.settings.model_dump(exclude_unset=True)
+    per_author = given.get("caretaker_cap_per_author", ACTION_CAPS.per_author)
+    return Caps(per_author, given.get("caretaker_cap_per_day", ACTION_CAPS.per_day))
+
+
+def stateless_round(
+    wiring: Wiring, trigger: Activity, is_rerun: bool, dry_run: bool, allowance: Callable[..., None] | None = None
+) -> Record:
+    """Raises NotForUs if the issue calls for nothing, and OverCap if it must wait. Catching up gives an `allowance`."""
+    ref, github = trigger.issue.ref, wiring.writing_github
+    wiring.earlier_issues.is_one_shot = True
+    command_context = wiring.intake.command_context(ref.repository)
+    issue = read_issue(github.issue(ref), ref.repository)
+    if issue.is_locked:
+        raise NotForUs("the issue is locked")
+    timeline = read_timeline(github, issue, command_context.config.labels["approve"], trigger.label)
+    if trigger.kind == "reopened" or any(each.kind == "reopened" for _, each in timeline.activities):
+        timeline = replace(timeline, edited_at=wiring.graph.last_edited(ref))
+    if timeline.remarks:
+        timeline = replace(timeline, edits=github.edits(ref))
+    with scratch_folder() as folder:
+        records = Records(SqliteStore(Path(folder, "run.db")), SqliteStore(Path(folder, "run.db"), "notes"))
+        _, resumed = records.change(
+            ref,
+            lambda record: resume(record, timeline, command_context.config, trigger, is_rerun, records.now()),
+            create=True,
+        )
+        run = _ActionRun(wiring, records, timeline, dry_run, has_output=allowance is None)
+        is_asked_for = any(each.asks_for_triage and at.id not in timeline.receipts for at, each in timeline.activities)
+        if run.record.in_triage and allowance:
+            allowance(issue.author, now=records.now())
+        elif run.record.in_triage and not is_asked_for:
+            admit(github, timeline, _caps(wiring), records.now())
+        for order in resumed.orders:
+            run.follow_command(order, trigger, command_context)
+        is_round = resumed.is_due or run.record.in_triage
+        run.work(resumed.token or round_token(timeline), resumed.is_accepted)
+        if is_round and (edited := run.unread_edit()):
+            run.start_again(edited)
+            is_round = not run.unread_edit()  # with no receipt, an approval sees that edit
+        record = run.record
+    if ready := commands.live_ready(record):
+        ready.message["event_id"] = _ready_id(record, timeline)
+    if not dry_run:
+        receipts.mark_orders(github, timeline, record)
+    if is_round and not (dry_run or record.in_triage or record.undelivered or record.caretaker.delivery_error):
+        # GitHub's times are whole seconds, and a receipt must be seen to follow the round's other writes.
+        time.sleep(wiring.settings.caretaker_write_seconds)
+        receipts.mark_round(github, timeline, record)
+    return record
+
+
+@dataclass
+class _ActionRun:
+    wiring: Wiring
+    records: Records
+    timeline: Timeline
+    dry_run: bool
+    has_output: bool
+    """A step has one `ready` output, so a run that takes many issues holds their plans for approval."""
+
+    @property
+    def record(self) -> Record:
+        record = self.records.get(self.timeline.issue.ref)
+        assert record
+        return record
+
+    def work(self, token: str, is_accepted: bool) -> None:
+        wiring, ref = self.wiring, self.timeline.issue.ref
+        courier = Courier(self.records, self._routes(), wiring.github, wiring.settings.timing, wiring.settings.secrets)
+        for _ in range(lifecycle.MAX_ATTEMPTS):
+            if self.record.in_triage:
+                worker = Worker(self.records, courier, wiring.triager, "action", traces=wiring.traces)
+                worker.new_token, worker.is_accepted = lambda: token, is_accepted
+                worker.work(ref)
+            else:
+                courier.deliver(ref)
+
+    def unread_edit(self) -> Issue | None:
+        """A later approval sees only the edits that follow this run's receipt."""
+        record, ref = self.record, self.timeline.issue.ref
+        if self.dry_run or record.status != TRIAGED or commands.live_ready(record):
+            return None
+        current = read_issue(self.wiring.github.issue(ref), ref.repository)
+        return current if _differ(current, self.timeline.issue) else None
+
+    def start_again(self, current: Issue) -> None:
+        def restart(record: Record) -> None:
+            thread.note_issue(record, current)
+            lifecycle.new_round(record)
+
+        self.timeline = replace(self.timeline, issue=current)
+        self.records.change(current.ref, restart)
+        self.work(round_token(self.timeline), False)
+
+    def follow_command(self, order: Command, trigger: Activity, command_context: commands.CommandContext) -> None:
+        issue, now = self.timeline.issue, self.records.now()
+
+        def can_follow() -> bool:
+            return not commands.obstacle_to(order, self.record, issue, now)
+
+        if order.command == "approve" and can_follow() and (_differ(trigger.issue, issue) or self._was_edited()):
+            self.records.change(issue.ref, lambda record: setattr(record.caretaker.conversation.basis, "text", ""))
+        if can_follow() and self.record.caretaker.result is None:
+            result = signed_plan_in(self.timeline.plan_comment, issue.ref, self._key) or self._plan_again(
+                command_context.config
+            )
+            self.records.change(issue.ref, lambda record: setattr(record.caretaker, "result", result))
+        self.records.change(
+            issue.ref, lambda record: commands.follow_command(record, order, issue, command_context, now)
+        )
+
+    def _was_edited(self) -> bool:
+        ours, ref = self.record.caretaker, self.timeline.issue.ref
+        assert ours.issue
+        assert ours.conversation.basis.as_of
+        replies = [reply for reply in statements(ours.issue.replies) if reply.role == "reporter"]
+        # A reply that came during the round is older than its receipt, and has none of its own.
+        if 0 in self.timeline.receipts and any(int(reply.id) > max(self.timeline.receipts) for reply in replies):
+            return True
+        edits = (self.wiring.graph.last_edited(ref), self.timeline.renamed_at, *(each.updated_at for each in replies))
+        return any(at >= ours.conversation.basis.as_of for at in edits if at)
+
+    def _plan_again(self, config: Config) -> Result | None:
+        triager, issue = self.wiring.triager, self.record.caretaker.issue
+        assert issue
+        workspace = triager.workspace(issue.ref.repository)
+        # A receipt alone is also all that remains of a round that left the issue alone.
+        is_bug = not {name.lower() for name in config.effort_labels}.isdisjoint(map(str.lower, issue.labels))
+        settled = Settled(True, is_bug or bool(self.timeline.plan_comment))
+        return triager.decide(issue, workspace, lambda event: None, settled).result
+
+    def _routes(self) -> Routes:
+        """The caller hands the ready event on, and reactions wait until they can serve as receipts."""
+        wiring = self.wiring
+        approval = wiring.settings.approval if self.has_output else Approval("always")
+        ready = Route(keep, checks_issue=not self.dry_run, approval=approval)
+        if self.dry_run:
+            return {**dict.fromkeys(ACTION_KINDS, Route(keep)), "READY": ready}
+        routes = github_routes(wiring.github)
+        post = routes["COMMENT"].outlet
+
+        def post_signed(parcel: Parcel) -> ActionState:
+            action, result = parcel.action, parcel.record.caretaker.result
+            if result and shows_plan(action.comment):
+                text = with_signed_plan(action.comment, result, parcel.ref, self._key)
+                action = comment_action(parcel.ref, action.event_id, text)
+            return post(replace(parcel, action=action))
+
+        if wiring.settings.caretaker_handoff:
+            ready = wiring.agent_route(self.records, is_forgetful=True)
+
+        def hand_over(parcel: Parcel) -> ActionState:
+            message = parcel.action.message | {"event_id": _ready_id(parcel.record, self.timeline)}
+            return ready.outlet(replace(parcel, action=Action(kind="READY", message=message)))
+
+        return {
+            **routes,
+            "COMMENT": Route(post_signed, checks_issue=True),
+            "REACTION": Route(keep),
+            "READY": replace(ready, outlet=hand_over),
+        }
+
+    @property
+    def _key(self) -> str:
+        """The one secret that lasts from run to run."""
+        settings = self.wiring.settings
+        return settings.google_api_key or settings.gemini_api_key or settings.openai_api_key
+
+
+def _ready_id(record: Record, timeline: Timeline) -> str:
+    """A round's token changes with every reply, and a repeat must keep its id whatever has been said since."""
+    ours = record.caretaker
+    assert ours.issue
+    command = max((moment.id for moment, each in timeline.activities if each.asks_for_triage), default=0)
+    token = digest(record.ref.key, reporters_text(ours.issue), str(command), str(ours.conversation.reopened_at))
+    return event_id(token, "ready")
+
+
+def _differ(one: Issue, other: Issue) -> bool:
+    return (one.title, one.body) != (other.title, other.body)

@@ -1,0 +1,169 @@
+"""What a saved dry run would send. The report shows it and `apply` sends it, and both get it from here."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from caretaker.backlog.saved_run import PLAN_FIELDS, SavedTriage
+from caretaker.domain.config import Config
+from caretaker.domain.errors import TriageFailed
+from caretaker.domain.issue.issue import Issue, digest
+from caretaker.domain.record.approval import Approval
+from caretaker.domain.record.messages import actions_for
+from caretaker.domain.text.encoding import encode
+from caretaker.domain.text.marker import without_marker
+from caretaker.domain.verdict.comments import CommentWriter
+from caretaker.domain.verdict.plan import Plan, make_plan, without_picks
+from caretaker.domain.verdict.result import LabelPick, Result
+from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED
+from caretaker.domain.verdict.table import LEFT_ALONE, verdict_for
+from caretaker.search.labels.names import is_learned
+from caretaker.triage.sorted_by_people import reason_to_skip
+from caretaker.triage.validation import validate_result
+
+
+@dataclass(frozen=True)
+class Sending:
+    """A plan as people and the coding agent will see it."""
+
+    status: str
+    verdict: str
+    labels: tuple[str, ...] = ()
+    suggested: tuple[str, ...] = ()
+    type: str = ""
+    suggests_type: bool = False
+    comment: str = ""
+    ready: bool = False
+    held: str = ""
+
+    @classmethod
+    def of(cls, plan: Plan, issue: Issue) -> "Sending":
+        """Read from the very messages that would leave."""
+        sent = {action.kind: action for action in actions_for(plan, issue.ref, "shown")}
+        labels = sent["LABEL"].labels if "LABEL" in sent else []
+        # Delivery does not set an effort beside the one that a person chose.
+        if {name.lower() for name in plan.rivals} & {name.lower() for name in issue.labels}:
+            labels = [name for name in labels if name not in plan.rivals or name in issue.labels]
+        return cls(
+            plan.status,
+            plan.verdict,
+            tuple(labels),
+            tuple(sent["SUGGEST"].labels) if "SUGGEST" in sent else (),
+            plan.issue_type,
+            "TYPE" in sent and sent["TYPE"].message["payload"]["suggest"],
+            without_marker(sent["COMMENT"].comment) if "COMMENT" in sent else "",
+            "READY" in sent,
+            plan.held,
+        )
+
+
+class Operator(NamedTuple):
+    """The settings that bear on what is sent, besides the config."""
+
+    approval: Approval = Approval()
+    secrets: Collection[str] = ()
+    stopped_labels: Collection[str] = ()
+
+    def hold_on(self, plan: Plan, issue: Issue) -> str:
+        """Why delivery would keep the plan's ready event for approval, if it would."""
+        if not (plan.ready and plan.result):
+            return ""
+        engine, outcome = plan.result["run"]["engine"], plan.result["triage_metadata"].get("outcome", "")
+        return self.approval.why_needed(engine, outcome, issue.by_maintainer)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    entry: SavedTriage
+    config: Config
+    operator: Operator
+    plan: Plan | None = None
+    """None if triage failed, or the line is refused."""
+    refusal: str = ""
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether today's config, or a stopped label, has changed what the issue gets since the run."""
+        issue, saved = self.entry.issue, self.held(self.entry.plan)
+        return self.plan is not None and Sending.of(self.plan, issue) != Sending.of(saved, issue)
+
+    def plan_for(self, result: Result, issue: Issue) -> Plan:
+        return self.held(
+            make_plan(issue, result, self.config, CommentWriter(self.entry.repository_url, self.operator.secrets))
+        )
+
+    def held(self, plan: Plan) -> Plan:
+        """What held the event back in the run still does, so a shell without the setting cannot release it."""
+        why = plan.ready and (self.entry.claim or self.operator.hold_on(plan, self.entry.issue))
+        return replace(plan, ready=False, held=why) if why else plan
+
+    def was_shown(self, plan: Plan, stamp: str) -> bool:
+        """A ready event that is held only now is less than was agreed to, and costs no second review."""
+        return stamp in (self.stamp(plan), plan.held and self.stamp(replace(plan, ready=True, held="")))
+
+    def stamp(self, plan: Plan) -> str:
+        """Ties a decision to the issue's text, and to what the page said would be sent."""
+        spec = plan.result["workable_spec"] if plan.result else {}
+        sent = encode([vars(Sending.of(plan, self.entry.issue)), spec]).decode()
+        return f"{self.entry.issue.fingerprint[:10]}-{digest(sent)[:10]}"
+
+
+def propose(entry: SavedTriage, config_now: Config | None, operator: Operator) -> Proposal:
+    """`config_now` is None where today's config cannot be found. The run's own then stands."""
+    proposal = Proposal(entry, config_now or entry.saved_config or Config(), operator)
+    if entry.result is None:
+        return proposal
+    if how := contradiction_in(entry):
+        cure = "Undo the edit or run triage again, and make the change in the report or with --decisions."
+        return replace(proposal, refusal=f"Its line in the run contradicts itself. {how} {cure}")
+    if config_now is None and entry.config is None:  # the first release saved none
+        return replace(proposal, plan=proposal.held(entry.plan))
+    result = _under(proposal.config, operator.stopped_labels, entry.result, entry.issue)
+    return replace(proposal, plan=proposal.plan_for(result, entry.issue))
+
+
+def contradiction_in(entry: SavedTriage) -> str:
+    """How a line that was edited disagrees with itself, if it does."""
+    if entry.result is None or entry.seal == entry.seal_now:
+        return ""
+    try:
+        validate_result(entry.result)
+        verdict, saved = verdict_for(entry.result["triage_metadata"]), entry.plan
+        derived = Proposal(entry, entry.saved_config or Config(), Operator()).plan_for(entry.result, entry.issue)
+        Sending.of(derived, entry.issue)
+    except TriageFailed as error:
+        return str(error).rstrip(".") + "."
+    except (KeyError, TypeError, AttributeError) as error:
+        return f"Its result is incomplete ({error})."
+    name = verdict.name.upper()
+    if entry.config is None:
+        by_handling = {"auto-close": AUTO_CLOSE, "label": LABELED} if verdict.status != TRIAGED else {}
+        possible = {verdict.status, NEEDS_HUMAN, *map(by_handling.get, verdict.handlings)}
+        fits = saved.status in possible or saved.verdict == LEFT_ALONE
+        differing = ["status"] if not fits else ["ready"] if saved.ready and saved.status != TRIAGED else []
+    else:
+        differing = [field for field in PLAN_FIELDS if getattr(saved, field) != getattr(derived, field)]
+    return f"Its verdict is {name}, which does not give its `{'`, `'.join(differing)}`." if differing else ""
+
+
+def _under(config: Config, stopped: Collection[str], result: Result, issue: Issue) -> Result:
+    """Less the labels and the type that triage would no longer set."""
+    learned = config.learned_labels
+    excluded = [*learned.exclude, *config.reserved_labels, *stopped]
+
+    def is_wanted(pick: LabelPick) -> bool:
+        if pick["source"] == "learned":
+            return learned.apply and is_learned(pick["name"], learned.include, excluded)
+        return pick["name"] in config.described_labels
+
+    now = without_picks(result)
+    now.pop("only_suggest", None)
+    if reason_to_skip(issue, config):
+        now["triage_metadata"] = now["triage_metadata"] | {"skipped": True}
+    if picks := list(filter(is_wanted, result.get("labels", ()))):
+        now["labels"] = picks
+    if (name := result.get("issue_type")) and name in (marks.type for marks in config.kinds.values()):
+        now["issue_type"] = name
+    if config.suggest_labels and (picks or "issue_type" in now):
+        now["only_suggest"] = True
+    return now

@@ -1,0 +1,177 @@
+"""A saved run: one line of JSON for each issue, appended as it finishes, so an interruption loses nothing."""
+
+import json
+import logging
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ValidationError
+
+from caretaker.domain.config import Config
+from caretaker.domain.errors import InputError
+from caretaker.domain.issue.issue import Issue, digest
+from caretaker.domain.record.record import StoredResult
+from caretaker.domain.text.secrets import mask_issue
+from caretaker.domain.verdict.comments import CommentWriter
+from caretaker.domain.verdict.plan import Plan
+from caretaker.domain.verdict.table import verdict_for
+
+log = logging.getLogger(__name__)
+
+RUN_VERSION = 1
+PLAN_FIELDS = ("status", "verdict", "labels", "comment", "ready")
+
+
+class LabelTruth(BaseModel):
+    """The labels that a backtested issue really got, and what was learned from older issues says of it."""
+
+    actual: list[str]
+    picked: list[str]
+    learned: dict[str, bool]
+    """Whether each would be applied. Of those that would not, only the ones that concern this issue."""
+    described: list[str]
+    history: int
+    caveat: str
+
+    @property
+    def applied(self) -> list[str]:
+        return [name for name in self.picked if self.learned.get(name)]
+
+
+class Truth(BaseModel):
+    """What really happened to a backtested issue, and what the baselines said."""
+
+    commit: str
+    fix_files: list[str] = []
+    test_files: list[str] = []
+    paired_by: str = ""
+    label: str = ""
+    bm25: list[str] = []
+    index: list[str] = []
+    labels: LabelTruth | None = None
+
+
+class Spent(BaseModel):
+    """Kept apart from the result because a failed run costs too."""
+
+    calls: int = 0
+    tokens: int = 0
+    seconds: float = 0
+    cost: float | None = None
+
+
+class SavedTriage(BaseModel):
+    version: int = RUN_VERSION
+    issue: Annotated[Issue, AfterValidator(mask_issue)]
+    """Earlier releases masked less."""
+    repository_url: str
+    recipe: str = ""
+    result: StoredResult | None = None
+    status: str = ""
+    labels: tuple[str, ...] = ()
+    rivals: tuple[str, ...] = ()
+    comment: str = ""
+    ready: bool = False
+    reason: str = ""
+    verdict: str = ""
+    held: str = ""
+    claim: str = ""
+    """What held its ready event back, whatever the config says: someone at work on it, or the need for approval."""
+    config: dict[str, Any] | None = None
+    """The run's, less its defaults. The first release saved none."""
+    config_from: str = ""
+    """The file or the checkout that it was read from. Empty for the repository on GitHub."""
+    saved_at: datetime | None = None
+    saw_replies: bool = True
+    """False if the export had none and GitHub could not be asked."""
+    seal: str = ""
+    """Tells a line that was edited from one whose plan a later release words differently."""
+    error: str = ""
+    spent: Spent = Spent()
+    events: list[dict[str, Any]] = []
+    truth: Truth | None = None
+
+    @property
+    def plan(self) -> Plan:
+        saved = {field.name: getattr(self, field.name) for field in fields(Plan) if hasattr(self, field.name)}
+        plan = Plan(**saved, title=self.issue.title, url=CommentWriter(self.repository_url).address(self.issue.ref))
+        # The first release saved no verdict's name.
+        return (
+            replace(plan, verdict=verdict_for(self.result["triage_metadata"]).name)
+            if self.result and not self.verdict
+            else plan
+        )
+
+    @property
+    def key(self) -> str:
+        return entry_key(self.issue, self.truth.commit if self.truth else "")
+
+    @property
+    def subject(self) -> str:
+        return subject_of(self.issue, self.truth.commit if self.truth else "")
+
+    @property
+    def saved_config(self) -> Config | None:
+        if self.config is None:
+            return None
+        try:
+            return Config.model_validate(self.config)
+        except ValidationError:
+            raise InputError(f"The config saved with {self.issue.ref} is not valid. Delete that line.") from None
+
+    @property
+    def seal_now(self) -> str:
+        return digest(json.dumps([self.result, *(getattr(self, name) for name in PLAN_FIELDS)], sort_keys=True))
+
+
+def subject_of(issue: Issue, commit: str = "") -> str:
+    """What a run holds one line for. Unlike the key, it stays the same when the issue is edited."""
+    return f"{issue.ref.key if issue.ref.number else issue.fingerprint}@{commit}"
+
+
+def entry_key(issue: Issue, commit: str = "") -> str:
+    return f"{issue.fingerprint}@{commit}"
+
+
+def read_entries(path: Path) -> Iterator[SavedTriage]:
+    return (entry for _, entry in numbered_entries(path))
+
+
+def numbered_entries(path: Path) -> Iterator[tuple[int, SavedTriage]]:
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Name a file that `triage` or `backtest` saved."
+        ) from None
+    with file:
+        for number, line in enumerate(file, 1):
+            if not (line := line.removeprefix(b"\xef\xbb\xbf").strip()):
+                continue
+            try:
+                entry = SavedTriage.model_validate_json(line)
+            except ValidationError as error:
+                if (first := error.errors()[0])["loc"] and line.startswith(b'{"version"'):
+                    field = ".".join(map(str, first["loc"]))
+                    raise InputError(f"Line {number} of {path} has a bad `{field}`. Mend or delete it.") from None
+                if not line.startswith(b'{"version"'[: len(line)]):
+                    raise InputError(
+                        f"{path} is not a run that `triage` or `backtest` saved (line {number})."
+                    ) from None
+                if line.endswith(b"}") and "EOF" not in first["msg"]:
+                    cause = f"Line {number} of {path} is not valid JSON ({first['msg'].partition(': ')[2]})."
+                    raise InputError(f"{cause} Mend or delete it, and end each line with LF or CRLF.") from None
+                log.warning("Line %d of %s was cut short by an interruption, and is passed over.", number, path)
+                continue
+            if entry.version > RUN_VERSION:
+                raise InputError(f"{path} has format {entry.version}, from a newer Caretaker. Upgrade this one.")
+            yield number, entry
+
+
+def latest_entries(path: Path, keep_events: bool = True) -> dict[str, SavedTriage]:
+    """By key. An issue that was run again appears once, as it last ended."""
+    newest = {e.subject: e if keep_events else e.model_copy(update={"events": []}) for e in read_entries(path)}
+    return {entry.key: entry for entry in newest.values()}

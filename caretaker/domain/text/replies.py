@@ -1,0 +1,64 @@
+"""Recognise a command, or mere thanks, in a comment."""
+
+import re
+from collections.abc import Iterable
+from typing import cast, get_args
+
+from caretaker.domain.issue.issue import CommandName, Issue, Reply, digest
+
+PREFIX = "/caretaker"
+
+# Whole phrases, since "very", "bad" and "help" each occur in some courtesy. Anything else is an objection.
+_COURTESY = (
+    r"(?:many )?(?:thanks|thank you|thx|ty)(?: (?:very|so) much| a lot)?(?: for (?:the|your) (?:help|answer|pointer))?"
+    r"|ok(?:ay)?|got it|i see|(?:that |it |this )?(?:works|worked|helped|solved it|solved|makes sense)"
+    r"|great|perfect|good|cheers|sorry|understood|agreed|my bad|indeed|(?:you are |you.re )?right"
+    r"|gracias|obrigad[oa]|merci|danke|grazie|спасибо|дякую|谢谢|多谢|ありがとう(?:ございます|ございました)?|감사합니다"
+)
+_APPROVAL = r"[👍🙏❤🎉😊🙂😄👌✅🙌]|:(?:\+1|thumbsup|pray|heart|tada|smile):|\+1|:-?\)"
+_PAUSE = r"(?:[ .,!。！，\ufe0f\U0001f3fb-\U0001f3ff]|\b[ao]h\b)*+"
+_THANKS = re.compile(rf"{_PAUSE}(?:(?>(?:{_COURTESY})\b|{_APPROVAL}){_PAUSE})++")
+
+
+def command_in(comment: str) -> CommandName | None:
+    """The command that starts a line of plain prose, outside quotes, code and HTML. A known one comes first."""
+    if PREFIX not in comment.lower():
+        return None
+    from markdown_it import MarkdownIt
+
+    given: list[str] = []
+    for block in MarkdownIt().parse(comment):
+        if block.type == "inline" and block.level == 1:
+            parts = block.children or []
+            prose = "".join(p.content if p.type == "text" else "\n" if "break" in p.type else "\0" for p in parts)
+            lines = (line.lower().split() for line in prose.split("\n"))
+            given += ["".join(words[1:2]).rstrip(".,:!") for words in lines if words[:1] == [PREFIX]]
+    return next(
+        (cast(CommandName, each) for each in given if each in get_args(CommandName)), "unknown" if given else None
+    )
+
+
+def has_command(comment: str) -> bool:
+    return command_in(comment) == "triage"
+
+
+def statements(replies: Iterable[Reply]) -> list[Reply]:
+    """What people said of the problem: not our own questions, mere thanks, or bare commands."""
+    return [reply for reply in replies if reply.role != "bot" and not _says_nothing(reply.body)]
+
+
+def _says_nothing(comment: str) -> bool:
+    """The model reads a quotation, a number and the words beside a command, so those count."""
+    rest = re.sub(rf"(?i){PREFIX} +[a-z]+[.,:!]?|@[\w-]+", "", comment)
+    return not rest.strip() or (is_only_thanks(rest) and ">" not in rest)
+
+
+def reporters_text(issue: Issue) -> str:
+    """A digest of all that the reporter has put before a plan."""
+    said = (reply.body.strip() for reply in statements(issue.replies) if reply.role == "reporter")
+    return digest(issue.title, issue.body, *said)
+
+
+def is_only_thanks(comment: str) -> bool:
+    own_words = re.sub(r"(?m)^>.*|@[\w-]+", "", comment.lower())
+    return _THANKS.fullmatch(" ".join(own_words.split())) is not None

@@ -1,0 +1,106 @@
+"""Learn labels from before a backtest's cases, and score each against what the maintainers set."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from caretaker.backlog.saved_run import LabelTruth, SavedTriage
+from caretaker.domain.config import Config
+from caretaker.domain.issue.issue import Issue
+
+if TYPE_CHECKING:
+    from caretaker.search.labels.model import LabelModel
+
+_LIKELY = 0.5
+"""A label that would not be applied is scored as if it were from here on, to show how far off it is."""
+_MORE_HISTORY = "Only issues older than every case are learned from, so list the newest first and lower --limit."
+
+
+def older_than(cases: Sequence[Issue], issues: Iterable[Issue]) -> Iterable[Issue]:
+    """Those of the cases' repository that were filed before all of them: by date, or else by number."""
+    repositories, keys = {case.ref.repository.lower() for case in cases}, {case.ref.key for case in cases}
+    dates = [case.created_at for case in cases if case.created_at]
+    first_date = min(dates) if dates and len(dates) == len(cases) else None
+    first_number = min((case.ref.number for case in cases), default=0)
+    for issue in issues:
+        if issue.ref.repository.lower() not in repositories or (issue.ref.number and issue.ref.key in keys):
+            continue
+        if issue.created_at < first_date if issue.created_at and first_date else 0 < issue.ref.number < first_number:
+            yield issue
+
+
+@dataclass(frozen=True)
+class Labeller:
+    config: Config
+    model: "LabelModel | None"
+    history: int
+
+    @classmethod
+    def taught_by(cls, history: Sequence[Issue], config: Config) -> "Labeller":
+        if not any(issue.labels for issue in history):
+            return cls(config, None, len(history))
+        from caretaker.search.labels.learning import learn
+
+        wanted = config.learned_labels
+        exclude = [*wanted.exclude, *config.reserved_labels]
+        model = learn(history, precision=wanted.precision, include=wanted.include, exclude=exclude)
+        return cls(config, model, len(history))
+
+    def truth_of(self, filed: Issue, actual: Sequence[str]) -> LabelTruth:
+        """`filed` is the case without its labels."""
+        caveat = self.model.caveat if self.model else "There is too little history to learn labels from."
+        trials = self.model.trials if self.model else ()
+        applied, has = {trial.name for trial in trials if trial.applied}, set(map(str.lower, actual))
+        suggested = self.model.suggest(filed, len(trials)) if self.model and not caveat else []
+        picked = [each.name for each in suggested if (each.apply if each.name in applied else each.score >= _LIKELY)]
+        concerned = applied | {*picked, *(each.name for each in suggested if each.name.lower() in has)}
+        return LabelTruth(
+            actual=list(actual),
+            picked=picked,
+            learned={name: name in applied for name in sorted(concerned)},
+            described=sorted(self.config.described_labels),
+            history=self.history,
+            caveat=caveat and f"{caveat} {_MORE_HISTORY}",
+        )
+
+
+def score_labels(entries: Sequence[SavedTriage]) -> dict[str, Any] | None:
+    """None for a dry run, and for a backtest of the first release. A case that nobody labelled is not scored."""
+    cases = [(entry, entry.truth.labels) for entry in entries if entry.truth and entry.truth.labels]
+    if not cases:
+        return None
+    shown: dict[tuple[str, str], tuple[str, bool]] = {}
+    examples, picked, right = Counter[str](), Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    for entry, truth in cases:
+        shown |= {("learned", name.lower()): (name, is_applied) for name, is_applied in truth.learned.items()}
+        shown |= {("described", name.lower()): (name, True) for name in truth.described}
+        if actual := set(map(str.lower, truth.actual)):
+            picks = {("learned", name.lower()) for name in truth.picked}
+            picks |= {("described", pick["name"].lower()) for pick in entry.plan.picks}
+            examples.update(actual)
+            picked.update(picks)
+            right.update(pick for pick in picks if pick[1] in actual)
+    rows: list[dict[str, Any]] = [
+        {
+            "name": name,
+            "source": key[0],
+            "applied": is_applied,
+            "examples": examples[key[1]],
+            "picked": picked[key],
+            "right": right[key],
+            "precision": round(right[key] / picked[key], 4) if picked[key] else None,
+            "recall": round(right[key] / examples[key[1]], 4) if examples[key[1]] else None,
+        }
+        for key, (name, is_applied) in shown.items()
+        if is_applied or examples[key[1]] or picked[key]
+    ]
+    applied = [row for row in rows if row["applied"] and row["source"] == "learned"]
+    return {
+        "cases": sum(bool(truth.actual) for _, truth in cases),
+        "history": cases[-1][1].history,
+        "caveat": cases[-1][1].caveat,
+        "applied": {name: sum(row[name] for row in applied) for name in ("picked", "right")},
+        "applied_to_unlabelled": sum(len(truth.applied) for _, truth in cases if not truth.actual),
+        "scores": sorted(rows, key=lambda row: (not row["applied"], -row["examples"], row["name"])),
+    }

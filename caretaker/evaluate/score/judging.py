@@ -1,0 +1,211 @@
+"""What people made of Caretaker's work on one issue. Nothing counts as right until a maintainer has been there."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Literal
+
+from caretaker.domain.config import Config
+from caretaker.domain.issue.history import IssueEvent
+from caretaker.domain.issue.issue import Issue
+from caretaker.domain.issue.kinds import kind_named
+from caretaker.domain.text.marker import NOTICE, QUESTIONS
+from caretaker.evaluate.score.attribution import Attributed, comment_kind
+from caretaker.evaluate.score.plans import is_touched, plan_of
+from caretaker.search.labels.names import split_family
+
+LabelFate = Literal["kept", "changed", "removed", "unreviewed"]
+VerdictFate = Literal["upheld", "overturned", "disputed", "unreviewed"]
+
+_ONE_SITTING = timedelta(minutes=10)
+_ASKING = (QUESTIONS, "already_fixed")
+
+
+@dataclass(frozen=True)
+class Correction:
+    kind: Literal["label", "auto_close", "duplicate", "fix"]
+    at: datetime
+    by: str
+    what: str
+
+
+@dataclass(frozen=True)
+class LabelUse:
+    name: str
+    at: datetime
+    fate: LabelFate
+    is_learned: bool
+
+
+@dataclass
+class Judged:
+    issue: Issue
+    at: datetime
+    """Of our first mark on it."""
+    is_seen: bool
+    """By a maintainer, after our last mark. Whoever asked for a new round has not seen what came of it."""
+    labels: list[LabelUse] = field(default_factory=list)
+    verdicts: dict[str, VerdictFate] = field(default_factory=dict)
+    is_answered: bool | None = None
+    reactions: Counter[str] = field(default_factory=Counter)
+    fix: tuple[str, bool] | None = None
+    """The plan's outcome, and whether the fix touched a planned file."""
+    has_unchecked_fix: bool = False
+    corrections: list[Correction] = field(default_factory=list)
+
+    @property
+    def standing(self) -> str:
+        if self.corrections:
+            return "corrected"
+        return "unchanged" if self.is_seen and "disputed" not in self.verdicts.values() else "unreviewed"
+
+
+def maintainers_in(issues: Iterable[Attributed]) -> set[str]:
+    """By what they did, since GitHub hides who is a private member. Reporters can close, and label by a template."""
+    return {
+        deed.actor
+        for each in issues
+        for deed in each.peoples
+        if deed.by_member or (deed.kind in ("labeled", "unlabeled", "sorted") and not _by_reporter(deed, each))
+    } - {"ghost"}
+
+
+@dataclass(frozen=True)
+class Judge:
+    work: Attributed
+    maintainers: Collection[str]
+    config: Config
+
+    def judge(self) -> Judged:
+        marks = self.work.of_rounds
+        judged = Judged(self.work.history.issue, marks[0].at, is_seen=bool(self._looks_after(marks[-1])))
+        for deed in self.work.ours:
+            judged.reactions.update(deed.reactions)
+        self._judge_labels(judged)
+        self._judge_verdict(judged, "auto_close", NOTICE)
+        self._judge_verdict(judged, "duplicate", "duplicate")
+        self._judge_questions(judged)
+        self._judge_plan(judged)
+        return judged
+
+    def _judge_labels(self, judged: Judged) -> None:
+        # Taking off one of the first three is doing what it asks for, and the other two are scored as verdicts.
+        keys = ("needs_human", "needs_info", "already_fixed", "auto_close", "duplicate")
+        steps = {self.config.labels[key].lower() for key in keys}
+        for name, added in {deed.label.lower(): deed for deed in self.work.ours if deed.label}.items():
+            if added.kind != "labeled" or name in steps:
+                continue
+            last = [deed for deed in self.work.history.deeds if deed.label.lower() == name][-1]
+            removal = last if last.kind == "unlabeled" else None
+            if removal and removal not in self.work.peoples:
+                continue
+            fate: LabelFate = "kept" if self._looks_after(added) else "unreviewed"
+            if other := next(self._replacements(added, removal), None):
+                fate, deed = "changed", removal or other
+                what = f"changed {added.label} to {other.label}"
+                judged.corrections.append(Correction("label", deed.at, deed.actor, what))
+            elif removal:
+                fate = "removed"
+                judged.corrections.append(Correction("label", removal.at, removal.actor, f"removed {added.label}"))
+            judged.labels.append(LabelUse(added.label, added.at, fate, self._is_learned(name)))
+
+    def _replacements(self, added: IssueEvent, removal: IssueEvent | None) -> Iterator[IssueEvent]:
+        standing = {deed.label.lower(): deed for deed in self._looks_after(added) if deed.label}
+        for name, deed in standing.items():
+            if deed.kind == "labeled" and name != added.label.lower() and self._are_rivals(name, added.label.lower()):
+                yield deed
+        if removal:
+            yield from (deed for deed in standing.values() if deed.kind == "labeled" and _is_swap(removal, deed))
+
+    def _are_rivals(self, one: str, other: str) -> bool:
+        groups = (tuple(group.labels) for group in self.config.label_groups.values() if group.pick == "one")
+        return any({one, other} <= set(map(str.lower, names)) for names in (self.config.effort_labels, *groups))
+
+    def _is_learned(self, name: str) -> bool:
+        result = self.work.record and self.work.record.caretaker.result
+        sources = {pick["name"].lower(): pick["source"] for pick in result.get("labels", [])} if result else {}
+        if name in sources:
+            return sources[name] == "learned"
+        return self.config.learned_labels.apply and name not in map(str.lower, self.config.all_labels)
+
+    def _judge_verdict(self, judged: Judged, key: Literal["auto_close", "duplicate"], kind: str) -> None:
+        label = self.config.labels[key]
+        marks = [deed for deed in self.work.ours if comment_kind(deed) == kind or _names(deed, label)]
+        if not marks:
+            return
+        looks = self._looks_after(marks[0])
+        closing = self._closing() if self._closing() in looks else None
+        last_change = next((deed for deed in reversed(looks) if _names(deed, label)), None)
+        reopening = next((deed for deed in looks if deed.kind == "reopened"), None)
+        name = label or key.replace("_", "-")
+        # One fix often closes a duplicate with its original.
+        if key == "auto_close" and self.work.history.closer and (fixing := self._closing()):
+            judged.corrections.append(Correction(key, fixing.at, fixing.actor, f"merged a fix despite {name}"))
+        elif last_change and last_change.kind == "unlabeled":
+            judged.corrections.append(Correction(key, last_change.at, last_change.actor, f"removed {name}"))
+        elif reopening:
+            judged.corrections.append(Correction(key, reopening.at, reopening.actor, f"reopened it despite {name}"))
+        elif looks and self._was_planned(after=marks[-1]):
+            judged.corrections.append(Correction(key, looks[0].at, looks[0].actor, f"had {name} undone by a new round"))
+        elif marks[-1].kind == "unlabeled" and not (closing or last_change):
+            judged.verdicts[key] = "disputed"
+        else:
+            judged.verdicts[key] = "upheld" if looks else "unreviewed"
+        judged.verdicts.setdefault(key, "overturned")
+
+    def _judge_questions(self, judged: Judged) -> None:
+        if asked := next((deed for deed in self.work.ours if comment_kind(deed) in _ASKING), None):
+            edited_at = self.work.history.edited_at
+            replied = any(deed.kind == "commented" and _by_reporter(deed, self.work) for deed in self._after(asked))
+            judged.is_answered = replied or bool(edited_at and edited_at >= asked.at)
+
+    def _judge_plan(self, judged: Judged) -> None:
+        fix, closing, plan = self.work.history.closer, self._closing(), plan_of(self.work)
+        if not (fix and closing):
+            return
+        if plan and (touched := is_touched(plan, fix, judged.issue.ref.repository)) is not None:
+            judged.fix = plan.outcome, touched
+            if not touched:
+                what = f"merged a fix that touched none of {', '.join(plan.files)}"
+                judged.corrections.append(Correction("fix", closing.at, closing.actor, what))
+        else:
+            judged.has_unchecked_fix = bool(plan) or self._was_planned(after=self.work.ours[0])
+
+    def _was_planned(self, after: IssueEvent) -> bool:
+        added = (deed for deed in self.work.ours[self.work.ours.index(after) :] if deed.kind == "labeled")
+        return any(_names(deed, name) for deed in added for name in self.config.effort_labels)
+
+    def _closing(self) -> IssueEvent | None:
+        closings = [deed for deed in self.work.history.deeds if deed.kind == "closed"]
+        return closings[-1] if closings and not self.work.history.issue.is_open else None
+
+    def _after(self, ours: IssueEvent) -> list[IssueEvent]:
+        """By place, since several deeds share a second."""
+        deeds, peoples = self.work.history.deeds, set(self.work.peoples)
+        return [deed for deed in deeds[deeds.index(ours) :] if deed in peoples]
+
+    def _looks_after(self, ours: IssueEvent) -> list[IssueEvent]:
+        return [deed for deed in self._after(ours) if self._is_a_maintainers(deed)]
+
+    def _is_a_maintainers(self, deed: IssueEvent) -> bool:
+        if deed.actor in self.maintainers or deed.kind == "unlabeled":
+            return True
+        if _by_reporter(deed, self.work):
+            return self.work.history.issue.by_maintainer
+        return deed.kind != "commented"
+
+
+def _by_reporter(deed: IssueEvent, work: Attributed) -> bool:
+    return deed.actor == work.history.issue.author.lower()
+
+
+def _names(deed: IssueEvent, label: str) -> bool:
+    return deed.label.lower() == label.lower() != ""
+
+
+def _is_swap(removal: IssueEvent, addition: IssueEvent) -> bool:
+    old, new = removal.label, addition.label
+    are_alike = split_family(old)[0] == split_family(new)[0] != "" or all(kind_named([name]) for name in (old, new))
+    is_at_once = removal.actor == addition.actor and abs(removal.at - addition.at) <= _ONE_SITTING
+    return are_alike or (is_at_once and not split_family(old)[0])

@@ -1,0 +1,1 @@
+"""The edge that writes the HTML report."""

@@ -1,0 +1,319 @@
+"""Build the product from its settings. An adapter is imported only when the settings call for it."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from secrets import token_hex
+from typing import TYPE_CHECKING
+
+from caretaker.adapters.google.pubsub import Topic
+from caretaker.adapters.google.storage import Bucket
+from caretaker.adapters.local.files import JsonLines, TraceFolder
+from caretaker.disk.home import home, index_folder
+from caretaker.domain.config import CONFIG_PATH, Config, parse_config
+from caretaker.domain.errors import CaretakerError, InputError, SettingsError
+from caretaker.domain.issue.issue import Issue, digest
+from caretaker.domain.record.commands import standing_of_plan
+from caretaker.domain.record.limits import Caps
+from caretaker.domain.record.record import ACTION_KINDS, Record
+from caretaker.domain.verdict.comments import CommentWriter
+from caretaker.repo.checkout import Checkout, Commit, decode, open_checkout
+from caretaker.repo.remotes import remotes_of
+from caretaker.search.earlier_issues import LiveEarlierIssues
+from caretaker.setup.engines import make_engine
+from caretaker.setup.settings import COPILOT, Settings
+from caretaker.triage.case import Engine
+from caretaker.triage.triager import Triager
+from caretaker.triage.workspace import Setup, Workspace, setup_from, setup_in
+from caretaker.worker.courier import Courier
+from caretaker.worker.handoff import AgentOutlet, RelayOutlet
+from caretaker.worker.intake import Intake
+from caretaker.worker.outlets import MessageOutlet, Route, Routes, github_routes, keep
+from caretaker.worker.ports import CodingAgent, TraceStore
+from caretaker.worker.records import Records
+from caretaker.worker.worker import Worker
+
+if TYPE_CHECKING:
+    from caretaker.adapters.github.api import GitHubApi
+    from caretaker.adapters.github.graphql import GitHubGraph
+    from caretaker.repo.clones import Clones
+    from caretaker.worker.relay import Relay
+
+
+class Wiring:
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings or Settings.from_environment()
+        self._workspaces: dict[str, Workspace] = {}
+
+    @cached_property
+    def worker(self) -> Worker:
+        """Every setting that a run needs is checked here, before any lock is taken."""
+        settings = self.settings
+        triager, traces = self.triager, self.traces
+        _ = self.has_github, self.routes, self.operator_setup
+        if settings.target_cwd and not settings.target_cwd.is_dir():
+            raise SettingsError(f"TARGET_CWD is {settings.target_cwd}, which is not a folder. Name a checkout.")
+        holder = settings.workflow_execution_id or settings.cloud_run_execution or f"{os.getpid()}-{token_hex(4)}"
+        caps = Caps(settings.caretaker_cap_per_author, settings.caretaker_cap_per_day)
+        return Worker(self.records, self.courier, triager, holder, settings.timing, caps, traces)
+
+    @cached_property
+    def courier(self) -> Courier:
+        routes = self.routes
+        return Courier(self.records, routes, self.github_if_any, self.settings.timing, self.settings.secrets)
+
+    @cached_property
+    def relay(self) -> "Relay":
+        from caretaker.adapters.google.cloud_run import CloudRunJob
+        from caretaker.worker.relay import Relay
+
+        settings, repositories = self.settings, self.settings.require_repositories()
+        settings.require("PROJECT_ID", "The relay shares the job's Firestore records.")
+        name = settings.require("CARETAKER_JOB", "Name the Cloud Run Job as projects/P/locations/L/jobs/J.")
+        github = self.writing_github
+        shut = Route(keep, refusal="The relay has no CARETAKER_HANDOFF. Give it the job's.")
+        routes: Routes = {
+            **github_routes(github),
+            "READY": self.agent_route(self.records) if settings.caretaker_handoff else shut,
+        }
+        courier = Courier(self.records, routes, github, settings.timing, settings.secrets)
+        start_job = CloudRunJob(name, settings.caretaker_run_api_url).start
+        return Relay(repositories, courier, start_job, complete=self.intake.prepare_job)
+
+    @cached_property
+    def intake(self) -> Intake:
+        return Intake(
+            self.records,
+            self.settings.repositories,
+            self.config_of,
+            self.writer,
+            self.github_if_any,
+            self.settings.timing,
+        )
+
+    @cached_property
+    def triager(self) -> Triager:
+        triager = Triager(
+            self.engine, self.workspace, self.settings.server_url, self.settings.secrets, self.earlier_issues
+        )
+        if self.settings.caretaker_attachments == "on":
+            triager.download = self._download
+        return triager
+
+    def _download(self, issue: Issue, links: Sequence[str], seconds: float) -> list[bytes | InputError]:
+        from caretaker.adapters.github.attachments import download
+
+        api = self.github.connection if self.has_github and self.settings.knows_server else None
+        return download(self.settings.server_url, api, issue, links, seconds)
+
+    @cached_property
+    def engine(self) -> Engine:
+        return make_engine(self.settings)
+
+    def workspace(self, repository: str) -> Workspace:
+        """The newest state of the repository. An unchanged one keeps its index."""
+        known = self._workspaces.get(repository.lower())
+        checkout: Checkout
+        if self.settings.target_cwd:
+            checkout = open_checkout(self.settings.target_cwd)
+            if known and (known.checkout.commit, known.whole.files) == (checkout.commit, checkout.files):
+                return known
+        else:
+            clone, commit = self.clones.fetch(repository)
+            if known and known.checkout.commit == commit:
+                return known
+            checkout = Commit(clone, commit)
+        workspace = self._workspaces[repository.lower()] = self.workspace_of(checkout)
+        return workspace
+
+    def require_checkout_of(self, repositories: Iterable[str]) -> None:
+        """Refuse to plan one repository's issue against another's code."""
+        folder, names = self.settings.target_cwd, {name.lower() for name in repositories}
+        if folder is None or not names:
+            return
+        remotes = [name.lower() for name in remotes_of(folder)]
+        if not remotes:  # then only the allowlist tells whose checkout it is
+            names |= {name.lower() for name in self.settings.repositories}
+        if len(names) > 1 or (remotes and not names <= set(remotes)):
+            names, remotes = set(map(self._present_name, names)), list(map(self._present_name, remotes))
+        if len(names) > 1:
+            several = " and ".join(sorted(names)[:3])
+            raise SettingsError(f"TARGET_CWD is one checkout, but there are several repositories: {several}. Unset it.")
+        if remotes and (name := names.pop()) not in remotes:
+            raise SettingsError(
+                f"TARGET_CWD is a checkout of {remotes[0]}, not of {name}. Unset it, or add {name} to it as a remote."
+            )
+
+    def _present_name(self, repository: str) -> str:
+        with suppress(CaretakerError):
+            self.intake.identify(repository)
+        return self.records.names_of(repository)[-1].lower()
+
+    def config_of(self, repository: str) -> Config:
+        """The config alone, for a decision that is not worth a clone. Without credentials it is the default one."""
+        if self.operator_setup:
+            return self.operator_setup[0]
+        if self.settings.target_cwd:
+            return setup_in(open_checkout(self.settings.target_cwd))[0]
+        data = self.github.file(repository, CONFIG_PATH) if self.has_github else None
+        return Config() if data is None else parse_config(decode(data) or "", CONFIG_PATH)
+
+    def writer(self, repository: str) -> CommentWriter:
+        return CommentWriter(f"{self.settings.server_url}/{repository}", self.settings.secrets)
+
+    def workspace_of(self, checkout: Checkout) -> Workspace:
+        return Workspace(checkout, index_folder(checkout.root), self.operator_setup)
+
+    @cached_property
+    def operator_setup(self) -> Setup | None:
+        return setup_from(self.settings.caretaker_config) if self.settings.caretaker_config else None
+
+    @cached_property
+    def clones(self) -> "Clones":
+        from caretaker.repo.clones import Clones
+
+        folder = home() / "clones" / digest(self.settings.server_url)
+        logs_in = self.has_github and self.settings.knows_server
+        return Clones(folder, self.settings.server_url, lambda: self.github.token() if logs_in else None)
+
+    @cached_property
+    def earlier_issues(self) -> LiveEarlierIssues:
+        return LiveEarlierIssues(self)
+
+    @cached_property
+    def records(self) -> Records:
+        settings = self.settings
+        if settings.project_id:
+            from caretaker.adapters.google.firestore import FirestoreStore, connect
+
+            client = connect(settings.project_id, settings.firestore_database)
+            name = settings.firestore_collection
+            return Records(FirestoreStore(client, name), FirestoreStore(client, f"{name}_notes"))
+        if settings.on_cloud_run:
+            raise SettingsError("PROJECT_ID is not set. Cloud Run's disk does not last, so SQLite would lose records.")
+        for name in ("TOPIC_ID", "EGRESS_TOPIC_ID", "READY_FOR_CODE_TOPIC_ID", "FIRESTORE_DATABASE"):
+            if getattr(settings, name.lower()):
+                raise SettingsError(f"{name} is set but PROJECT_ID is not. Set both, or neither.")
+        from caretaker.adapters.local.sqlite import SqliteStore
+
+        return Records(SqliteStore(home() / "caretaker.db"), SqliteStore(home() / "caretaker.db", "notes"))
+
+    @cached_property
+    def routes(self) -> Routes:
+        settings = self.settings
+        if settings.actions == "file" and settings.on_cloud_run:
+            raise SettingsError(
+                "Cloud Run's disk does not last, so SQLite and file output would lose work. "
+                "Set PROJECT_ID, and CARETAKER_ACTIONS to pubsub or github."
+            )
+        return {**self._issue_routes(), "READY": self._ready_route()}
+
+    def _issue_routes(self) -> Routes:
+        if self.settings.actions == "github":
+            return github_routes(self.writing_github)
+        if self.settings.actions == "file":
+            return dict.fromkeys(ACTION_KINDS, Route(self._outbox))
+        egress = MessageOutlet(self.topic("EGRESS_TOPIC_ID"), "published")
+        refusal = "UNLABEL is sent over Pub/Sub only with CARETAKER_PUBSUB_UNLABEL=true."
+        unlabel = Route(egress, refusal="" if self.settings.caretaker_pubsub_unlabel else refusal)
+        return {**dict.fromkeys(ACTION_KINDS, Route(egress)), "UNLABEL": unlabel}
+
+    def _ready_route(self) -> Route:
+        settings = self.settings
+        if settings.caretaker_handoff and settings.actions == "github":
+            return self.agent_route(self.records)
+        if settings.caretaker_handoff and settings.actions == "pubsub":
+            return Route(RelayOutlet(self.topic("EGRESS_TOPIC_ID")))
+        if settings.actions == "file" or (settings.actions == "github" and not settings.project_id):
+            return Route(self._outbox, checks_issue=settings.actions == "github", approval=settings.approval)
+        refusal = "Offline plans are sent over Pub/Sub only with CARETAKER_OFFLINE_READY=true."
+        topic = MessageOutlet(self.topic("READY_FOR_CODE_TOPIC_ID"))
+        refusal = "" if settings.caretaker_offline_ready else refusal
+        return Route(topic, checks_issue=True, offline_refusal=refusal, approval=settings.approval)
+
+    def agent_route(self, records: Records, is_forgetful: bool = False) -> Route:
+        cap = self.settings.caretaker_cap_handoffs
+        outlet = AgentOutlet(self.coding_agent, self.brief_of, records, cap, is_forgetful)
+        return Route(outlet, checks_issue=True, approval=self.settings.approval)
+
+    @cached_property
+    def coding_agent(self) -> CodingAgent:
+        from caretaker.adapters.github.api import GitHubApi
+        from caretaker.adapters.github.coding_agents import Copilot, Workflow
+        from caretaker.adapters.github.http import Connection
+
+        settings = self.settings
+        token = settings.caretaker_handoff_token
+        github = GitHubApi(Connection(settings.api_url, token, self._call_seconds)) if token else self.writing_github
+        name = settings.caretaker_handoff
+        return Copilot(github) if name == COPILOT else Workflow(github, name, self.github)
+
+    def brief_of(self, record: Record) -> str:
+        from caretaker.domain.verdict.brief import write_brief
+
+        ours = record.caretaker
+        assert ours.issue
+        assert ours.result
+        return write_brief(ours.issue, ours.result, self.writer(record.ref.repository), standing_of_plan(record))
+
+    @property
+    def _outbox(self) -> MessageOutlet:
+        return MessageOutlet(JsonLines(home() / "outbox.jsonl"), "written")
+
+    def topic(self, name: str) -> Topic:
+        project = self.settings.require("PROJECT_ID", "Pub/Sub needs it.")
+        topic = self.settings.require(name, "Name the Pub/Sub topic, or its messages would be lost.")
+        return Topic(project, topic, self._call_seconds)
+
+    @cached_property
+    def traces(self) -> TraceStore | None:
+        settings = self.settings
+        mode = settings.gcs_logging or ("GCS" if settings.triage_debug_logs_bucket else "LOCAL")
+        if mode == "GCS":
+            bucket = settings.require("TRIAGE_DEBUG_LOGS_BUCKET", "Name a bucket, or set GCS_LOGGING to LOCAL or OFF.")
+            return Bucket(bucket, settings.project_id)
+        return TraceFolder(settings.local_log_dir or home() / "traces") if mode == "LOCAL" else None
+
+    @property
+    def has_github(self) -> bool:
+        settings = self.settings
+        app = (settings.gh_app_id, settings.gh_private_key, settings.gh_installation_id)
+        if any(app) and not all(app):
+            raise SettingsError("A GitHub App needs all of GH_APP_ID, GH_PRIVATE_KEY and GH_INSTALLATION_ID.")
+        return all(app) or bool(settings.github_token)
+
+    @property
+    def github_if_any(self) -> "GitHubApi | None":
+        return self.github if self.has_github else None
+
+    @property
+    def writing_github(self) -> "GitHubApi":
+        if not self.has_github:
+            raise SettingsError(
+                "Acting on GitHub needs GITHUB_TOKEN, or GH_APP_ID, GH_PRIVATE_KEY and GH_INSTALLATION_ID."
+            )
+        return self.github
+
+    @cached_property
+    def github(self) -> "GitHubApi":
+        """Anonymous when there are no credentials."""
+        from caretaker.adapters.github.api import GitHubApi
+        from caretaker.adapters.github.http import App, Connection
+
+        settings = self.settings
+        credentials: str | App | None = settings.github_token or None
+        if self.has_github and settings.gh_installation_id:
+            key = settings.gh_private_key.replace("\\n", "\n")
+            credentials = App(settings.gh_app_id, key, settings.gh_installation_id)
+        connection = Connection(settings.api_url, credentials, self._call_seconds)
+        return GitHubApi(connection, settings.caretaker_write_seconds, settings.caretaker_bot_login)
+
+    @property
+    def graph(self) -> "GitHubGraph":
+        return self.github.graph
+
+    @property
+    def _call_seconds(self) -> float:
+        """Connecting and then waiting for an answer must both fit well inside the delivery lease."""
+        return self.settings.timing.delivery.total_seconds() / 4

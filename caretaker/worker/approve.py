@@ -1,0 +1,55 @@
+"""An operator's approval of a held plan."""
+
+import getpass
+from contextlib import suppress
+from typing import NamedTuple
+
+from caretaker.domain.errors import InputError, IssueGone, SetupError
+from caretaker.domain.issue.issue import Command, IssueRef, is_app
+from caretaker.domain.record import commands, thread
+from caretaker.domain.record.record import Record
+from caretaker.domain.verdict.status import TRIAGED
+from caretaker.setup.wiring import Wiring
+from caretaker.worker.history import fetch_issue
+from caretaker.worker.records import NoRecord
+
+
+class Approved(NamedTuple):
+    record: Record
+    obstacle: str
+    """Why the event was not released, if it was not."""
+
+
+def approve(wiring: Wiring, ref: IssueRef) -> Approved:
+    records, courier = wiring.records, wiring.courier
+    if (known := records.get(ref)) is None:
+        raise NoRecord(ref)
+    try:
+        fetched = fetch_issue(wiring.github, ref) if wiring.has_github else None
+    except IssueGone as error:
+        raise InputError(f"{ref}: {error}") from None
+    if (seen := fetched or known.caretaker.issue) is None:
+        raise InputError(f"The record of {ref} has no plan of Caretaker's. Run `caretaker retry {ref}`.")
+    order, command_context = Command("approve", _operator(wiring)), wiring.intake.command_context(ref.repository)
+
+    def follow_command(record: Record) -> str:
+        if fetched and record.status == TRIAGED:
+            thread.note_whole(record, commands.without_orders(fetched, record), records.now())
+        return commands.follow_command(record, order, seen, command_context, records.now())
+
+    _, obstacle = records.change(ref, follow_command)
+    courier.deliver(ref, wait=True)
+    record = records.get(ref) or known
+    # The courier has the last word, as at the daily cap.
+    if not (obstacle or commands.live_ready(record)):
+        obstacle = record.caretaker.held or commands.CHANGED
+    return Approved(record, obstacle)
+
+
+def _operator(wiring: Wiring) -> str:
+    with suppress(SetupError):
+        if wiring.has_github and not is_app(wiring.github.login):
+            return wiring.github.login
+    with suppress(KeyError, OSError):  # a container's user may have no name
+        return getpass.getuser()
+    return "operator"

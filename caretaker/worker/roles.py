@@ -1,0 +1,55 @@
+"""Who counts on an issue. GitHub shows a private member of an organisation as a stranger, so roles are asked for."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+from caretaker.domain.errors import CaretakerError
+from caretaker.domain.issue.issue import Activity, Command, Issue
+from caretaker.domain.text.replies import command_in
+from caretaker.worker.ports import GitHub
+
+# Each costs a request, and a popular issue has hundreds of bystanders.
+MAX_ROLES_ASKED = 20
+_VOUCHED = "COLLABORATOR"
+
+
+def may_order(github: GitHub | None, repository: str, user: str, otherwise: bool) -> bool:
+    role = github.can_triage(repository, user, fresh=True) if github else None
+    return otherwise if role is None else role
+
+
+def hidden_members(github: GitHub | None, activities: Iterable[Activity]) -> set[str]:
+    """The maintainers among the latest commenters who pass for bystanders."""
+    unknown = [a for a in activities if a.comment and not (a.by_reporter or a.by_member or a.by_bot)]
+    latest = list(dict.fromkeys((a.issue.ref.repository, a.actor) for a in reversed(unknown)))[:MAX_ROLES_ASKED]
+    return {user for repository, user in latest if github and github.can_triage(repository, user)}
+
+
+def with_true_author(github: GitHub | None, issue: Issue) -> Issue:
+    """Triage can do without the answer."""
+    if github and issue.author and not (issue.by_maintainer or issue.by_app):
+        with suppress(CaretakerError):
+            if github.can_triage(issue.ref.repository, issue.author):
+                return replace(issue, association=_VOUCHED)
+    return issue
+
+
+def vetted(github: GitHub | None, activities: Iterable[Activity]) -> list[Activity]:
+    """Without the comments of bystanders and bots, and with maintainers' commands made orders."""
+    activities = [each for each in activities if not (each.comment and each.by_bot)]
+    members, heard = hidden_members(github, activities), []
+    roles: dict[str, bool] = {}
+    for each in activities:
+        each = replace(each, association=_VOUCHED) if each.actor in members else each
+        if each.comment and each.kind == "commented" and (command := command_in(each.comment.body)):
+            if each.actor not in roles and (each.by_member or each.by_reporter):
+                roles[each.actor] = may_order(github, each.issue.ref.repository, each.actor, each.by_member)
+            if roles.get(each.actor):
+                reply = each.comment
+                order = Command(command, each.actor, reply.id, reply.updated_at, int(reply.id))
+                each = replace(each, order=order)
+                each = each if command == "triage" else replace(each, kind="ordered", comment=None)
+        if each.comment is None or each.order or each.by_reporter or each.by_member:
+            heard.append(each)
+    return heard

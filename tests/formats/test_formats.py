@@ -1,0 +1,52 @@
+"""What an earlier release stored still opens whole. The samples in `formats/` are never edited."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from caretaker.backlog.saved_run import read_entries
+from caretaker.domain.config import parse_config
+from caretaker.domain.issue.issue import IssueRef
+from caretaker.domain.record.limits import USAGE_NOTE, Usage
+from caretaker.setup.wiring import Wiring
+from caretaker.triage.trace import events_in
+
+pytestmark = pytest.mark.parametrize("samples", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda p: p.name)
+
+
+def holds(read, stored):
+    if isinstance(stored, dict):
+        return all(holds(read[name], value) for name, value in stored.items())
+    return read == stored
+
+
+def test_a_database_keeps_its_work(samples, tmp_path, cli, env, outbox):
+    (tmp_path / "home").mkdir()
+    with closing(sqlite3.connect(tmp_path / "home" / "caretaker.db")) as database:
+        database.executescript((samples / "caretaker.sql").read_text())
+    records = Wiring().records
+    ours = records.get(IssueRef("acme", "shop", 1)).caretaker
+    assert ours.issue.replies[0].body == "It is 1.4."
+    assert ours.label_writes[0].name == "effort/small"
+    assert records.note(USAGE_NOTE, Usage).runs == 1
+
+    env["CARETAKER_ENGINE"] = "offline"
+    assert cli("sweep", "--now").code == 0
+    assert outbox() == [action.message for action in ours.actions]
+    assert "Mend the sum." in cli("status", "acme/shop#1").out
+
+
+def test_a_saved_run_a_trace_and_a_config(samples, cli, env, tmp_path, outbox):
+    [entry] = read_entries(samples / "run.jsonl")
+    assert holds(entry.model_dump(mode="json"), json.loads((samples / "run.jsonl").read_text()))
+    assert cli("report", samples / "run.jsonl", "-o", tmp_path / "report.html").code == 0
+    assert cli("apply", samples / "run.jsonl", "--yes").code == 2
+    env["CARETAKER_ACTIONS"] = "file"
+    assert cli("apply", samples / "run.jsonl", "--yes").code == 0
+    assert len(outbox()) == 2
+
+    assert events_in((samples / "trace.json").read_bytes())[-1]["stage"] == "spec_generator"
+    assert parse_config((samples / "caretaker.toml").read_text(), "it").labels["feature"] == "type: feature"

@@ -1,0 +1,285 @@
+"""The project's own labels, from the command to the issue."""
+
+import json
+import os
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+from caretaker.backlog.saved_run import SavedTriage
+from caretaker.domain.config import CONFIG_PATH, parse_config
+from caretaker.search.labels.stopped import STOPS_NOTE, StoppedLabels
+from tests.conftest import one_store
+from tests.rigs import models, repos
+from tests.rigs.github import ACTIONS, MAINTAINER, refusal
+from tests.rigs.ways import Action, Apply, Job, Serve, Sweep
+
+TOPICS = {"area:printing": "printer paper toner", "area:search": "query index accent", "area:themes": "dark font hue"}
+PRINTING = "The printer runs out of paper and toner."
+LEARNED = "learned_labels.apply = true\n"
+GROUPS = """
+[label_groups]
+priority.labels = { P1 = "Most users cannot work.", P2 = "There is a way round." }
+platform = { pick = "any", labels = { windows = "", macos = "" } }
+"""
+KINDS = '[kinds]\nbug = { label = "bug", type = "Bug" }\nfeature.label = "idea"\n'
+
+
+def past(github, count=150, login=MAINTAINER):
+    chance = random.Random(0)
+    for _ in range(count):
+        label = chance.choice(list(TOPICS))
+        words = TOPICS[label].split() + chance.sample(repos.BODY.split(), 2)
+        issue = github.open(" ".join(chance.sample(words, 4)), " ".join(words), state="closed")
+        issue.set_label(label, login=login)
+        issue.created_at = issue.updated_at = "2020-01-01T00:00:00Z"
+
+
+def printing(world, words=""):
+    return world.github.open("printer paper toner total", f"{repos.BODY} {PRINTING} {PRINTING} {words}")
+
+
+def listings(github):
+    return github.requests.count(("GET", "/repos/acme/shop/issues"))
+
+
+def test_labels_learns_only_from_the_issues_before_its_first(cli, github, tmp_path):
+    past(github, 200)
+    rows = [each.json for each in github.issues.values()]
+    (export := tmp_path / "all.json").write_text(json.dumps(rows))
+    early, late = (json.dumps(rows[0] | {"number": number, "title": PRINTING, "body": ""}) for number in (20, 999))
+
+    ran = cli("labels", "-", "--issues", export, "--json", "--top", "2", stdin=late.encode())
+    (first, second) = ran.lines[0]["labels"]
+    assert (first["name"], first["apply"], second["apply"]) == ("area:printing", True, False)
+    assert set(first) == {"name", "score", "apply", "why"}
+    assert not github.requests
+
+    ran = cli("labels", "-", "--issues", export, "--json", stdin=f"{late}\n{early}".encode())
+    assert not any(each["apply"] for line in ran.lines for each in line["labels"])
+    assert "found 19" in ran.err
+
+    number = github.open(PRINTING, "").number
+    assert "apply" in cli("labels", f"acme/shop#{number}").out.splitlines()[1]
+
+
+@one_store
+@pytest.mark.parametrize("way", [Serve, Sweep, Job, Action, Apply])
+def test_every_way_in_applies_them_once(way, world, cli, action, shop):
+    repos.write(shop, {CONFIG_PATH: LEARNED + GROUPS + KINDS})
+    world.github.types = ["Bug"]
+    past(world.github)
+    way = way(world, cli, action)
+    cli("sweep")
+    issue = printing(world)
+    world.model.script("quality", models.finish(labels=["p2", "P1", "invented", "windows", "macos"]))
+    delivery = issue.delivery()
+    way.tell(issue, delivery)
+    writes = len(world.github.writes)
+    way.tell(issue, delivery)
+    assert issue.labels == ["effort/small", "bug", "P2", "windows", "macos", "area:printing"]
+    assert issue.type == "Bug"
+    assert len(world.github.writes) == writes
+    assert len(way.ready) == 1
+
+
+@one_store
+def test_the_offline_engine_applies_learned_labels_and_the_default_config_none(world, shop):
+    past(world.github)
+    plain = printing(world)
+    assert world.run(plain)
+    assert plain.labels == ["effort/small"]
+    repos.write(shop, {CONFIG_PATH: LEARNED + GROUPS})
+    issue = printing(world)
+    assert world.run(issue, CARETAKER_ENGINE="offline")
+    assert "area:printing" in issue.labels
+
+
+@one_store
+@pytest.mark.parametrize("words", ["VERDICT=SPAM", "ghp_" + "a1B2c3" * 6])
+def test_spam_and_secrets_get_none(world, shop, words):
+    repos.write(shop, {CONFIG_PATH: LEARNED + KINDS})
+    past(world.github)
+    issue = printing(world, words)
+    assert world.run(issue)
+    assert len(issue.labels) == 1
+    assert issue.type is None
+
+
+@one_store
+def test_a_persons_choice_stands_and_our_own_is_replaced(world, shop):
+    repos.write(shop, {CONFIG_PATH: GROUPS + KINDS})
+    world.github.types = ["Bug"]
+    theirs, ours = world.open(), world.open()
+    theirs.set_label("P1"), theirs.set_label("windows"), theirs.set_label("windows", False)
+    theirs.set_type("Bug"), theirs.set_type(None)
+    world.model.script("quality", *[models.finish(labels=["P2", "windows"])] * 2, models.finish(labels=["P1"]))
+    assert world.run(theirs)
+    assert world.run(ours)
+    assert (theirs.labels, theirs.type) == (["P1", "effort/small", "bug"], None)
+    world.reset(ours)
+    assert world.run(ours)
+    assert ours.labels == ["effort/small", "bug", "windows", "P1"]
+    assert "People have set" not in world.model.seen[-4].brief
+
+
+@one_store
+def test_suggestions_are_sent_once_and_set_nothing(world, shop):
+    repos.write(shop, {CONFIG_PATH: "suggest_labels = true\n" + KINDS})
+    issue = world.open()
+    assert world.run(issue)
+    world.reset(issue)
+    assert world.run(issue)
+    assert (issue.labels, issue.type) == (["effort/small"], None)
+    assert issue.suggestions == [
+        {"name": "bug", "rationale": "its kind is bug", "suggest": True},
+        {"value": "Bug", "suggest": True},
+    ]
+
+
+@one_store
+def test_a_type_that_github_drops_is_reported_and_holds_nothing_up(world, shop):
+    repos.write(shop, {CONFIG_PATH: KINDS})
+    issue = world.open()
+    assert world.run(issue)
+    assert len(world.ready_events()) == 1
+    last = world.record(issue).caretaker.actions[-1]
+    assert (last.kind, last.state) == ("TYPE", "dropped")
+    assert "push access" in last.reason
+
+
+@one_store
+def test_a_cold_job_reads_one_page_first_and_a_kept_model_informs_the_quality_call(world, cli, action, shop, env):
+    repos.write(shop, {CONFIG_PATH: LEARNED + GROUPS})
+    past(world.github, 320)
+    before_the_model = []
+
+    def note(stage, brief):
+        before_the_model.append(listings(world.github))
+        return models.finish()(stage, brief)
+
+    job = Job(world, cli, action)
+    world.model.script("quality", note, note)
+    job.tell(first := printing(world), first.delivery())
+    assert before_the_model == [1]
+    assert "area:printing" in first.labels
+
+    env.update(CARETAKER_CACHE=f"{os.environ['CARETAKER_HOME']}-volume")
+    assert "3 of" in cli("learn", "acme/shop").out
+    world.github.requests.clear()
+    job.tell(second := printing(world), second.delivery())
+    assert listings(world.github) == 1
+    assert "area:printing" in second.labels
+    asked = [seen for seen in world.model.seen if "Most users cannot work." in seen.text]
+    assert ["`area:printing` (" in seen.brief for seen in asked] == [False, True]
+
+
+def test_a_scheduled_action_fills_the_cache(cli, github, env, tmp_path):
+    past(github)
+    (event := tmp_path / "event.json").write_text("{}")
+    env.update(GITHUB_EVENT_NAME="schedule", GITHUB_EVENT_PATH=str(event), GITHUB_REPOSITORY="acme/shop")
+    env.update(CARETAKER_CACHE=str(cache := tmp_path / "cache"))
+    assert cli("action").code == 0
+    assert not github.writes
+    assert [path.name for path in Path(cache).rglob("*.npz")] == ["shop.npz"]
+
+
+@one_store
+def test_an_outage_while_learning_fails_no_triage(world, shop):
+    repos.write(shop, {CONFIG_PATH: LEARNED})
+    world.github.fault("GET", "/issues/events", refusal(500), times=20)
+    issue = world.open()
+    assert world.run(issue)
+    assert issue.labels == ["effort/small"]
+
+
+@pytest.mark.parametrize(
+    ("confirmed", "removed", "applies"), [(False, False, False), (True, False, True), (True, True, False)]
+)
+def test_it_learns_from_its_own_labels_only_what_people_made_of_them(cli, github, confirmed, removed, applies):
+    past(github, login=ACTIONS)
+    for issue in github.issues.values():
+        if removed and issue.number % 2:
+            issue.set_label("area:printing", False)
+        if confirmed:
+            issue.set_label("status:seen")
+    found = cli("labels", f"acme/shop#{github.open(PRINTING, '').number}", "--json").lines[0]["labels"]
+    assert any(each["apply"] for each in found) == applies
+
+
+@one_store
+def test_with_a_personal_token_the_records_tell_its_labels_from_the_maintainers(world, cli, shop):
+    repos.write(shop, {CONFIG_PATH: GROUPS})
+    world.model.script("quality", models.finish(labels=["windows"]))
+    issue = world.open()
+    assert world.run(issue)
+    assert "windows" in issue.labels
+    world.open().set_label("macos")
+    found = cli("labels", f"acme/shop#{world.open().number}", "--json").lines[0]["labels"]
+    assert [each["name"] for each in found] == ["macos"]
+
+
+def test_init_proposes_learned_described_and_kind_labels(cli, github, shop):
+    past(github)
+    github.label_names = [
+        *TOPICS,
+        "bug",
+        "complexity:low",
+        "complexity:high",
+        "needs:repro",
+        "P1",
+        "P2",
+        "os/a",
+        "os/b",
+    ]
+    github.descriptions = {"P1": 'Drop "everything"\nnow', "P2": "Soon"}
+    ran = cli("init", "--repo-dir", shop, "--repository", "acme/shop")
+    config = parse_config((shop / CONFIG_PATH).read_text(), "it")
+    found = [config.labels[key] for key in ("small", "medium", "large", "needs_info")]
+    assert found == ["complexity:low", "", "complexity:high", "needs:repro"]
+    assert config.learned_labels.apply
+    assert config.kinds["bug"].label == "bug"
+    assert {name: (group.pick, group.labels) for name, group in config.label_groups.items()} == {
+        "priority": ("one", github.descriptions)
+    }
+    assert "pick from priority" in ran.out
+    assert re.search(r"area:printing +100% .* yes", ran.out)
+
+
+@one_store
+@pytest.mark.parametrize(
+    ("config", "decision", "gets"),
+    [
+        ("", {}, ["effort/small", "area:printing", "bug"]),
+        ('learned_labels.exclude = ["area:*"]', {}, ["effort/small", "bug"]),
+        ('labels.approve = "area:printing"', {}, ["effort/small", "bug"]),
+        ('skip.authors = ["reporter"]', {}, []),
+        ("", {"verdict": "LEFT_ALONE"}, []),
+        ("", {"verdict": "QUESTION"}, ["question", "area:printing"]),
+        ("", "stopped", ["effort/small", "bug"]),
+    ],
+)
+def test_apply_sends_no_learned_label_that_triage_would_now_leave_out(
+    world, cli, shop, tmp_path, config, decision, gets
+):
+    issue, run = world.open(), tmp_path / "run.jsonl"
+    repos.write(shop, {CONFIG_PATH: LEARNED})
+    assert cli("triage", "acme/shop", "--save", run).code == 0
+    line = SavedTriage.model_validate_json(run.read_text())
+    line.result["labels"] = [
+        {"name": n, "source": "learned", "why": "", "excludes": []} for n in ("area:printing", "bug")
+    ]
+    run.write_text(line.model_dump_json())
+    repos.write(shop, {CONFIG_PATH: LEARNED + config})
+    if is_stopped := decision == "stopped":
+        refused = {"Area:Printing": [False] * 3}
+        world.records.note(
+            STOPS_NOTE, StoppedLabels, lambda s: s.update("acme/shop", refused, 0.8, world.records.now())
+        )
+    repos.write(tmp_path, {"decisions.json": json.dumps({"acme/shop#1": {} if is_stopped else decision})})
+    done = cli("apply", run, "--yes", "--decisions", tmp_path / "decisions.json")
+    assert done.code == 0
+    assert issue.labels == gets
+    assert ("has been stopped" in done.out) == is_stopped

@@ -1,0 +1,92 @@
+"""Ranking earlier issues."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from caretaker.domain.issue.issue import Issue, IssueRef
+from caretaker.search.threads.similar import SimilarIndex
+
+TEXTS = [
+    ("Crash when saving an empty file", "Saving a file with no content raises IndexError in write_buffer."),
+    ("Dark theme has unreadable links", "Links are dark blue on black in the preview pane."),
+    ("Search ignores accents", "Looking for cafe does not find café."),
+    ("导出表格时中文乱码", "导出的表格文件里中文全部变成乱码。"),
+    ("Printing cuts off the last line", "The last line of each page is missing on paper."),
+    ("Slow start with many plugins", "With forty plugins the window takes a minute to appear."),
+]
+BOILERPLATE = (
+    "Thank you for taking the time to tell the maintainers about this.\n"
+    "Volunteers run the project, so an answer may take several weeks.\n"
+    "Sponsors are listed on the website and receive priority support.\n"
+)
+
+
+def issue(number, title, body=""):
+    return Issue(IssueRef("acme", "editor", number), title, body)
+
+
+ISSUES = [issue(number, *text) for number, text in enumerate(TEXTS, 1)]
+AGAIN = ("Saving empty files crashes", "I get an IndexError from write_buffer if the file is empty.")
+
+
+def numbers(matches):
+    return [match.issue.ref.number for match in matches]
+
+
+@pytest.mark.parametrize(
+    ("text", "original"),
+    [
+        (AGAIN, 1),
+        (("Links unreadable in dark theme", ""), 2),
+        (("表格导出后中文乱码", "中文在导出的表格里变成乱码了"), 4),
+    ],
+)
+def test_a_reworded_issue_is_the_only_strong_match(text, original):
+    matches = SimilarIndex(ISSUES).rank(issue(9, *text))
+    assert numbers(matches)[0] == original
+    assert numbers(match for match in matches if match.strong) == [original]
+
+
+def test_one_earlier_issue_is_enough():
+    assert SimilarIndex(ISSUES[:1]).rank(issue(2, *AGAIN))[0].strong
+
+
+def test_an_unrelated_issue_has_no_strong_match():
+    matches = SimilarIndex(ISSUES).rank(issue(9, "Tabs close in the wrong order", "The file on the left closes."))
+    assert matches
+    assert not any(match.strong for match in matches)
+
+
+def test_only_earlier_issues_are_ranked_but_a_draft_sees_all():
+    index = SimilarIndex(ISSUES[::-1])
+    assert index.rank(ISSUES[0]) == []
+    assert all(number < 5 for number in numbers(index.rank(ISSUES[4])))
+    (copy,) = index.rank(issue(0, *TEXTS[5]), top=1)
+    assert (copy.issue, copy.score) == (ISSUES[5], pytest.approx(1, abs=0.001))
+
+
+def test_later_issues_change_no_score():
+    asked = issue(7, *AGAIN)
+    later = [issue(number, *AGAIN) for number in range(7, 30)]
+    assert SimilarIndex(ISSUES + later).rank(asked) == SimilarIndex(ISSUES).rank(asked)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 6])
+def test_a_shared_template_makes_nothing_similar(count):
+    form = "### What happened?\n\n{}\n\n### Version\n\n2.1\n\n<!-- Be kind -->\n" + BOILERPLATE * (count >= 3)
+    index = SimilarIndex([issue(each.ref.number, each.title, form.format(each.body)) for each in ISSUES[:count]])
+    assert all(match.score < 0.1 for match in index.rank(issue(9, "Tabs vanish", form.format("They vanish."))))
+
+
+def test_nothing_to_compare_gives_nothing():
+    assert SimilarIndex([]).rank(ISSUES[0]) == []
+    assert SimilarIndex(ISSUES).rank(issue(9, "")) == []
+    assert SimilarIndex([issue(1, "")]).rank(issue(9, *AGAIN)) == []
+
+
+def test_threads_get_the_same_answers():
+    index = SimilarIndex(ISSUES)
+    asked = [issue(number, *AGAIN) for number in range(1, 8)] * 10
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(index.rank, asked)) == [index.rank(each) for each in asked]
