@@ -100,7 +100,7 @@ class DryRun:
                 if entry.status == TRIAGED and (claim := self._claim_on(row) or operator.hold_on(entry.plan, issue)):
                     entry.claim, entry.ready, entry.held = claim, False, claim if entry.ready else entry.held
                 entry.config_from, entry.saw_replies = self._config_place(workspace), bool(whole or row.has_comments)
-                entry.seal = entry.seal_now
+                entry.checksum = entry.checksum_now
                 if file and roster:
                     file.add(entry)
                     roster.add(entry)

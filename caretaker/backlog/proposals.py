@@ -124,7 +124,7 @@ def propose(entry: SavedTriage, config_now: Config | None, operator: Operator) -
 
 def contradiction_in(entry: SavedTriage) -> str:
     """How a line that was edited disagrees with itself, if it does."""
-    if entry.result is None or entry.seal == entry.seal_now:
+    if entry.result is None or entry.checksum == entry.checksum_now:
         return ""
     try:
         validate_result(entry.result)

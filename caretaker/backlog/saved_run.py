@@ -3,25 +3,24 @@
 import json
 import logging
 from collections.abc import Iterator
-from dataclasses import fields, replace
+from dataclasses import fields
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import AfterValidator, BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from caretaker.domain.config import Config
 from caretaker.domain.errors import InputError
 from caretaker.domain.issue.issue import Issue, digest
+from caretaker.domain.migrations import RUN_LINE
 from caretaker.domain.record.record import StoredResult
-from caretaker.domain.text.secrets import mask_issue
 from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.plan import Plan
-from caretaker.domain.verdict.table import verdict_for
 
 log = logging.getLogger(__name__)
 
-RUN_VERSION = 1
+_JSON_OBJECT = TypeAdapter(dict[str, Any])
 PLAN_FIELDS = ("status", "verdict", "labels", "comment", "ready")
 
 
@@ -64,9 +63,8 @@ class Spent(BaseModel):
 
 
 class SavedTriage(BaseModel):
-    version: int = RUN_VERSION
-    issue: Annotated[Issue, AfterValidator(mask_issue)]
-    """Earlier releases masked less."""
+    version: int = RUN_LINE.version
+    issue: Issue
     repository_url: str
     recipe: str = ""
     result: StoredResult | None = None
@@ -80,14 +78,14 @@ class SavedTriage(BaseModel):
     held: str = ""
     claim: str = ""
     """What held its ready event back, whatever the config says: someone at work on it, or the need for approval."""
-    config: dict[str, Any] | None = None
-    """The run's, less its defaults. The first release saved none."""
+    config: dict[str, Any] = {}
+    """The run's, less its defaults."""
     config_from: str = ""
     """The file or the checkout that it was read from. Empty for the repository on GitHub."""
     saved_at: datetime | None = None
     saw_replies: bool = True
     """False if the export had none and GitHub could not be asked."""
-    seal: str = ""
+    checksum: str = ""
     """Tells a line that was edited from one whose plan a later release words differently."""
     error: str = ""
     spent: Spent = Spent()
@@ -97,13 +95,7 @@ class SavedTriage(BaseModel):
     @property
     def plan(self) -> Plan:
         saved = {field.name: getattr(self, field.name) for field in fields(Plan) if hasattr(self, field.name)}
-        plan = Plan(**saved, title=self.issue.title, url=CommentWriter(self.repository_url).address(self.issue.ref))
-        # The first release saved no verdict's name.
-        return (
-            replace(plan, verdict=verdict_for(self.result["triage_metadata"]).name)
-            if self.result and not self.verdict
-            else plan
-        )
+        return Plan(**saved, title=self.issue.title, url=CommentWriter(self.repository_url).address(self.issue.ref))
 
     @property
     def key(self) -> str:
@@ -114,16 +106,14 @@ class SavedTriage(BaseModel):
         return subject_of(self.issue, self.truth.commit if self.truth else "")
 
     @property
-    def saved_config(self) -> Config | None:
-        if self.config is None:
-            return None
+    def saved_config(self) -> Config:
         try:
             return Config.model_validate(self.config)
         except ValidationError:
             raise InputError(f"The config saved with {self.issue.ref} is not valid. Delete that line.") from None
 
     @property
-    def seal_now(self) -> str:
+    def checksum_now(self) -> str:
         return digest(json.dumps([self.result, *(getattr(self, name) for name in PLAN_FIELDS)], sort_keys=True))
 
 
@@ -152,7 +142,9 @@ def numbered_entries(path: Path) -> Iterator[tuple[int, SavedTriage]]:
             if not (line := line.removeprefix(b"\xef\xbb\xbf").strip()):
                 continue
             try:
-                entry = SavedTriage.model_validate_json(line)
+                stored = _JSON_OBJECT.validate_json(line)
+                is_ours = "version" in stored
+                entry = SavedTriage(**RUN_LINE.upgrade(stored, f"Line {number} of {path}") if is_ours else stored)
             except ValidationError as error:
                 if (first := error.errors()[0])["loc"] and line.startswith(b'{"version"'):
                     field = ".".join(map(str, first["loc"]))
@@ -166,8 +158,6 @@ def numbered_entries(path: Path) -> Iterator[tuple[int, SavedTriage]]:
                     raise InputError(f"{cause} Mend or delete it, and end each line with LF or CRLF.") from None
                 log.warning("Line %d of %s was cut short by an interruption, and is passed over.", number, path)
                 continue
-            if entry.version > RUN_VERSION:
-                raise InputError(f"{path} has format {entry.version}, from a newer Caretaker. Upgrade this one.")
             yield number, entry
 
 

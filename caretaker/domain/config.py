@@ -18,10 +18,11 @@ from pydantic import (
     model_validator,
 )
 
-from caretaker.domain.errors import SettingsError
+from caretaker.domain.errors import InputError, SettingsError
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.kinds import IssueKind
 from caretaker.domain.issue.labels import has_label
+from caretaker.domain.migrations import CONFIG
 from caretaker.domain.verdict.table import VERDICTS, verdict_named
 
 CONFIG_PATH = ".github/caretaker.toml"
@@ -116,7 +117,7 @@ class KindMarks(ConfigSection):
 
 
 class Config(ConfigSection):
-    version: Literal[1] = 1
+    version: int = CONFIG.version
     post_plan: bool = False
     mention_owners: bool = False
     suggest_labels: bool = False
@@ -146,9 +147,7 @@ class Config(ConfigSection):
             if section == "verdicts" and (verdict := verdict_named(key)) and value not in verdict.handlings:
                 *others, last = map(repr, verdict.handlings)
                 raise SettingsError(f"`verdicts.{key}`: the value should be {', '.join(others)} or {last}.")
-        # The first release had one comment for every closed match, and a config that silenced it still does.
-        is_silenced = section == "comments" and given.get("regression") == ""
-        return defaults | ({"related": ""} if is_silenced else {}) | given
+        return defaults | given
 
     @field_validator("areas")
     @classmethod
@@ -220,10 +219,10 @@ def _matcher(patterns: list[str]) -> Callable[[str], bool]:
 
 def parse_config(text: str, name: str) -> Config:
     try:
-        return Config.model_validate(tomllib.loads(text))
+        return Config.model_validate(CONFIG.upgrade(tomllib.loads(text), "It"))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise SettingsError(f"{name} is not valid TOML: {error}.") from None
-    except SettingsError as error:
+    except (InputError, SettingsError) as error:
         raise SettingsError(f"{name}: {error}") from None
     except ValidationError as error:
         raise SettingsError(f"{name}: {' '.join(map(_explain, error.errors()[:3]))}") from None

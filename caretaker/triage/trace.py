@@ -7,19 +7,17 @@ from datetime import UTC, datetime
 from typing import Any
 
 from caretaker.agent.events import Event
-from caretaker.domain.errors import SetupError
+from caretaker.domain.migrations import TRACE
 from caretaker.domain.text.encoding import encode
 from caretaker.domain.text.secrets import mask_json
 from caretaker.domain.verdict.result import Result
-
-TRACE_VERSION = 1
 
 
 class Trace:
     """Listens to a run's events."""
 
     def __init__(self, issue: str) -> None:
-        self._header = {"version": TRACE_VERSION, "issue": issue, "started_at": datetime.now(UTC).isoformat()}
+        self._header = {"version": TRACE.version, "issue": issue, "started_at": datetime.now(UTC).isoformat()}
         self._started = time.monotonic()
         self.events: list[dict[str, Any]] = []
         self.result: Result | None = None
@@ -35,7 +33,4 @@ class Trace:
 
 
 def events_in(stored: bytes) -> list[dict[str, Any]]:
-    trace = json.loads(stored)
-    if trace["version"] > TRACE_VERSION:
-        raise SetupError(f"It has format {trace['version']}, from a newer Caretaker. Upgrade this one.")
-    return list(trace["events"])
+    return list(TRACE.upgrade(json.loads(stored), "It")["events"])

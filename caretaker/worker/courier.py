@@ -165,12 +165,14 @@ class Courier:
         return Fate(state)
 
     def _is_deleted(self, record: Record) -> bool:
-        if self.github is None or record.created_at is None:
+        if self.github is None:
             return False
         try:
             shows_repository = bool(self.github.repository(record.ref.repository))
         except NotFound:
             shows_repository = False
+        if record.created_at is None:  # another service's message, with no record in which to wait
+            return shows_repository
         rule = partial(delivery.is_deleted, shows_repository=shows_repository, now=self.records.now())
         return self.records.change(record.ref, rule)[1]
 

@@ -6,8 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 
-from pydantic import BaseModel
-
 from caretaker.domain.config import Config
 from caretaker.domain.errors import CaretakerError, NotFound
 from caretaker.domain.issue.github_shapes import NotForUs, comment_event, read_issue
@@ -18,7 +16,7 @@ from caretaker.domain.issue.timeline import label_events_in
 from caretaker.domain.record import commands, conversation
 from caretaker.domain.record.lifecycle import Timing
 from caretaker.domain.record.rebuild import A_DAY, rebuild
-from caretaker.domain.record.record import FORMAT_VERSION, Record, Time
+from caretaker.domain.record.record import Note, Record, Time
 from caretaker.domain.record.renames import NAMES_NOTE, RepositoryNames
 from caretaker.domain.text.marker import is_our_comment
 from caretaker.domain.text.replies import has_command
@@ -31,8 +29,7 @@ from caretaker.worker.roles import vetted
 log = logging.getLogger(__name__)
 
 
-class Watch(BaseModel):
-    version: int = FORMAT_VERSION
+class Watch(Note):
     switched_on: Time | None = None
     checked: Time | None = None
     seen: dict[str, str] = {}

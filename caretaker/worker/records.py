@@ -9,9 +9,10 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
+from caretaker.domain import migrations
 from caretaker.domain.errors import CaretakerError, InputError, Unavailable
 from caretaker.domain.issue.issue import IssueRef, split_repository
-from caretaker.domain.record.record import Document, Record, document_id, require_known_format
+from caretaker.domain.record.record import Document, Record, document_id
 from caretaker.domain.record.renames import NAMES_NOTE, RepositoryNames, rename
 from caretaker.worker.ports import Store, Stored
 
@@ -70,8 +71,7 @@ class Records:
         """Read, and perhaps change, a note."""
         for _ in _tries(name):
             stored = self._notes.read(name)
-            require_known_format(document := stored.document if stored else {}, f"The note {name}")
-            note = shape.model_validate(document)
+            note = shape.model_validate(migrations.NOTE.upgrade(stored.document, f"The note {name}") if stored else {})
             before = note.model_dump()
             rule(note)
             after = note.model_dump()
@@ -122,11 +122,12 @@ def _changes(document: Document, before: Document, after: Document) -> Document:
     if after == before:
         return {}
     changes: Document = {}
+    is_current = (document.get("caretaker") or {}).get("version") == migrations.RECORD.version
     for name, value in after.items():
-        if name in ("caretaker", "github_metadata") and isinstance(document.get(name), dict):
-            # A field of ours that an earlier release did not store was worked out on reading.
-            new = value.keys() - document[name].keys() if name == "caretaker" else ()
-            changes |= {f"{name}.{key}": item for key, item in value.items() if item != before[name][key] or key in new}
+        if name in ("caretaker", "github_metadata") and isinstance(stored := document.get(name), dict):
+            # Against what is stored, which reading may have upgraded.
+            was = before[name] if is_current else {} if name == "caretaker" else before[name] | stored
+            changes |= {f"{name}.{key}": item for key, item in value.items() if key not in was or item != was[key]}
         elif value != before[name] or name in ("caretaker", "github_metadata"):
             changes[name] = value
     return changes

@@ -117,7 +117,7 @@ def test_two_repositories_with_one_id_never_share_a_record(world):
 
 
 def test_a_record_from_a_newer_release_is_refused_whole(world):
-    foreign(world, status="UNTRIAGED", caretaker={"version": 2})
+    foreign(world, status="UNTRIAGED", caretaker={"version": 99})
     with pytest.raises(SetupError, match="newer Caretaker"):
         world.records.get(REF)
 

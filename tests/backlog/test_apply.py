@@ -129,7 +129,8 @@ def test_a_line_that_contradicts_itself_is_refused(world, cli, backlog, apply, p
         run.write_text(line.replace(old, new))
         done = apply()
         assert done.code == 2, new
-        assert "contradicts itself" in done.err and "contradicts itself" in page(), new
+        assert "contradicts itself" in done.err, new
+        assert "contradicts itself" in page(), new
     assert apply({"acme/shop#1": {"skip": True}}).code == 0
     assert world.github.writes == []
     assert cli("triage", "acme/shop", "--save", run).code == apply().code == 0

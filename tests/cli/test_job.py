@@ -73,7 +73,7 @@ def test_each_verdict_on_google_cloud(project, model, env, shop, verdict, status
     assert model.count == (4 if verdict == "OK" else 1)
 
     trace = json.loads(bucket.blob(record["caretaker"]["trace"]).download_as_bytes())
-    assert trace["version"] == 1
+    assert trace["version"] == 2
     assert "A private thought." in json.dumps(trace["events"])
     assert "A private thought." not in str([record, egress, ready])
 

@@ -63,7 +63,7 @@ def test_the_plan_as_a_comment(triage, shop):
         ('verdicts.spam = "close"', "'auto-close', 'label' or 'human'"),
         ("budgets.seconds = 99999", "1500"),
         ("areas.ui = ['ui\\']", "`areas`"),
-        ("version = 2", "`version`"),
+        ("version = 99", "newer Caretaker"),
         ("labels = [", "not valid TOML"),
         ('skills = ["../outside.md"]', "outside the repository"),
         ('skills = ["/etc/hostname"]', "outside the repository"),

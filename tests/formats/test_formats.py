@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import tomllib
 from contextlib import closing
 from pathlib import Path
 
@@ -19,7 +20,8 @@ pytestmark = pytest.mark.parametrize("samples", sorted(Path(__file__).parent.glo
 
 def holds(read, stored):
     if isinstance(stored, dict):
-        return all(holds(read[name], value) for name, value in stored.items())
+        kept = {"checksum" if name == "seal" else name: value for name, value in stored.items() if name != "version"}
+        return all(holds(read[name], value) for name, value in kept.items())
     return read == stored
 
 
@@ -49,4 +51,5 @@ def test_a_saved_run_a_trace_and_a_config(samples, cli, env, tmp_path, outbox):
     assert len(outbox()) == 2
 
     assert events_in((samples / "trace.json").read_bytes())[-1]["stage"] == "spec_generator"
-    assert parse_config((samples / "caretaker.toml").read_text(), "it").labels["feature"] == "type: feature"
+    written = (samples / "caretaker.toml").read_text()
+    assert holds(parse_config(written, "it").model_dump(), tomllib.loads(written))

@@ -1,4 +1,4 @@
-"""Conversations that release 2f81db6 began are carried on. It wrote `released/conversations.jsonl` itself."""
+"""Conversations that a release began are carried on. Each wrote its own samples: 2f81db6 those in `1/`."""
 
 import itertools
 import json
@@ -7,17 +7,21 @@ from pathlib import Path
 
 import pytest
 
+from tests.conftest import one_store
 from tests.rigs import models
 from tests.rigs.ways import Action, Serve
-from tests.worker.test_conversation import HUMAN, SMALL, command, removes, reopens, reporter, stranger
+from tests.worker.test_conversation import HUMAN, SMALL, command, maintainer, removes, reopens, reporter, stranger
 
-LINES = (Path(__file__).parents[1] / "released" / "conversations.jsonl").read_text("utf-8").splitlines()
-TRIAGED, NEEDS_INFO, AUTO_CLOSE, DUPLICATE, CLOSED = range(5)
+RELEASES = ("1", "1-b302ebf")
+TRIAGED, NEEDS_INFO, AUTO_CLOSE, DUPLICATE, CLOSED, HELD_WITH_A_PASSWORD = range(6)
 
 
-def load(world, by, which):
+def load(world, release, by, which):
     """Moved into the past, so that what follows is later whatever the clock says."""
-    saved = [each for line in LINES if (each := json.loads(re.sub(r'"\d{4}-', '"2020-', line)))["by"] == by]
+    lines = (Path(__file__).parent / release / "conversations.jsonl").read_text("utf-8").splitlines()
+    saved = [each for line in lines if (each := json.loads(re.sub(r'"\d{4}-', '"2020-', line)))["by"] == by]
+    for place, reactions in (item for each in saved for item in each.get("reactions", {}).items()):
+        world.github.reactions[int(place) if place.isdecimal() else place] = reactions
     world.github.ids = itertools.count(5000)
     issues = [world.github.open(**each["issue"]) for each in saved]
     for each in (each for each in saved if "record" in each):
@@ -45,19 +49,37 @@ def carry_on(world, way, issue, steps):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("release", RELEASES)
 @pytest.mark.parametrize(
     ("world", "by", "way"),
     [("sqlite", "server", Serve), ("firestore", "server", Serve), ("sqlite", "action", Action)],
     indirect=["world"],
 )
-def test_a_conversation_is_carried_on(world, cli, action, by, way, case):
+def test_a_conversation_is_carried_on(world, cli, action, release, by, way, case):
     which, steps, *expected = CASES[case]
     again = {"held": {"comment": "Which version? (round 1)"}, "doubted": {"duplicate_of": 1}}
     world.model.script("quality", models.finish(**again.get(case, {})))
-    assert list(carry_on(world, way(world, cli, action), load(world, by, which), steps)) == expected
+    assert list(carry_on(world, way(world, cli, action), load(world, release, by, which), steps)) == expected
 
 
-def test_what_it_dropped_on_a_closed_issue_is_delivered(world, cli, action):
-    issue = load(world, "server", CLOSED)
+@pytest.mark.parametrize(("by", "way"), [("server", Serve), ("action", Action)])
+@one_store
+def test_a_held_plan_can_be_approved_though_its_report_is_now_masked(world, cli, action, by, way):
+    issue = load(world, "1-b302ebf", by, HELD_WITH_A_PASSWORD)
+    assert carry_on(world, way(world, cli, action), issue, [maintainer("/caretaker approve")]) == (SMALL, 1, 1)
+    assert world.model.count == 0
+
+
+def test_a_password_that_was_stored_is_not_shown_and_goes_at_the_next_write(world, cli):
+    issue = load(world, "1-b302ebf", "server", HELD_WITH_A_PASSWORD)
+    assert "hunter2" not in cli("status", f"acme/shop#{issue.number}", "--json").out
+    assert cli("approve", f"acme/shop#{issue.number}").code == 0
+    stored = world.records._store.find(world.ref(issue)).document
+    assert (stored["caretaker"]["version"], "hunter2" in str(stored)) == (2, False)
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_what_it_dropped_on_a_closed_issue_is_delivered(world, cli, action, release):
+    issue = load(world, release, "server", CLOSED)
     assert carry_on(world, Serve(world, cli, action), issue, [reopens()]) == (SMALL, 0, 1)
     assert world.model.count == 0

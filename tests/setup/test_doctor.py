@@ -13,7 +13,7 @@ from tests.rigs.github import APP_TOKEN, TOKEN, refusal
     [
         ("fix.yml", APP_TOKEN, [], "takes the brief"),
         ("fix.yml", TOKEN, [403], "takes the brief"),
-        ("fix.yml", TOKEN, [403, 404], "not checked, which takes Contents: read"),
+        ("fix.yml", TOKEN, [403, 404, 404], "not checked, which takes Contents: read"),
         ("fix.yml", "expired", [], "Check CARETAKER_HANDOFF_TOKEN"),
         ("copilot", APP_TOKEN, [], "Only a user's token"),
         ("copilot", TOKEN, [], "Actions, Contents, Issues and Pull requests"),

@@ -3,10 +3,8 @@
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel
-
 from caretaker.domain.errors import Held
-from caretaker.domain.record.record import FORMAT_VERSION
+from caretaker.domain.record.record import Note
 
 HANDOFFS_NOTE = "handoffs"
 DAILY_HANDOFFS = 20
@@ -30,10 +28,9 @@ class Approval(NamedTuple):
         return "The cause is only suspected." if self.who == "strangers" and outcome != "found" else ""
 
 
-class Handoffs(BaseModel):
+class Handoffs(Note):
     """The ready events that started a coding agent in one UTC day."""
 
-    version: int = FORMAT_VERSION
     day: str = ""
     event_ids: list[str] = []
 

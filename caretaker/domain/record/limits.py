@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
-from pydantic import BaseModel
-
 from caretaker.domain.errors import OverCap, Unavailable
-from caretaker.domain.record.record import FORMAT_VERSION, Time
+from caretaker.domain.record.record import Note, Time
 
 USAGE_NOTE = "usage"
 
@@ -23,8 +21,7 @@ class Caps:
 ACTION_CAPS = Caps(per_author=20, per_day=100)
 
 
-class Usage(BaseModel):
-    version: int = FORMAT_VERSION
+class Usage(Note):
     paused_until: Time | None = None
     pause_reason: str = ""
     day: str = ""

@@ -5,17 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from caretaker.domain.errors import InputError, SetupError
+from caretaker.domain import migrations
+from caretaker.domain.errors import InputError
 from caretaker.domain.issue.issue import Issue, IssueRef
 from caretaker.domain.issue.labels import has_label
-from caretaker.domain.text.marker import is_aside, wording
-from caretaker.domain.text.replies import reporters_text
-from caretaker.domain.verdict.plan import Plan
+from caretaker.domain.text.marker import is_aside
 from caretaker.domain.verdict.result import Result
 from caretaker.domain.verdict.status import TRIAGING, UNTRIAGED
-from caretaker.domain.verdict.table import verdict_for
-
-FORMAT_VERSION = 1
 
 Document = dict[str, Any]
 Time = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))]
@@ -27,6 +23,12 @@ else:
 ActionKind = Literal["COMMENT", "LABEL", "UNLABEL", "REACTION", "SUGGEST", "TYPE", "READY"]
 ACTION_KINDS: tuple[ActionKind, ...] = get_args(ActionKind)
 ActionState = Literal["pending", "published", "written", "done", "dropped"]
+
+
+class Note(BaseModel):
+    """A stored document that belongs to no one issue."""
+
+    version: int = migrations.NOTE.version
 
 
 class Lock(BaseModel):
@@ -153,7 +155,7 @@ class Conversation(BaseModel):
 class State(BaseModel):
     model_config = ConfigDict(serialize_by_alias=True)
 
-    version: int = FORMAT_VERSION
+    version: int = migrations.RECORD.version
     key: str = ""
     due_at: Time | None = None
     """When the sweep should next look. The one field that it queries."""
@@ -216,7 +218,8 @@ class Record(BaseModel):
     def read(cls, document: Document, ref: IssueRef | None = None) -> "Record":
         """Accept whatever other services left out or set to null. `ref` is the issue that was asked for."""
         fields = _without_nulls(document)
-        require_known_format(fields.get("caretaker", {}), "A record")
+        if "caretaker" in fields:
+            fields = migrations.RECORD.upgrade(fields, f"The record of {ref or 'an issue'}")
         if ref:
             names = {"owner": ref.owner, "repo": ref.repo, "issue_number": ref.number}
             fields["github_metadata"] = names | _without_nulls(fields.get("github_metadata", {}))
@@ -225,8 +228,6 @@ class Record(BaseModel):
         except ValidationError as error:
             field = ".".join(map(str, error.errors()[0]["loc"]))
             raise InputError(f"The record of {ref or 'an issue'} has a bad `{field}`. Mend or delete it.") from None
-        if "talk" not in fields.get("caretaker", {}):
-            record.caretaker.conversation = _talk_so_far(record)
         if ref and record.ref.key != ref.key:
             raise InputError(
                 f"The id {document_id(ref)} already belongs to {record.ref}. "
@@ -264,34 +265,6 @@ class Record(BaseModel):
         else:
             return None
         return max((time for time in waits if time), default=self.updated_at)
-
-
-def _talk_so_far(record: Record) -> Conversation:
-    """The first release kept no `talk`, but its last round tells most of it."""
-    ours = record.caretaker
-    if ours.issue is None:
-        return Conversation()
-    asked = (reply for reply in ours.issue.replies if reply.role == "bot")
-    said = {reply.id: PostedComment(event_id=reply.id, wording=wording(reply.body), state="done") for reply in asked}
-    for action in (action for action in ours.actions if action.kind == "COMMENT"):
-        said[action.event_id] = PostedComment(
-            event_id=action.event_id, wording=wording(action.comment), state=action.state
-        )
-    conversation = Conversation(judged=ours.issue.fingerprint, said=list(said.values()))
-    # An edit or a reply may have come after the plan.
-    is_as_filed = not (ours.earlier_texts or ours.issue.replies)
-    conversation.basis = Basis(text=reporters_text(ours.issue) if is_as_filed else "", token=ours.issue.fingerprint)
-    if ours.result:
-        conversation.verdict = verdict_for(ours.result["triage_metadata"]).name
-        conversation.past_verdicts = [conversation.verdict]
-    labels = tuple(label for action in ours.actions if action.kind == "LABEL" for label in action.labels)
-    conversation.mark = Plan(record.status, labels=labels).mark
-    return conversation
-
-
-def require_known_format(document: Document, name: str) -> None:
-    if (version := document.get("version", FORMAT_VERSION)) > FORMAT_VERSION:
-        raise SetupError(f"{name} has format {version}, from a newer Caretaker. Upgrade this one.")
 
 
 def document_id(ref: IssueRef) -> str:

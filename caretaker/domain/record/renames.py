@@ -2,16 +2,13 @@
 
 from dataclasses import replace
 
-from pydantic import BaseModel
-
 from caretaker.domain.issue.issue import IssueRef
-from caretaker.domain.record.record import FORMAT_VERSION, Record
+from caretaker.domain.record.record import Note, Record
 
 NAMES_NOTE = "repositories"
 
 
-class RepositoryNames(BaseModel):
-    version: int = FORMAT_VERSION
+class RepositoryNames(Note):
     by_id: dict[str, list[str]] = {}
     """Keyed by GitHub's id for the repository. Its present name comes last."""
 
