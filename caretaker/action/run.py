@@ -18,7 +18,6 @@ from caretaker.domain.issue.github_shapes import NotForUs, read_issue
 from caretaker.domain.issue.issue import Activity, Command, Issue, digest
 from caretaker.domain.issue.timeline import Timeline
 from caretaker.domain.record import commands, lifecycle, thread
-from caretaker.domain.record.approval import Approval
 from caretaker.domain.record.last_round import round_token
 from caretaker.domain.record.limits import ACTION_CAPS, Caps, Usage
 from caretaker.domain.record.messages import comment_action
@@ -26,6 +25,7 @@ from caretaker.domain.record.rebuild import resume
 from caretaker.domain.record.record import ACTION_KINDS, Action, ActionState, Record
 from caretaker.domain.text.marker import event_id, shows_plan
 from caretaker.domain.text.replies import reporters_text, statements
+from caretaker.domain.verdict.holds import Approval
 from caretaker.domain.verdict.result import Result
 from caretaker.domain.verdict.status import TRIAGED
 from caretaker.setup.wiring import Wiring
@@ -152,7 +152,7 @@ class _ActionRun:
 
         if order.command == "approve" and can_follow() and (_differ(trigger.issue, issue) or self._was_edited()):
             self.records.change(issue.ref, lambda record: setattr(record.caretaker.conversation.basis, "text", ""))
-        if can_follow() and self.record.caretaker.result is None:
+        if commands.command_named(order.command).needs_plan and can_follow() and self.record.caretaker.result is None:
             result = signed_plan_in(self.timeline.plan_comment, issue.ref, self._key) or self._plan_again(
                 command_context.config
             )

@@ -20,7 +20,7 @@ class Skipped(Exception):
 
 
 def require_unchanged(saved: Issue, current: Issue, plan: Plan, unread_until: datetime | None = None) -> None:
-    """`unread_until` is the time of a dry run that had no way to read the replies."""
+    """Raise Skipped if the plan no longer fits. `unread_until` is the time of a dry run that could read no replies."""
     if not current.is_open:
         raise Skipped("it is closed")
     if [reply.body for reply in saved.replies] != [reply.body for reply in current.replies]:
@@ -44,13 +44,13 @@ def is_only_in_outbox(record: Record, now: datetime) -> bool:
     """Whether all that Caretaker has done about the issue is to write to the outbox."""
     ours = record.caretaker
     states = {action.state for action in ours.actions} - {"dropped"}
-    has_posted = ours.label_writes or any(said.state in ("done", "published") for said in ours.conversation.said)
+    has_posted = ours.label_writes or any(each.state in ("done", "published") for each in ours.conversation.said)
     is_ours = not (record.in_triage or lifecycle.is_taken(record, now) or record.github_metadata.pr_number)
     return is_ours and states == {"written"} and not has_posted and any(a.kind != "READY" for a in ours.actions)
 
 
 def adopt(intake: Intake, issue: Issue, plan: Plan, human_label: str, to_outbox: Collection[ActionKind]) -> None:
-    """`to_outbox` has the kinds of action that will be written there. What is there already is not written again."""
+    """Commit the plan. `to_outbox` has the kinds of action that go to the outbox, where none is written twice."""
     restore, records = intake.restorer(issue), intake.records
 
     def claim_and_commit(record: Record) -> None:

@@ -24,7 +24,7 @@ _LabelName = Annotated[
 
 
 class Decision(BaseModel):
-    """With nothing set, it accepts the proposal."""
+    """What a maintainer decided on one issue. With nothing set, it accepts the proposal."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
@@ -38,7 +38,7 @@ class Decision(BaseModel):
 
 
 def read_decisions(path: Path) -> dict[str, Decision]:
-    """By the key of each issue."""
+    """The decisions in a file, by the key of each issue."""
     try:
         with path.open("rb") as file:
             if len(data := file.read(_MAX_BYTES + 1)) > _MAX_BYTES:
@@ -53,7 +53,7 @@ def read_decisions(path: Path) -> dict[str, Decision]:
 
 
 def _refuse_repeats(pairs: list[tuple[str, object]]) -> None:
-    """JSON keeps the last, which would undo a skip that was added further up."""
+    """Refuse a repeated key. JSON keeps the last, which would undo a skip that was added further up."""
     for name, count in Counter(name for name, _ in pairs).most_common(1):
         if count > 1:
             raise InputError(f"{name[:100]} is there twice. Keep one.")

@@ -7,6 +7,7 @@ from typing import Any, cast
 from caretaker.backlog.decision_file import Decision
 from caretaker.backlog.proposals import Proposal
 from caretaker.domain.errors import InputError
+from caretaker.domain.issue.labels import has_label, label_key
 from caretaker.domain.verdict.plan import Plan, hand_over_plan, without_picks
 from caretaker.domain.verdict.result import LabelPick, Metadata, Result
 from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED
@@ -60,7 +61,7 @@ def decide_all(proposals: Sequence[Proposal], decisions: Mapping[str, Decision])
             except InputError as error:
                 problems.append(f"{ref}: {error}")
     if problems:
-        more = f" There are {len(problems) - 5:,} more." * (len(problems) > 5)
+        more = f" There are {len(problems) - 5:,} more." if len(problems) > 5 else ""
         raise InputError(f"Nothing was applied. {' '.join(problems[:5])}{more}")
     return steps
 
@@ -128,11 +129,11 @@ def _saying(was: Metadata, name: str) -> Metadata:
 
 
 def _with_labels(plan: Plan, names: Sequence[str], proposal: Proposal) -> Plan:
-    """These are set and no others, so nothing is left to suggest."""
+    """The plan with these labels and no others, so that nothing is left to suggest."""
     assert plan.result
-    wanted = {name.lower(): name for name in reversed(names)}
+    wanted = {label_key(name): name for name in reversed(names)}
     # A later round withdraws a verdict's labels. The others are the maintainer's, and stay.
-    ours = dict.fromkeys(name.lower() for name in (*plan.labels, *sorted(proposal.config.verdict_labels)))
+    ours = dict.fromkeys(map(label_key, (*plan.labels, *sorted(proposal.config.verdict_labels))))
     labels = tuple(wanted.pop(name) for name in ours if name in wanted)
     picks = {pick["name"]: pick for pick in plan.picks}
     result = plan.result.copy()
@@ -143,7 +144,7 @@ def _with_labels(plan: Plan, names: Sequence[str], proposal: Proposal) -> Plan:
     ]
     if result.pop("only_suggest", False):
         result.pop("issue_type", None)
-    is_spared = plan.status == AUTO_CLOSE and plan.mark and plan.mark.lower() not in map(str.lower, labels)
+    is_spared = plan.status == AUTO_CLOSE and plan.mark and not has_label(labels, plan.mark)
     return replace(plan, status=LABELED if is_spared else plan.status, result=result, labels=labels, rivals=())
 
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Generator, Iterable
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count, islice
@@ -13,18 +13,18 @@ from caretaker.backlog.attempt import dry_run, recipe_of
 from caretaker.backlog.batch import in_parallel
 from caretaker.backlog.current_config import operator_of
 from caretaker.backlog.paid_results import refuse_lost_checkout, refuse_unasked_change
-from caretaker.backlog.proposals import contradiction_in
+from caretaker.backlog.proposals import contradiction_in, hold_as_delivery_would
 from caretaker.backlog.run_file import Roster, default_name, open_run
 from caretaker.backlog.saved_run import SavedTriage, entry_key, subject_of
 from caretaker.domain.config import Config
 from caretaker.domain.errors import IssueGone, SetupError, Unavailable
 from caretaker.domain.issue.issue import Issue, IssueRef
-from caretaker.domain.verdict.status import TRIAGED
 from caretaker.issues.sources import InputRow
 from caretaker.repo.checkout import Folder
 from caretaker.setup.inputs import Inputs
 from caretaker.triage.workspace import Workspace
-from caretaker.worker.history import fetch_issue, who_is_on_it_now, with_thread
+from caretaker.worker.history import fetch_issue, with_thread
+from caretaker.worker.ports import GitHub
 from caretaker.worker.roles import with_true_author
 
 
@@ -97,8 +97,7 @@ class DryRun:
                     # Or `apply` would skip it for good, after as little as a new milestone.
                     return file.refresh(saved, issue) if was and now and now > was else saved
                 entry = dry_run(triager, issue, workspace, listen)
-                if entry.status == TRIAGED and (claim := self._claim_on(row) or operator.hold_on(entry.plan, issue)):
-                    entry.claim, entry.ready, entry.held = claim, False, claim if entry.ready else entry.held
+                hold_as_delivery_would(entry, operator.approval, self._github_for(row), bool(self._inputs.remote))
                 entry.config_from, entry.saw_replies = self._config_place(workspace), bool(whole or row.has_comments)
                 entry.seal = entry.seal_now
                 if file and roster:
@@ -146,15 +145,12 @@ class DryRun:
             return None
         return replace(issue, replies=current.replies) if current.title == issue.title else None
 
-    def _claim_on(self, row: InputRow) -> str:
-        """What the courier would find at delivery, where GitHub can be asked."""
-        wiring = self._inputs.wiring
-        if row.issue is None or row.issue.ref.repository in self._unreadable:
-            return ""
-        if row.issue.ref.number and row.names_repository and (self._inputs.remote or wiring.has_github):
-            with suppress(Unavailable):
-                return who_is_on_it_now(wiring.github, row.issue.ref, row.issue)
-        return ""
+    def _github_for(self, row: InputRow) -> GitHub | None:
+        """GitHub, if it can be asked about the row's issue."""
+        wiring, issue = self._inputs.wiring, row.issue
+        if not (issue and issue.ref.number and row.names_repository) or issue.ref.repository in self._unreadable:
+            return None
+        return wiring.github if self._inputs.remote else wiring.github_if_any
 
     def _workspace_for(self, row: InputRow) -> Workspace:
         with self._opening:

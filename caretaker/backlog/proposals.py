@@ -1,18 +1,20 @@
 """What a saved dry run would send. The report shows it and `apply` sends it, and both get it from here."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from caretaker.backlog.saved_run import PLAN_FIELDS, SavedTriage
 from caretaker.domain.config import Config
-from caretaker.domain.errors import TriageFailed
+from caretaker.domain.errors import CaretakerError, TriageFailed
 from caretaker.domain.issue.issue import Issue, digest
-from caretaker.domain.record.approval import Approval
+from caretaker.domain.issue.labels import has_label
 from caretaker.domain.record.messages import actions_for
 from caretaker.domain.text.encoding import encode
 from caretaker.domain.text.marker import without_marker
 from caretaker.domain.verdict.comments import CommentWriter
+from caretaker.domain.verdict.holds import Approval, Facts, why_held
 from caretaker.domain.verdict.plan import Plan, make_plan, without_picks
 from caretaker.domain.verdict.result import LabelPick, Result
 from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED
@@ -20,6 +22,8 @@ from caretaker.domain.verdict.table import LEFT_ALONE, verdict_for
 from caretaker.search.labels.names import is_learned
 from caretaker.triage.sorted_by_people import reason_to_skip
 from caretaker.triage.validation import validate_result
+from caretaker.worker.handoff import with_github_facts
+from caretaker.worker.ports import GitHub
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class Sending:
         sent = {action.kind: action for action in actions_for(plan, issue.ref, "shown")}
         labels = sent["LABEL"].labels if "LABEL" in sent else []
         # Delivery does not set an effort beside the one that a person chose.
-        if {name.lower() for name in plan.rivals} & {name.lower() for name in issue.labels}:
+        if any(has_label(issue.labels, rival) for rival in plan.rivals):
             labels = [name for name in labels if name not in plan.rivals or name in issue.labels]
         return cls(
             plan.status,
@@ -64,16 +68,11 @@ class Operator(NamedTuple):
     secrets: Collection[str] = ()
     stopped_labels: Collection[str] = ()
 
-    def hold_on(self, plan: Plan, issue: Issue) -> str:
-        """Why delivery would keep the plan's ready event for approval, if it would."""
-        if not (plan.ready and plan.result):
-            return ""
-        engine, outcome = plan.result["run"]["engine"], plan.result["triage_metadata"].get("outcome", "")
-        return self.approval.why_needed(engine, outcome, issue.by_maintainer)
-
 
 @dataclass(frozen=True)
 class Proposal:
+    """A line of a saved run, with the plan that it gives under today's config and settings."""
+
     entry: SavedTriage
     config: Config
     operator: Operator
@@ -93,23 +92,39 @@ class Proposal:
         )
 
     def held(self, plan: Plan) -> Plan:
-        """What held the event back in the run still does, so a shell without the setting cannot release it."""
-        why = plan.ready and (self.entry.claim or self.operator.hold_on(plan, self.entry.issue))
-        return replace(plan, ready=False, held=why) if why else plan
+        """The plan, held if it must be. What held it in the run still does, so another shell cannot release it."""
+        if not (plan.ready and plan.result):
+            return plan
+        entry, approval = self.entry, self.operator.approval
+        facts = Facts(entry.issue, plan.result, approval=approval, author_can_triage=entry.author_can_triage)
+        why = entry.lasting_hold or why_held(facts)
+        return replace(plan, ready=not why, held=why)
 
     def was_shown(self, plan: Plan, stamp: str) -> bool:
-        """A ready event that is held only now is less than was agreed to, and costs no second review."""
+        """Whether the page showed this plan. One that is held only now is less than was agreed to, so it counts."""
         return stamp in (self.stamp(plan), plan.held and self.stamp(replace(plan, ready=True, held="")))
 
     def stamp(self, plan: Plan) -> str:
-        """Ties a decision to the issue's text, and to what the page said would be sent."""
+        """A digest that ties a decision to the issue's text, and to what the page said would be sent."""
         spec = plan.result["workable_spec"] if plan.result else {}
         sent = encode([vars(Sending.of(plan, self.entry.issue)), spec]).decode()
         return f"{self.entry.issue.fingerprint[:10]}-{digest(sent)[:10]}"
 
 
+def hold_as_delivery_would(entry: SavedTriage, approval: Approval, github: GitHub | None, is_fresh: bool) -> None:
+    """Hold a dry run's plan for whatever delivery would find. `is_fresh` says that its issue has just been fetched."""
+    if entry.status != TRIAGED or entry.result is None:
+        return
+    facts = Facts(entry.issue, entry.result, approval=approval)
+    with suppress(CaretakerError):  # `apply` asks again
+        facts = with_github_facts(github, facts, is_fresh)
+    entry.author_can_triage, entry.lasting_hold = facts.author_can_triage, why_held(facts)
+    entry.held = entry.held or entry.lasting_hold
+    entry.ready = not entry.held
+
+
 def propose(entry: SavedTriage, config_now: Config | None, operator: Operator) -> Proposal:
-    """`config_now` is None where today's config cannot be found. The run's own then stands."""
+    """Plan a saved result again under today's config, or under the run's own where that cannot be found."""
     proposal = Proposal(entry, config_now or entry.saved_config or Config(), operator)
     if entry.result is None:
         return proposal
@@ -147,7 +162,7 @@ def contradiction_in(entry: SavedTriage) -> str:
 
 
 def _under(config: Config, stopped: Collection[str], result: Result, issue: Issue) -> Result:
-    """Less the labels and the type that triage would no longer set."""
+    """The result, less the labels and the type that triage would no longer set."""
     learned = config.learned_labels
     excluded = [*learned.exclude, *config.reserved_labels, *stopped]
 
@@ -162,7 +177,7 @@ def _under(config: Config, stopped: Collection[str], result: Result, issue: Issu
         now["triage_metadata"] = now["triage_metadata"] | {"skipped": True}
     if picks := list(filter(is_wanted, result.get("labels", ()))):
         now["labels"] = picks
-    if (name := result.get("issue_type")) and name in (marks.type for marks in config.kinds.values()):
+    if (name := result.get("issue_type")) and name in (kind.type for kind in config.kinds.values()):
         now["issue_type"] = name
     if config.suggest_labels and (picks or "issue_type" in now):
         now["only_suggest"] = True

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from caretaker.domain.config import Config
 from caretaker.domain.errors import InputError
@@ -64,6 +64,8 @@ class Spent(BaseModel):
 
 
 class SavedTriage(BaseModel):
+    model_config = ConfigDict(serialize_by_alias=True)
+
     version: int = RUN_VERSION
     issue: Annotated[Issue, AfterValidator(mask_issue)]
     """Earlier releases masked less."""
@@ -78,8 +80,10 @@ class SavedTriage(BaseModel):
     reason: str = ""
     verdict: str = ""
     held: str = ""
-    claim: str = ""
+    lasting_hold: str = Field(default="", alias="claim")
     """What held its ready event back, whatever the config says: someone at work on it, or the need for approval."""
+    author_can_triage: bool | None = None
+    """GitHub's answer, where a hold depended on it."""
     config: dict[str, Any] | None = None
     """The run's, less its defaults. The first release saved none."""
     config_from: str = ""

@@ -28,7 +28,7 @@ CONFIG_PATH = ".github/caretaker.toml"
 
 
 def as_label(name: str) -> str:
-    """GitHub creates any label that it lacks, so a pasted no-break space would make a twin of a real one."""
+    """The name with plain spaces. GitHub creates any label that it lacks, so a no-break space would make a twin."""
     if re.search(r"[\x00-\x1f\x7f-\x9f]", name):
         raise ValueError(f"{name!r} holds a control character. Type the label again")
     return re.sub(r"\s", " ", name)
@@ -77,8 +77,7 @@ class Skip(ConfigSection):
     authors: list[str] = []
 
     def reason_for(self, issue: Issue) -> str:
-        author = issue.author.lower().removesuffix("[bot]")
-        if author and author in (name.lower().removeprefix("@").removesuffix("[bot]") for name in self.authors):
+        if issue.author and _account(issue.author) in (_account(name.removeprefix("@")) for name in self.authors):
             return f"The config skips issues by {issue.author}."
         label = next((label for label in issue.labels if has_label(self.labels, label)), None)
         return f"The config skips issues labelled {label}." if label else ""
@@ -90,7 +89,7 @@ class ModelChoice(ConfigSection):
 
 
 class Price(ConfigSection):
-    """Per million tokens."""
+    """A model's price per million tokens."""
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
@@ -159,17 +158,15 @@ class Config(ConfigSection):
 
     @model_validator(mode="after")
     def _groups_leave_verdicts_alone(self) -> "Config":
-        taken = {label.lower() for label in self.verdict_labels}
         for name, group in self.label_groups.items():
-            if both := [label for label in group.labels if label.lower() in taken]:
+            if both := [label for label in group.labels if has_label(self.verdict_labels, label)]:
                 raise SettingsError(f"`label_groups.{name}` has `{both[0]}`, which `labels` sets too. Take one out.")
         return self
 
     @model_validator(mode="after")
     def _only_people_approve(self) -> "Config":
         others = (name for key, name in self.labels.items() if key != "approve")
-        ours = {name.lower() for name in (*others, *self.described_labels, *self.areas)}
-        if (label := self.labels["approve"]) and label.lower() in ours:
+        if (label := self.labels["approve"]) and has_label([*others, *self.described_labels, *self.areas], label):
             raise SettingsError(f"`labels.approve` is `{label}`, which Caretaker sets too. Choose another label.")
         return self
 
@@ -192,24 +189,28 @@ class Config(ConfigSection):
 
     @property
     def reserved_labels(self) -> set[str]:
-        """Those that steer Caretaker, and so are never set as learned labels."""
+        """The labels that steer Caretaker, and so are never set as learned labels."""
         return {*self.verdict_labels, *self.skip.labels}
 
     @property
     def described_labels(self) -> set[str]:
         grouped = (name for group in self.label_groups.values() for name in group.labels)
-        return {*grouped, *(marks.label for marks in self.kinds.values())} - {""}
+        return {*grouped, *(kind.label for kind in self.kinds.values())} - {""}
 
     @property
     def all_labels(self) -> set[str]:
-        """Those that this config names for Caretaker to set or to heed."""
+        """The labels that this config names for Caretaker to set or to heed."""
         return {*self.verdict_labels, *self.described_labels, *self.areas} - {""}
 
     def allows_app(self, login: str) -> bool:
-        return login.lower().removesuffix("[bot]") in (app.lower().removesuffix("[bot]") for app in self.allow_apps)
+        return _account(login) in map(_account, self.allow_apps)
 
     def areas_of(self, files: list[str]) -> list[str]:
         return [label for label, patterns in self.areas.items() if any(map(_matcher(patterns), files))]
+
+
+def _account(login: str) -> str:
+    return login.lower().removesuffix("[bot]")
 
 
 def _matcher(patterns: list[str]) -> Callable[[str], bool]:

@@ -75,6 +75,10 @@ class IssueGone(Undeliverable):
     """The issue was closed, locked, deleted or transferred, which ends all of its actions."""
 
 
+class IssueClosed(IssueGone):
+    """The issue is closed or locked. Its actions are taken up again if that is undone."""
+
+
 class NotFound(IssueGone):
     """GitHub answered 404, as it also does in passing, and for a token that has lost sight of the repository."""
 

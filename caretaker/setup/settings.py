@@ -11,9 +11,9 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from caretaker.domain.errors import InputError, SettingsError
 from caretaker.domain.issue.issue import split_repository
-from caretaker.domain.record.approval import DAILY_HANDOFFS, Approval, Who
 from caretaker.domain.record.lifecycle import Timing
-from caretaker.domain.record.limits import Caps
+from caretaker.domain.record.limits import DAILY_HANDOFFS, Caps
+from caretaker.domain.verdict.holds import Approval, Who
 
 DEFAULT_MODEL = "gemini-flash-latest"
 COPILOT = "copilot"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from caretaker.domain.config import Config
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.kinds import IssueKind, kind_named
-from caretaker.domain.text.replies import has_command
+from caretaker.domain.record.commands import has_command
 from caretaker.domain.verdict.result import Judgement
 from caretaker.issues.templates import Templates, gist
 

@@ -16,7 +16,7 @@ from caretaker.worker.records import NoRecord
 
 class Approved(NamedTuple):
     record: Record
-    obstacle: str
+    obstacle: commands.Refusal | None
     """Why the event was not released, if it was not."""
 
 
@@ -32,7 +32,7 @@ def approve(wiring: Wiring, ref: IssueRef) -> Approved:
         raise InputError(f"The record of {ref} has no plan of Caretaker's. Run `caretaker retry {ref}`.")
     order, command_context = Command("approve", _operator(wiring)), wiring.intake.command_context(ref.repository)
 
-    def follow_command(record: Record) -> str:
+    def follow_command(record: Record) -> commands.Refusal | None:
         if fetched and record.status == TRIAGED:
             thread.note_whole(record, commands.without_orders(fetched, record), records.now())
         return commands.follow_command(record, order, seen, command_context, records.now())
@@ -42,7 +42,7 @@ def approve(wiring: Wiring, ref: IssueRef) -> Approved:
     record = records.get(ref) or known
     # The courier has the last word, as at the daily cap.
     if not (obstacle or commands.live_ready(record)):
-        obstacle = record.caretaker.held or commands.CHANGED
+        obstacle = commands.Refusal(record.caretaker.held) if record.caretaker.held else commands.CHANGED
     return Approved(record, obstacle)
 
 

@@ -10,6 +10,7 @@ from secrets import token_hex
 
 from caretaker.domain.errors import (
     Held,
+    IssueClosed,
     IssueGone,
     NotFound,
     RateLimited,
@@ -23,18 +24,18 @@ from caretaker.domain.issue.issue import Issue, IssueRef
 from caretaker.domain.issue.kinds import kind_named
 from caretaker.domain.issue.labels import without_labels
 from caretaker.domain.record import delivery
-from caretaker.domain.record.approval import Approval
-from caretaker.domain.record.commands import CHANGED, is_outdated, without_orders
+from caretaker.domain.record.commands import is_outdated, without_orders
 from caretaker.domain.record.lifecycle import LeaseLost, Timing
 from caretaker.domain.record.record import Action, ActionState, LabelWrite, Record
 from caretaker.domain.text.marker import is_our_event
 from caretaker.domain.text.secrets import mask
+from caretaker.domain.verdict.holds import Approval, Facts, why_held
 from caretaker.domain.verdict.status import AUTO_CLOSE
-from caretaker.worker.history import who_is_on_it_now, with_thread
+from caretaker.worker.handoff import with_github_facts
+from caretaker.worker.history import with_thread
 from caretaker.worker.outlets import Parcel, Routes
 from caretaker.worker.ports import GitHub
 from caretaker.worker.records import Records
-from caretaker.worker.roles import may_order
 
 log = logging.getLogger(__name__)
 
@@ -43,23 +44,10 @@ _POLL_SECONDS = 0.2
 _RELAY_PATIENCE = 5.0
 
 
-@dataclass(frozen=True)
-class Fate:
-    state: ActionState
-    reason: str = ""
-    ends_all: bool = False
-    is_held: bool = False
-    changed: Issue | None = None
-
-
-class _Outdated(Held):
-    def __init__(self, issue: Issue) -> None:
-        super().__init__(CHANGED)
-        self.issue = issue
-
-
 @dataclass
 class Courier:
+    """Checks that each action may still go, sends it by its route, and stores what became of it."""
+
     records: Records
     routes: Routes
     github: GitHub | None = None
@@ -122,8 +110,8 @@ class Courier:
         deadline = time.monotonic() + patience
         while True:
             record, has_lease = self.records.change(ref, begin)
-            is_held = (relayed or record.undelivered) and record.caretaker.delivery.is_live(self.records.now())
-            if has_lease or not is_held or time.monotonic() >= deadline:
+            is_taken = (relayed or record.undelivered) and record.caretaker.delivery.is_live(self.records.now())
+            if has_lease or not is_taken or time.monotonic() >= deadline:
                 return record, has_lease
             time.sleep(_POLL_SECONDS)
 
@@ -135,34 +123,28 @@ class Courier:
             self.records.change(ref, lambda r: delivery.confirm(r, token, event_id, writes, now(), self.timing))
 
         fate = self._try(record, action, confirm)
+        if not is_stored:
+            return record
+        if isinstance(fate, Undeliverable):
+            return self.records.change(ref, partial(delivery.drop, action=action, failure=fate))[0]
+        return self.records.change(ref, partial(delivery.settle, event_id=action.event_id, state=fate))[0]
 
-        def settle(record: Record) -> None:
-            if fate.is_held or (fate.state == "dropped" and action.approved_by):
-                delivery.hold(record, action, fate.reason, fate.changed)
-            elif fate.ends_all and delivery.open_action(record, action.event_id) and not action.is_aside:
-                delivery.abandon(record, fate.reason)
-            elif fate.state == "dropped":
-                delivery.settle_refusal(record, action, fate.reason)
-            else:
-                delivery.settle(record, action.event_id, fate.state)
-
-        return self.records.change(ref, settle)[0] if is_stored else record
-
-    def _try(self, record: Record, action: Action, confirm: Callable[[Sequence[LabelWrite]], None]) -> Fate:
+    def _try(
+        self, record: Record, action: Action, confirm: Callable[[Sequence[LabelWrite]], None]
+    ) -> ActionState | Undeliverable:
         ref, about = record.ref, {"issue": record.ref}
         try:
-            labels = self._guard(record, action)
-            state = self.routes[action.kind].outlet(Parcel(record, action, labels, confirm))
+            state = self.routes[action.kind].outlet(Parcel(record, action, self._guard(record, action), confirm))
         except NotFound as missing:
             if not self._is_deleted(record):
                 raise Unavailable(f"{missing} That may pass, so the actions wait.") from None
-            return Fate("dropped", "The issue was deleted.", ends_all=True)
-        except Undeliverable as reason:
-            is_held, changed = isinstance(reason, Held), reason.issue if isinstance(reason, _Outdated) else None
-            log.warning("%s for %s is %s: %s", action.kind, ref, "held" if is_held else "dropped", reason, extra=about)
-            return Fate("dropped", str(reason), isinstance(reason, IssueGone), is_held, changed)
+            return IssueGone("The issue was deleted.")
+        except Undeliverable as failure:
+            how = "held" if isinstance(failure, Held) else "dropped"
+            log.warning("%s for %s is %s: %s", action.kind, ref, how, failure, extra=about)
+            return failure
         log.info("%s for %s is %s", action.kind, ref, state, extra=about)
-        return Fate(state)
+        return state
 
     def _is_deleted(self, record: Record) -> bool:
         if self.github is None or record.created_at is None:
@@ -175,7 +157,7 @@ class Courier:
         return self.records.change(record.ref, rule)[1]
 
     def _guard(self, record: Record, action: Action) -> Sequence[str]:
-        """Raises Undeliverable if the action must not go. Returns the issue's labels, where it looked."""
+        """Raise Undeliverable if the action must not go. Return the issue's labels, where it looked."""
         route = self.routes[action.kind]
         if action.kind == "READY" and record.github_metadata.pr_number:
             raise Undeliverable("The issue already has a pull request.")
@@ -184,9 +166,9 @@ class Courier:
         looks = self.github if route.checks_issue else None
         issue = read_issue(looks.issue(record.ref), record.ref.repository) if looks else None
         if issue and issue.is_locked:
-            raise IssueGone("The issue is locked.")
+            raise IssueClosed("The issue is locked.")
         if issue and not (issue.is_open or action.even_if_closed):
-            raise IssueGone("The issue is closed.")
+            raise IssueClosed("The issue is closed.")
         if issue and delivery.explains_verdict(action, record) and _was_called_a_bug(record, issue):
             raise Undeliverable("The issue was marked as a bug during the run.")
         if action.kind == "READY":
@@ -194,19 +176,17 @@ class Courier:
         return issue.labels if issue else ()
 
     def _guard_ready(self, record: Record, action: Action, approval: Approval, current: Issue | None) -> None:
-        ref, stored = record.ref, record.caretaker.issue
-        if action.approved_by and stored:
+        """Raise Held if the event must wait. An approval lifts every hold, but only for the text that it was given."""
+        stored, result = record.caretaker.issue, record.caretaker.result
+        assert stored
+        assert result
+        if action.approved_by:
             latest = without_orders(with_thread(self.github, current), record) if self.github and current else stored
             if is_outdated(record, latest):
-                raise _Outdated(latest)
-            return  # a maintainer who approves has seen who else is at work on it
-        if self.github and (claim := who_is_on_it_now(self.github, ref, current)):
-            raise Held(claim)
-        issue = current or stored
-        by_maintainer = issue is not None and issue.by_maintainer
-        if issue and approval.who == "strangers":  # a member of the organisation may have no right but to read
-            by_maintainer = may_order(self.github, ref.repository, issue.author, by_maintainer)
-        if why := approval.why_needed(action.message["engine"], action.message.get("outcome", ""), by_maintainer):
+                raise delivery.Outdated(latest)
+            return
+        facts = Facts(current or stored, result, approval=approval)
+        if why := why_held(with_github_facts(self.github, facts, is_fresh=current is not None)):
             raise Held(why)
 
     def _store_failure(self, ref: IssueRef, failure: Exception) -> bool:

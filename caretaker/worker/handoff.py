@@ -1,19 +1,37 @@
-"""The outlets that start a coding agent."""
+"""Hand a plan to a coding agent: what to ask GitHub first, and the outlets that start one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
-from caretaker.domain.errors import Held
-from caretaker.domain.record.approval import HANDOFFS_NOTE, Handoffs
+from caretaker.domain.errors import Held, IssueGone, SetupError
+from caretaker.domain.issue.closing import closing_pulls
+from caretaker.domain.issue.github_shapes import read_issue
+from caretaker.domain.record.limits import HANDOFFS_NOTE, Handoffs
 from caretaker.domain.record.messages import pointer_to
 from caretaker.domain.record.record import ActionState, Record
+from caretaker.domain.verdict.holds import Facts
 from caretaker.worker.outlets import Parcel
-from caretaker.worker.ports import CodingAgent, Publisher
+from caretaker.worker.ports import CodingAgent, GitHub, Publisher
 from caretaker.worker.records import Records
+
+
+def with_github_facts(github: GitHub | None, facts: Facts, is_fresh: bool) -> Facts:
+    """The facts for the holds, as GitHub has them now. `is_fresh` says that their issue has just been fetched."""
+    if github is None:
+        return facts
+    issue, ref, pulls = facts.issue, facts.issue.ref, []
+    with suppress(IssueGone, SetupError):  # credentials that cannot see the issue tell of nobody at work on it
+        issue = issue if is_fresh else read_issue(github.issue(ref), ref.repository)
+        pulls = [pull["number"] for pull in closing_pulls(github.timeline(ref), ref) if pull.get("state") == "open"]
+    role = github.can_triage(ref.repository, issue.author, fresh=True) if facts.approval.who == "strangers" else None
+    return replace(facts, issue=issue, open_pulls=pulls, author_can_triage=role)
 
 
 @dataclass(frozen=True)
 class AgentOutlet:
+    """Starts the coding agent, within the daily cap."""
+
     agent: CodingAgent
     brief_of: Callable[[Record], str]
     records: Records
@@ -40,7 +58,7 @@ class AgentOutlet:
 
 @dataclass(frozen=True)
 class RelayOutlet:
-    """The job reads strangers' text with a model, so the key that starts an agent stays with the relay."""
+    """Asks the relay to start the agent. The job reads strangers' text with a model, so it never holds that key."""
 
     egress: Publisher
 

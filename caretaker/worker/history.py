@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 from caretaker.domain.errors import IssueGone, SetupError
-from caretaker.domain.issue.closing import who_is_on_it
 from caretaker.domain.issue.github_shapes import (
     Json,
     comment_event,
@@ -72,7 +71,7 @@ def read_timeline(github: GitHub, issue: Issue, approve_label: str = "", just_ad
     receipts = {place: found[RECEIPT] for place, found in reactions.items() if found and RECEIPT in found}
     sent, last_round = (reactions[0] or {}).get(SENT), max(receipts.values(), default=BEGINNING)
     # An answer that promises a round settles its order only once that round has ended.
-    answers = {each.event_id for each in ours if CHANGED not in each.text or each.moment < last_round}
+    answers = {each.event_id for each in ours if CHANGED.words not in each.text or each.moment < last_round}
     # A label has no place for a receipt of its own. One that came during a round is answered by its own run.
     is_ours_to_answer = just_added.lower() == approve_label.lower()
     since = max(BEGINNING if is_ours_to_answer else receipts.get(0, BEGINNING), sent or BEGINNING)
@@ -131,11 +130,3 @@ def deeds(issue: Issue, events: list[Json]) -> Iterator[tuple[Moment, Activity]]
             yield moment, Activity(kind, replace(issue, is_open=kind == "reopened", updated_at=moment.at), actor)
         elif kind == "unlabeled" and not is_bot(event.get("actor")):
             yield moment, Activity(kind, issue, actor, label=event["label"]["name"])
-
-
-def who_is_on_it_now(github: GitHub, ref: IssueRef, issue: Issue | None = None) -> str:
-    """Whether somebody is at work on the issue now. Credentials that cannot see it tell of nobody."""
-    with suppress(IssueGone, SetupError):
-        issue = issue or read_issue(github.issue(ref), ref.repository)
-        return who_is_on_it(issue) or who_is_on_it(issue, github.timeline(ref))
-    return ""

@@ -16,12 +16,12 @@ from caretaker.domain.issue.labels import same_label
 from caretaker.domain.issue.payload import Payload, read_text
 from caretaker.domain.issue.timeline import label_events_in
 from caretaker.domain.record import commands, conversation
+from caretaker.domain.record.commands import has_command
 from caretaker.domain.record.lifecycle import Timing
 from caretaker.domain.record.rebuild import A_DAY, rebuild
 from caretaker.domain.record.record import FORMAT_VERSION, Record, Time
 from caretaker.domain.record.renames import NAMES_NOTE, RepositoryNames
 from caretaker.domain.text.marker import is_our_comment
-from caretaker.domain.text.replies import has_command
 from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.worker.history import label_orders, read_timeline, with_thread
 from caretaker.worker.ports import GitHub

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 from caretaker.domain.issue.github_shapes import login
 from caretaker.domain.issue.issue import IssueRef
 from caretaker.domain.issue.timeline import label_events_in
-from caretaker.domain.record.approval import Approval
 from caretaker.domain.record.labels import Labels
 from caretaker.domain.record.record import Action, ActionKind, ActionState, LabelWrite, Record
 from caretaker.domain.text.marker import marker_in, shows_plan, with_marker, wording
+from caretaker.domain.verdict.holds import Approval
 from caretaker.worker.ports import GitHub, Publisher
 
 
 @dataclass(frozen=True)
 class Parcel:
+    """One action, as an outlet gets it."""
+
     record: Record
     action: Action
     labels: Sequence[str]
@@ -28,9 +29,8 @@ class Parcel:
         return self.record.ref
 
 
-class Outlet(Protocol):
-    def __call__(self, parcel: Parcel) -> ActionState:
-        """Safe to repeat. Raises Undeliverable when repeating cannot help."""
+Outlet = Callable[[Parcel], ActionState]
+"""Sends one action. It is safe to repeat, and raises Undeliverable when repeating cannot help."""
 
 
 @dataclass(frozen=True)

@@ -23,13 +23,13 @@ class Store(Protocol):
         """The issue's document, whatever the letter case of its id."""
 
     def create(self, id: str, document: Document, key: str | None = None) -> bool:
-        """False if the id or the key is taken."""
+        """Add a document. False if the id or the key is taken."""
 
     def swap(self, stored: Stored, changes: Document) -> bool:
         """Set the fields named by the dotted paths. False if the document has changed since it was read."""
 
     def due(self, by: datetime, limit: int) -> list[Stored]:
-        """Longest overdue first."""
+        """The documents that are due, the longest overdue first."""
 
     def with_status(self, status: str, limit: int) -> list[Stored]: ...
 
@@ -38,7 +38,7 @@ class Store(Protocol):
 
 class Publisher(Protocol):
     def publish(self, message: Document) -> None:
-        """Returns only once the message is safe on the other side."""
+        """Send a message, and return only once it is safe on the other side."""
 
 
 class TraceStore(Protocol):
@@ -49,13 +49,13 @@ class TraceStore(Protocol):
 
 class CodingAgent(Protocol):
     def start(self, ref: IssueRef, brief: str, event_id: str) -> None:
-        """Raises Held when trying again cannot help until a person has mended something."""
+        """Start the agent. Raises Held when trying again cannot help until a person has mended something."""
 
     def started_since(self, repository: str, since: datetime) -> int:
-        """As far as GitHub shows."""
+        """How many agents have been started, as far as GitHub shows."""
 
     def check(self, repository: str) -> str:
-        """Raises SetupError, or says what was found to be in order."""
+        """Check the set-up. Raises SetupError, or says what was found to be in order."""
 
 
 class GitHub(Protocol):
@@ -64,10 +64,10 @@ class GitHub(Protocol):
         """The account that our writes appear under."""
 
     def issue(self, ref: IssueRef) -> Json:
-        """Raises IssueGone for a deleted or transferred issue."""
+        """The issue as it is now. Raises IssueGone if it was deleted or transferred."""
 
     def repository(self, repository: str) -> Json:
-        """As it is named now."""
+        """The repository, under its present name."""
 
     def edits(self, ref: IssueRef) -> Edits: ...
 
@@ -78,13 +78,13 @@ class GitHub(Protocol):
     def timeline(self, ref: IssueRef) -> list[Json]: ...
 
     def reactions(self, ref: IssueRef, comment_id: int) -> list[Json]:
-        """A `comment_id` of 0 stands for the issue itself, here and in `react`."""
+        """The reactions to a comment. A `comment_id` of 0 stands for the issue itself, here and in `react`."""
 
     def issues(self, repository: str, **filters: str) -> Iterator[Json]:
-        """Without pull requests."""
+        """The issues that fit the filters, without pull requests."""
 
     def can_triage(self, repository: str, user: str, fresh: bool = False) -> bool | None:
-        """None if GitHub will not tell these credentials. Unless `fresh`, the answer may be some minutes old."""
+        """Whether the user may triage, or None if GitHub will not tell. Unless `fresh`, it may be minutes old."""
 
     def wait_to_write(self) -> None:
         """Keep within GitHub's limits on writes. Call it before each."""
@@ -104,4 +104,4 @@ class GitHub(Protocol):
     def react(self, ref: IssueRef, comment_id: int, reaction: str) -> None: ...
 
     def unreact(self, ref: IssueRef, reaction_id: int) -> None:
-        """On the issue itself."""
+        """Take a reaction off the issue itself."""

@@ -4,14 +4,14 @@ import base64
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError
 
 from caretaker.domain.errors import InputError
 from caretaker.domain.issue.issue import Issue, IssueRef, split_repository
 from caretaker.domain.issue.payload import Payload, read_number, read_payload
-from caretaker.domain.record.record import Action
+from caretaker.domain.record.record import Action, ActionKind
 from caretaker.domain.text.encoding import encode
 from caretaker.domain.text.marker import is_our_event
 from caretaker.worker.courier import Courier
@@ -42,13 +42,15 @@ class EgressPayload(BaseModel):
 
 
 class Egress(BaseModel):
-    action: Literal["COMMENT", "LABEL", "UNLABEL", "REACTION", "SUGGEST", "TYPE", "READY"]
+    action: ActionKind
     payload: EgressPayload
     event_id: Annotated[str, Field(pattern=r"^[\w-]{1,100}$")]
 
 
 @dataclass
 class Relay:
+    """Handles the messages of the two push subscriptions."""
+
     repositories: Sequence[str]
     courier: Courier
     start_job: Callable[[str], None]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from caretaker.domain.errors import CaretakerError
 from caretaker.domain.issue.issue import Activity, Command, Issue
-from caretaker.domain.text.replies import command_in
+from caretaker.domain.record.commands import command_in
 from caretaker.worker.ports import GitHub
 
 # Each costs a request, and a popular issue has hundreds of bystanders.

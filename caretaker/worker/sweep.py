@@ -79,7 +79,7 @@ class Sweeper:
 
 
 def end_pauses(records: Records) -> None:
-    """For an operator who has mended the cause and does not want to wait."""
+    """Make all paused work due, for an operator who has mended the cause."""
 
     def resume(record: Record) -> None:
         ours = record.caretaker

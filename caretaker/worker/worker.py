@@ -2,9 +2,10 @@
 
 import logging
 import secrets
+import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from enum import Enum, auto
@@ -25,7 +26,6 @@ from caretaker.triage.case import Settled
 from caretaker.triage.trace import Trace
 from caretaker.triage.triager import Triager
 from caretaker.worker.courier import Courier
-from caretaker.worker.heartbeat import Heartbeat
 from caretaker.worker.history import hidden_replies
 from caretaker.worker.ports import TraceStore
 from caretaker.worker.records import Records
@@ -45,6 +45,8 @@ class Attempt(Enum):
 
 @dataclass
 class Worker:
+    """Claims an issue, has it triaged, commits the plan and calls the courier."""
+
     records: Records
     courier: Courier
     triager: Triager
@@ -132,9 +134,9 @@ class Worker:
 
     def _decide_and_store(self, record: Record, issue: Issue, token: str, trace: Trace) -> Attempt:
         try:
-            with Heartbeat(self.records, issue.ref, token, self.timing) as heartbeat:
+            with self._keeping_lease(issue.ref, token) as lost:
                 issue = self._without_hidden(issue)
-                plan = self._decide(record, issue, trace, heartbeat)
+                plan = self._decide(record, issue, trace, lost)
             trace.result = plan.result
             return self._commit(issue.ref, token, issue, plan)
         except LeaseLost:
@@ -143,19 +145,40 @@ class Worker:
             trace.error = mask(describe(failure), self.triager.secrets)[:2000]
             return self._store_failure(issue.ref, token, failure, trace.error)
 
+    @contextmanager
+    def _keeping_lease(self, ref: IssueRef, token: str) -> Iterator[list[LeaseLost]]:
+        """Renew the claim's lease in the background. If it is lost, the list that is yielded gets the error."""
+        done, lost = threading.Event(), list[LeaseLost]()
+
+        def renew() -> None:
+            while not lost and not done.wait(self.timing.lease.total_seconds() / 3):
+                try:
+                    self.records.change(ref, lambda r: lifecycle.renew(r, token, self.records.now(), self.timing))
+                except LeaseLost as error:
+                    lost.append(error)
+                except CaretakerError as failure:
+                    log.warning("The lease was not renewed: %s", failure, extra={"issue": ref})
+
+        threading.Thread(target=renew, daemon=True).start()
+        try:
+            yield lost
+        finally:
+            done.set()
+
     def _without_hidden(self, issue: Issue) -> Issue:
-        """Hiding a comment sends no webhook, so a round asks GitHub before it reads the stored ones."""
+        """The issue without the replies that a moderator has hidden, of which no webhook tells."""
         if not (hidden := hidden_replies(self.courier.github, issue)):
             return issue
         record, _ = self.records.change(issue.ref, lambda record: thread.add_replies(record, hidden))
         return record.caretaker.issue or issue
 
-    def _decide(self, record: Record, issue: Issue, trace: Trace, heartbeat: Heartbeat) -> Plan:
+    def _decide(self, record: Record, issue: Issue, trace: Trace, lost: list[LeaseLost]) -> Plan:
         def emit(event: Event) -> None:
             trace(event)
             if isinstance(event, StageFinished):
                 log.info("%s took %.1f s", event.stage, event.seconds, extra={"issue": issue.ref})
-            heartbeat.check()
+            if lost:  # stop spending
+                raise lost[0]
 
         if record.undelivered:
             self.courier.deliver(issue.ref)  # the reaction to a maintainer's command

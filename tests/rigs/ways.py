@@ -5,7 +5,7 @@ import os
 
 from fastapi.testclient import TestClient
 
-from caretaker.domain.text.replies import has_command
+from caretaker.domain.record.commands import has_command
 from caretaker.server.queue import WebhookQueue
 from caretaker.server.webhook import sign, webhook_app
 from tests.rigs.processes import SECRET, details

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from caretaker.domain.text.replies import has_command
+from caretaker.domain.record.commands import has_command
 from caretaker.server.webhook import sign
 from caretaker.setup.wiring import Wiring
 from tests.conftest import one_store, require

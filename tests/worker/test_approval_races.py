@@ -42,7 +42,7 @@ def test_a_reply_whose_webhook_was_lost_stops_an_approval(world, cli, action):
     play(way, issue, approve)
     assert world.resume(issue)
     assert way.ready == []
-    assert CHANGED in issue.bot_comments[0]
+    assert CHANGED.words in issue.bot_comments[0]
     play(way, issue, approve)
     assert len(way.ready) == 1
     assert EVIL in world.model.of("quality")[-1].brief
@@ -54,7 +54,7 @@ def test_the_actions_plan_does_not_cover_a_reply_that_came_during_its_run(world,
     world.model.script("effort", lambda *_: issue.say(EVIL) and issue.grow_older())
     play(way, issue, opens, approve)
     assert way.ready == []
-    assert CHANGED in issue.bot_comments[0]
+    assert CHANGED.words in issue.bot_comments[0]
     play(way, issue, approve)
     assert len(way.ready) == 1
 
@@ -154,7 +154,7 @@ def test_a_re_run_makes_up_for_the_round_that_an_answer_promised(world, cli, act
     assert action(delivery := approve(issue))["code"] == 1
     assert [action(delivery, attempt=2)["status"] for _ in range(2)] == ["TRIAGED", "SKIPPED"]
     assert way.ready == []
-    assert [CHANGED in each for each in issue.bot_comments] == [True]
+    assert [CHANGED.words in each for each in issue.bot_comments] == [True]
 
 
 def test_a_plan_that_the_first_release_held_is_briefed_and_approved(cli, env, tmp_path, outbox):

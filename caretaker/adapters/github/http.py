@@ -17,6 +17,7 @@ from urllib3 import Retry
 
 from caretaker.domain.errors import (
     CaretakerError,
+    IssueClosed,
     IssueGone,
     NotFound,
     RateLimited,
@@ -218,7 +219,7 @@ class Connection:
         if status == 410:
             return IssueGone(f"The issue was deleted ({what}).")
         if status == 403 and re.search("locked|archived", said, re.IGNORECASE):
-            return IssueGone(f"{said}.")
+            return (IssueClosed if "is locked" in said else IssueGone)(f"{said}.")
         if status == 401:
             return SetupError(f"GitHub refused the credentials ({said}). Check GITHUB_TOKEN, or the GH_* variables.")
         if status == 403:

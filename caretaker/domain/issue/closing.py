@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from caretaker.domain.issue.github_shapes import Json, repository_in
-from caretaker.domain.issue.issue import Issue, IssueRef
+from caretaker.domain.issue.issue import IssueRef
 
 _TARGET = r"(?:https?://[^/\s]+/([\w.-]+/[\w.-]+)/issues/|([\w.-]+/[\w.-]+)?#|gh-)(\d{1,9})\b"
 _CLOSING = re.compile(
@@ -26,11 +26,3 @@ def closing_pulls(timeline: Iterable[Json], ref: IssueRef) -> Iterator[Json]:
         said, home = f"{pull.get('title')}\n{pull.get('body')}", str(repository_in(pull))
         if pull.get("pull_request") is not None and ref.number in closed_by(said, ref.repository, home):
             yield pull
-
-
-def who_is_on_it(issue: Issue, timeline: Iterable[Json] = ()) -> str:
-    """Why a coding agent should keep off the issue, if it should."""
-    if issue.assignees:
-        return f"It is assigned to {', '.join(issue.assignees)}."
-    pull = next((pull for pull in closing_pulls(timeline, issue.ref) if pull.get("state") == "open"), None)
-    return f"Pull request #{pull.get('number')} is open and says that it closes this issue." if pull else ""

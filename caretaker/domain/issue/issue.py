@@ -12,7 +12,6 @@ ActivityKind = Literal[
     "opened", "edited", "commented", "comment_edited", "comment_deleted", "closed", "reopened", "unlocked",
     "labeled", "unlabeled", "ordered",
 ]  # fmt: skip
-CommandName = Literal["triage", "approve", "plan", "unknown"]
 
 _MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _REPOSITORY = re.compile(r"([A-Za-z0-9][\w-]{0,99})/(?!\.\.?$)([\w.-]{1,100})", re.ASCII)
@@ -115,10 +114,10 @@ def with_triage_of(source: Issue, issue: Issue) -> Issue:
 class Command:
     """What a maintainer told Caretaker to do."""
 
-    command: CommandName
+    command: str
     by: str
     id: str = ""
-    """The same each time that it is heard. Empty for an operator's, which gets no answer in public."""
+    """The same each time that it arrives. Empty for an operator's, which gets no answer in public."""
     at: datetime | None = None
     comment_id: int = 0
     """0 for one that was given by adding a label."""

@@ -1,94 +1,176 @@
-"""Follow a maintainer's command, or say why not. Like the lifecycle, these edit the copy that they are handed."""
+"""The commands that a maintainer can give in a comment: what refuses each, and what it does.
 
+To add one, write its handler and put it in `COMMANDS`. Like the lifecycle, handlers edit the copy they are handed.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from caretaker.domain.config import Config
-from caretaker.domain.issue.issue import Command, CommandName, Issue, digest
+from caretaker.domain.issue.issue import Command, Issue, digest
 from caretaker.domain.record import lifecycle, thread
 from caretaker.domain.record.messages import answer, comment_action, reaction, ready_action
 from caretaker.domain.record.record import Action, PostedComment, Record
 from caretaker.domain.text.marker import PLAN, event_id, wording
-from caretaker.domain.text.replies import reporters_text
+from caretaker.domain.text.replies import PREFIX, command_words, reporters_text
 from caretaker.domain.verdict.comments import CommentWriter
-from caretaker.domain.verdict.plan import Plan, restated
+from caretaker.domain.verdict.plan import Plan, make_plan
 from caretaker.domain.verdict.status import LABELED, TRIAGED
 from caretaker.domain.verdict.table import LEFT_ALONE
 
-ALREADY_SENT = "The plan has been sent already."
-CHANGED = "The report has changed since the plan was made, so triage runs again. Approve the new plan if it is held."
-_UNKNOWN = "The commands are `/caretaker triage`, `/caretaker plan` and `/caretaker approve`."
-_NOT_DONE = {
-    "triage": "Triage was not started.",
-    "approve": "Nothing was sent.",
-    "plan": "No plan was posted.",
-    "unknown": "That is not a command.",
-}
 _REMEMBERED = 50
 
 
 @dataclass(frozen=True)
+class Refusal:
+    """Why a command was not followed. The words are only for people."""
+
+    words: str
+    is_done: bool = False
+    """What it asks for has happened already."""
+    starts_round: bool = False
+
+
+CHANGED = Refusal(
+    "The report has changed since the plan was made, so triage runs again. Approve the new plan if it is held.",
+    starts_round=True,
+)
+
+
+@dataclass(frozen=True)
 class CommandContext:
-    """What it takes to write a plan out again."""
+    """What a handler needs to write a comment or a plan."""
 
     config: Config
     writer: CommentWriter
 
 
-def follow_command(record: Record, order: Command, seen: Issue, command_context: CommandContext, now: datetime) -> str:
-    """Returns why the order was not followed, or nothing. `seen` is the issue as it stood when the order was heard."""
+@dataclass(frozen=True)
+class CommentCommand:
+    """What `/caretaker NAME` means."""
+
+    name: str
+    not_done: str
+    """The sentence that opens a refusal."""
+    checks: Sequence[Callable[[Record, Command], Refusal | None]] = ()
+    handler: Callable[[Record, Command, CommandContext], None] | None = None
+    needs_plan: bool = False
+    """The handler reads the stored plan, so the Action must first recover it."""
+
+
+def _require_plan(record: Record, command: Command) -> Refusal | None:
+    if record.in_triage:
+        return Refusal("Triage has not finished. Ask again when it has.")
+    # The original worker's record has no basis, and its ready event has left.
+    if record.status != TRIAGED or record.caretaker.issue is None or not record.caretaker.conversation.basis.token:
+        return Refusal("There is no plan for this issue. `/caretaker triage` starts a new round.")
+    return None
+
+
+def _require_approvable(record: Record, command: Command) -> Refusal | None:
+    issue, basis, ready = record.caretaker.issue, record.caretaker.conversation.basis, live_ready(record)
+    if basis.was_sent or (ready and (ready.approved_by or not ready.is_open)):
+        return Refusal("The plan has been sent already.", is_done=True)
+    if record.github_metadata.pr_number:
+        return Refusal("The issue already has a pull request.")
+    if command.at and basis.as_of and command.at < basis.as_of:
+        return Refusal("The plan is newer than that approval. Approve it again.")
+    return None if issue and basis.text == reporters_text(issue) else CHANGED
+
+
+def _post_plan(record: Record, command: Command, context: CommandContext) -> None:
+    conversation, text = record.caretaker.conversation, _stored_plan(record, context).comment
+    comment = comment_action(record.ref, event_id(digest(record.ref.key, command.id), PLAN), text)
+    posted = PostedComment(event_id=comment.event_id, wording=wording(text), is_plan=True)
+    conversation.said = [*(each for each in conversation.said if not each.is_plan), posted]
+    conversation.shows_plan = True
+    record.caretaker.actions.append(comment)
+
+
+def _approve(record: Record, command: Command, context: CommandContext) -> None:
     ours = record.caretaker
-    if order.id:
-        ours.conversation.orders = [*ours.conversation.orders, order.id][-_REMEMBERED:]
+    ready = ready_action(_stored_plan(record, context), record.ref, ours.conversation.basis.token, command.by)
+    ready.order_id, ours.held = command.id, ""
+    ours.actions = [*(action for action in ours.actions if action.kind != "READY"), ready]
+
+
+def _stored_plan(record: Record, context: CommandContext) -> Plan:
+    ours = record.caretaker
+    assert ours.issue
+    assert ours.result
+    return make_plan(ours.issue, ours.result, context.config.posting_plans(), context.writer)
+
+
+COMMANDS = (
+    # Its comment is a reply too, so `conversation.respond` starts the round in its place among the others.
+    CommentCommand("triage", "Triage was not started."),
+    CommentCommand("plan", "No plan was posted.", [_require_plan], _post_plan, needs_plan=True),
+    CommentCommand("approve", "Nothing was sent.", [_require_plan, _require_approvable], _approve, needs_plan=True),
+)
+_UNKNOWN = CommentCommand("unknown", "That is not a command.")
+
+
+def command_named(name: str) -> CommentCommand:
+    return next((command for command in COMMANDS if command.name == name), _UNKNOWN)
+
+
+def command_in(comment: str) -> str | None:
+    """The name of the command that a comment gives. A known one comes first."""
+    given = [command_named(word) for word in command_words(comment)]
+    return min(given, key=lambda command: command is _UNKNOWN).name if given else None
+
+
+def has_command(comment: str) -> bool:
+    """Whether the comment asks for triage."""
+    return command_in(comment) == "triage"
+
+
+def obstacle_to(command: Command, record: Record, seen: Issue, now: datetime) -> Refusal | None:
+    """Why the command cannot be followed, if so. `seen` is the issue as it stood when the command was given."""
+    if (meaning := command_named(command.command)) is _UNKNOWN:
+        *others, last = (f"`{PREFIX} {each.name}`" for each in COMMANDS)
+        return Refusal(f"The commands are {', '.join(others)} and {last}.")
+    if not seen.is_open:
+        return Refusal("The issue is closed.")
+    if lifecycle.is_taken(record, now):
+        return Refusal("A later stage is at work on this issue.")
+    return next(filter(None, (check(record, command) for check in meaning.checks)), None)
+
+
+def follow_command(
+    record: Record, command: Command, seen: Issue, context: CommandContext, now: datetime
+) -> Refusal | None:
+    """Follow the command and acknowledge it, or answer with the refusal that is returned."""
+    ours, meaning = record.caretaker, command_named(command.command)
+    if command.id:
+        ours.conversation.orders = [*ours.conversation.orders, command.id][-_REMEMBERED:]
     finished = [action for action in ours.actions if action.is_aside and not action.is_open]
     ours.actions = [action for action in ours.actions if action not in finished[:-5]]
-    obstacle = obstacle_to(order, record, seen, now)
-    if not obstacle and order.command != "triage":
-        obstacle = _follow(record, order, command_context)
-    if not obstacle and order.comment_id and order.command != "triage":
-        ours.actions.append(reaction(record.ref, order.comment_id))
-    # A label may be added only to record what has happened.
-    if obstacle and order.id and (order.comment_id or obstacle != ALREADY_SENT):
-        refuse(record, order.command, order.id, obstacle)
-    if obstacle == CHANGED:
+    refusal = obstacle_to(command, record, seen, now)
+    if not refusal and meaning.needs_plan and not (ours.result and ours.result["workable_spec"]):
+        refusal = Refusal("The plan is not at hand. `/caretaker triage` makes a new one.")
+    if refusal:
+        # A label may be added only to record what has happened, and then needs no answer.
+        refuse(record, meaning.name, "" if refusal.is_done and not command.comment_id else command.id, refusal)
+    elif meaning.handler:
+        meaning.handler(record, command, context)
+        if command.comment_id:
+            ours.actions.append(reaction(record.ref, command.comment_id))
+    return refusal
+
+
+def refuse(record: Record, name: str, command_id: str, refusal: Refusal) -> None:
+    """Answer the command, if it has an id, and start the round that the refusal promises."""
+    if command_id:
+        text = refusal.words if refusal.is_done else f"{command_named(name).not_done} {refusal.words}"
+        record.caretaker.actions.append(answer(record.ref, command_id, text))
+    if refusal.starts_round:
         lifecycle.new_round(record)
-    return obstacle
-
-
-def refuse(record: Record, command: CommandName, order_id: str, obstacle: str) -> None:
-    text = obstacle if obstacle == ALREADY_SENT else f"{_NOT_DONE[command]} {obstacle}"
-    record.caretaker.actions.append(answer(record.ref, order_id, text))
-
-
-def obstacle_to(order: Command, record: Record, seen: Issue, now: datetime) -> str:
-    ours = record.caretaker
-    if order.command == "unknown":
-        return _UNKNOWN
-    if not seen.is_open:
-        return "The issue is closed."
-    if lifecycle.is_taken(record, now):
-        return "A later stage is at work on this issue."
-    if order.command == "triage":
-        return ""
-    if record.in_triage:
-        return "Triage has not finished. Ask again when it has."
-    # The original worker's record has no basis, and its ready event has left.
-    if record.status != TRIAGED or ours.issue is None or not ours.conversation.basis.token:
-        return "There is no plan for this issue. `/caretaker triage` starts a new round."
-    if order.command == "plan":
-        return ""
-    basis, ready = ours.conversation.basis, live_ready(record)
-    if basis.was_sent or (ready and (ready.approved_by or not ready.is_open)):
-        return ALREADY_SENT
-    if record.github_metadata.pr_number:
-        return "The issue already has a pull request."
-    if order.at and basis.as_of and order.at < basis.as_of:
-        return "The plan is newer than that approval. Approve it again."
-    return "" if basis.text == reporters_text(ours.issue) else CHANGED
 
 
 def without_orders(issue: Issue, record: Record) -> Issue:
-    """A thread as GitHub lists it has the commands too, and a maintainer's on their own issue look like replies."""
+    """The issue without the commands in its thread. A maintainer's on their own issue look like replies."""
     ours = record.caretaker
     given = set(ours.conversation.orders) - {reply.id for reply in (ours.issue.replies if ours.issue else ())}
     return replace(issue, replies=tuple(reply for reply in issue.replies if reply.id not in given))
@@ -117,24 +199,6 @@ def standing_of_plan(record: Record) -> str:
 
 
 def leave_alone(record: Record, issue: Issue) -> None:
-    """For an issue that has a record only so that a command on it can be answered."""
+    """Settle, with no triage, an issue that has a record only so that a command on it can be answered."""
     thread.note_issue(record, issue)
     lifecycle.conclude(record, Plan(LABELED, reason="Nobody has asked for its triage.", verdict=LEFT_ALONE), "")
-
-
-def _follow(record: Record, order: Command, command_context: CommandContext) -> str:
-    ours = record.caretaker
-    if not (ours.issue and ours.result and ours.result["workable_spec"]):
-        return "The plan is not at hand. `/caretaker triage` makes a new one."
-    plan = restated(ours.issue, ours.result, command_context.config, command_context.writer)
-    if order.command == "plan":
-        shown = comment_action(record.ref, event_id(digest(record.ref.key, order.id), PLAN), plan.comment)
-        said = PostedComment(event_id=shown.event_id, wording=wording(plan.comment), is_plan=True)
-        ours.conversation.said = [*(each for each in ours.conversation.said if not each.is_plan), said]
-        ours.conversation.shows_plan = True
-        ours.actions.append(shown)
-        return ""
-    ready = ready_action(plan, record.ref, ours.conversation.basis.token, order.by)
-    ready.order_id, ours.held = order.id, ""
-    ours.actions = [*(action for action in ours.actions if action.kind != "READY"), ready]
-    return ""

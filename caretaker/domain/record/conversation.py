@@ -1,4 +1,4 @@
-"""What people's words and deeds on an issue set in motion. Every way in calls these rules."""
+"""What replies, edits and other activity on an issue set in motion. Every way in calls these rules."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,9 +11,9 @@ from caretaker.domain.issue.issue import Activity, Issue, digest, is_app
 from caretaker.domain.issue.labels import same_label
 from caretaker.domain.record import commands, delivery, lifecycle, thread
 from caretaker.domain.record.messages import reaction
-from caretaker.domain.record.record import Conversation, Record
+from caretaker.domain.record.record import Record
 from caretaker.domain.text.marker import is_our_comment
-from caretaker.domain.text.replies import has_command, is_only_thanks
+from caretaker.domain.text.replies import is_only_thanks
 from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED, TRIAGING
 from caretaker.domain.verdict.table import VERDICTS
 
@@ -33,33 +33,26 @@ def apply_events(
 ) -> bool:
     """Store what happened, in order. True if that gives the worker something new to do.
 
-    Without a desk, orders are history: a call for triage starts its round, but none is answered.
+    Without a context, commands are history: a call for triage starts its round, but none is answered.
     """
     ours = record.caretaker
     replies = {reply.id for reply in ours.issue.replies} if ours.issue else set()
+    followed = set(ours.conversation.orders)
     given = [
-        (event.order, event) for event in events if event.order and not _is_known(event, replies, ours.conversation)
+        (e.order, e.issue) for e in events if e.order and not _is_stored(e, replies) and e.order.id not in followed
     ]
-    # An edit does not turn an order into a reply.
-    events = [
-        e
-        for e in events
-        if not (e.comment and e.comment.id in ours.conversation.orders and e.comment.id not in replies)
-    ]
+    # An edit does not turn a command into a reply.
+    events = [e for e in events if not (e.comment and e.comment.id in followed and e.comment.id not in replies)]
     has_work = _apply_all(record, events, now, timing)
     if command_context:
-        for order, event in given:
-            commands.follow_command(record, order, event.issue, command_context, now)
+        for command, seen in given:
+            commands.follow_command(record, command, seen, command_context, now)
     return has_work or bool(command_context and given and record.undelivered)
 
 
-def _is_known(event: Activity, replies: set[str], conversation: Conversation) -> bool:
-    assert event.order
+def _is_stored(event: Activity, replies: set[str]) -> bool:
     # The job's payload gives a reply no id.
-    is_stored = event.comment is not None and not replies.isdisjoint(
-        {event.comment.id, digest(event.comment.body.strip())}
-    )
-    return is_stored or event.order.id in conversation.orders
+    return event.comment is not None and not replies.isdisjoint({event.comment.id, digest(event.comment.body.strip())})
 
 
 def _apply_all(record: Record, events: Sequence[Activity], now: datetime, timing: lifecycle.Timing) -> bool:
@@ -89,8 +82,8 @@ def _apply_all(record: Record, events: Sequence[Activity], now: datetime, timing
 
 def apply_job(record: Record, issue: Issue, now: datetime) -> None:
     """Store a job's text, and do what its comment calls for, as if a webhook had brought that."""
-    said = {each.event_id: each.wording for each in record.caretaker.conversation.said}
-    issue = replace(issue, replies=tuple(each for each in issue.replies if not is_our_comment(each.body, said, True)))
+    posted = {each.event_id: each.wording for each in record.caretaker.conversation.said}
+    issue = replace(issue, replies=tuple(each for each in issue.replies if not is_our_comment(each.body, posted, True)))
     if record.in_triage:
         record.caretaker.conversation.needs_mention = True
         thread.note_issue(record, issue)
@@ -98,14 +91,14 @@ def apply_job(record: Record, issue: Issue, now: datetime) -> None:
         record.caretaker.conversation.needs_mention = True
         thread.note_issue(record, replace(issue, replies=()))
         reply, is_news = issue.replies[-1], bool(thread.add_replies(record, issue.replies))
-        if is_news and reply.role == "maintainer" and has_command(reply.body):
+        if is_news and reply.role == "maintainer" and commands.has_command(reply.body):
             retry(record, now)
         else:
             respond(record, Activity("commented", issue, "", reply), is_news, False, now)
 
 
 def retry(record: Record, now: datetime) -> None:
-    """A maintainer asks for a new round."""
+    """Start the new round that a maintainer asks for."""
     if lifecycle.is_taken(record, now):
         raise InputError(f"{record.ref} is {record.status} and in the hands of another service; it is left alone.")
     lifecycle.new_round(record)
@@ -179,7 +172,7 @@ def _objects(record: Record, event: Activity, has_spoken: bool, is_edited: bool)
 
 
 def _resume(record: Record) -> bool:
-    """The issue is open again, and the last round's actions never reached it."""
+    """Take up the last round's actions, which never reached the issue while it was closed."""
     issue, conversation = record.caretaker.issue, record.caretaker.conversation
     conversation.is_reopened = False
     if issue and issue.fingerprint != conversation.judged and record.status != NEEDS_HUMAN:
@@ -217,7 +210,7 @@ def _note_standing(record: Record, event: Activity) -> None:
 
 
 def _note_text(record: Record, event: Activity) -> bool:
-    """True if the title or the body changed."""
+    """Store the event's title and body. True if they changed."""
     before = record.caretaker.issue
     assert before
     # Someone else's event may carry the reporter's edit ahead of the event that should act on it.

@@ -1,30 +1,33 @@
 """The delivery lease and the fate of each action. Like the lifecycle, these edit the copy they are handed."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from caretaker.domain.errors import Held, IssueClosed, IssueGone, Undeliverable
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.labels import label_key, without_labels
 from caretaker.domain.record import commands, thread
-from caretaker.domain.record.lifecycle import LeaseLost, Timing, hand_over, new_round
+from caretaker.domain.record.lifecycle import LeaseLost, Timing, hand_over
 from caretaker.domain.record.record import Action, ActionState, LabelWrite, Lock, PostedComment, Record
 from caretaker.domain.verdict.status import AUTO_CLOSE, DUPLICATE, NEEDS_INFO
 
 _DELETED_AFTER = timedelta(hours=1)
 
 
-def blocked_until(record: Record, now: datetime) -> datetime | None:
-    ours = record.caretaker
-    if ours.rate_limited and ours.retry_at and ours.retry_at > now:
-        return ours.retry_at
-    return ours.delivery.expires_at if ours.delivery.is_live(now) else None
+class Outdated(Held):
+    """The issue's text is no longer the one that was approved."""
+
+    def __init__(self, issue: Issue) -> None:
+        super().__init__(commands.CHANGED.words)
+        self.issue = issue
 
 
 def begin(record: Record, token: str, now: datetime, timing: Timing) -> bool:
-    if blocked_until(record, now):
+    """Take the lease, unless another run has it or a rate limit still lasts."""
+    ours = record.caretaker
+    if ours.delivery.is_live(now) or (ours.rate_limited and ours.retry_at and ours.retry_at > now):
         return False
-    record.caretaker.delivery = Lock(holder=token, expires_at=now + timing.delivery)
+    ours.delivery = Lock(holder=token, expires_at=now + timing.delivery)
     return True
 
 
@@ -47,50 +50,55 @@ def confirm(
     ours.label_writes = list({label_key(write.name): write for write in (*ours.label_writes, *writes)}.values())
 
 
-def settle(record: Record, event_id: str, state: ActionState, reason: str = "") -> None:
+def settle(record: Record, event_id: str, state: ActionState, failure: Undeliverable | None = None) -> None:
     ours = record.caretaker
     ours.not_found_since = None
     for action in ours.actions:
         if action.event_id == event_id and action.is_open:
-            action.state, action.reason = state, reason
+            action.state, action.reason = state, str(failure or "")
+            action.awaits_reopening = isinstance(failure, IssueClosed) and not action.is_aside
             if action.kind == "UNLABEL" and state in ("done", "written"):
                 ours.labelled = without_labels(ours.labelled, action.labels)
     if not record.undelivered:
         ours.delivery_failures, ours.delivery_error, ours.retry_at, ours.rate_limited = 0, "", None, False
 
 
-def settle_refusal(record: Record, action: Action, reason: str) -> None:
-    """A verdict that holds an issue back does not stand without the comment that explains it."""
-    is_due = explains_verdict(action, record) and open_action(record, action.event_id)
-    settle(record, action.event_id, "dropped", reason)
-    if is_due:
-        hand_over(record, f"The comment for {record.status} was refused. {reason}", action.event_id)
+def drop(record: Record, action: Action, failure: Undeliverable) -> None:
+    """Store that an action cannot go, and what follows from that."""
+    stored = open_action(record, action.event_id)
+    if isinstance(failure, Held) or action.approved_by:
+        if stored and stored.message == action.message:
+            _hold(record, stored, failure)
+        elif stored:  # it was approved while it was being weighed
+            stored.state = "pending"
+    elif stored and isinstance(failure, IssueGone) and not action.is_aside:
+        for each in record.caretaker.actions:
+            settle(record, each.event_id, "dropped", failure)
+        record.caretaker.delivery_error = str(failure)
+    else:
+        settle(record, action.event_id, "dropped", failure)
+        # A verdict that turns an issue away does not stand without the comment that explains it.
+        if stored and explains_verdict(action, record):
+            hand_over(record, f"The comment for {record.status} was refused. {failure}", action.event_id)
 
 
-def hold(record: Record, action: Action, reason: str, changed: Issue | None = None) -> None:
-    """`changed` is the issue, if its text is no longer the one that was approved."""
-    if (stored := open_action(record, action.event_id)) is None:
-        return
-    if stored.message != action.message:  # it was approved while it was being weighed
-        stored.state = "pending"
-        return
-    settle(record, action.event_id, "dropped")
-    record.caretaker.actions.remove(stored)
-    record.caretaker.held = reason
-    if stored.order_id:
-        commands.refuse(record, "approve", stored.order_id, reason)
-    if changed:
-        thread.note_issue(record, changed)
-        new_round(record)
+def _hold(record: Record, ready: Action, failure: Undeliverable) -> None:
+    settle(record, ready.event_id, "dropped")
+    record.caretaker.actions.remove(ready)
+    record.caretaker.held, refusal = str(failure), commands.Refusal(str(failure))
+    if isinstance(failure, Outdated):
+        thread.note_issue(record, failure.issue)
+        refusal = commands.CHANGED
+    commands.refuse(record, "approve", ready.order_id, refusal)
 
 
 def explains_verdict(action: Action, record: Record) -> bool:
-    is_held_back = record.status in (AUTO_CLOSE, DUPLICATE, NEEDS_INFO)
-    return is_held_back and action.kind == "COMMENT" and not action.is_aside
+    is_turned_away = record.status in (AUTO_CLOSE, DUPLICATE, NEEDS_INFO)
+    return is_turned_away and action.kind == "COMMENT" and not action.is_aside
 
 
 def pass_over(record: Record, event_id: str) -> None:
-    """The relay got a message of a round that is over, so it was never applied."""
+    """Note that the relay did not apply a message, because its round was over."""
     sent: list[PostedComment | Action] = [*record.caretaker.conversation.said, *record.caretaker.actions]
     for each in sent:
         if each.event_id == event_id and each.state == "published":
@@ -99,20 +107,13 @@ def pass_over(record: Record, event_id: str) -> None:
 
 def stalled(record: Record) -> list[Action]:
     """The actions that were dropped only because the issue was closed or locked."""
-    dropped = (action for action in record.caretaker.actions if action.state == "dropped" and not action.is_aside)
-    return [action for action in dropped if re.search("is (closed|locked)", action.reason)]
+    return [action for action in record.caretaker.actions if action.awaits_reopening]
 
 
 def revive(record: Record) -> None:
     for action in stalled(record):
-        action.state, action.reason = "pending", ""
+        action.state, action.reason, action.awaits_reopening = "pending", "", False
     record.caretaker.delivery_error = ""
-
-
-def abandon(record: Record, reason: str) -> None:
-    for action in record.caretaker.actions:
-        settle(record, action.event_id, "dropped", reason)
-    record.caretaker.delivery_error = reason
 
 
 def is_deleted(record: Record, shows_repository: bool, now: datetime) -> bool:
@@ -127,7 +128,7 @@ def defer(record: Record, reason: str, now: datetime, wait: timedelta) -> None:
 
 
 def fail(record: Record, error: str, now: datetime, timing: Timing) -> bool:
-    """True for this round's first failure."""
+    """Store a failed delivery. True for this round's first."""
     ours = record.caretaker
     ours.delivery_error, ours.rate_limited = error, False
     ours.retry_at = now + timing.backoff(ours.delivery_failures)

@@ -133,7 +133,8 @@ def hand_over(record: Record, reason: str, token: str, *, even_if_closed: bool =
 
 def is_taken(record: Record, now: datetime) -> bool:
     """Whether a later stage, such as the PR generator, has the issue."""
-    return record.status not in OUR_STATUSES or _locked_by_other_service(record, now)
+    is_locked_by_another = record.lock.is_live(now) and not (record.status == TRIAGING or record.was_reset)
+    return record.status not in OUR_STATUSES or is_locked_by_another
 
 
 def new_round(record: Record) -> None:
@@ -143,10 +144,6 @@ def new_round(record: Record) -> None:
     record.error = None
     record.caretaker.not_before = None
     record.caretaker.pauses = record.caretaker.stalls = 0
-
-
-def _locked_by_other_service(record: Record, now: datetime) -> bool:
-    return record.lock.is_live(now) and not (record.status == TRIAGING or record.was_reset)
 
 
 def _require_claim(record: Record, token: str) -> None:
@@ -162,6 +159,7 @@ def _unlock(record: Record, status: str) -> None:
 
 
 def conclude(record: Record, plan: Plan, token: str) -> None:
+    """End the round with this plan: store its status, its actions, and what later rounds must know of it."""
     ours = record.caretaker
     _unlock(record, plan.status)
     record.error = plan.reason or None
@@ -179,10 +177,8 @@ def conclude(record: Record, plan: Plan, token: str) -> None:
     ours.picked = without_labels([*ours.picked, *picks], replaced)
     ours.picked_type = plan.issue_type or ours.picked_type
     conversation = ours.conversation
-    conversation.verdict, conversation.mark = (
-        plan.verdict,
-        "" if has_label(conversation.dismissed, plan.mark) else plan.mark,
-    )
+    conversation.verdict = plan.verdict
+    conversation.mark = "" if has_label(conversation.dismissed, plan.mark) else plan.mark
     conversation.judged = ours.issue.fingerprint if ours.issue else ""
     if ours.issue:
         conversation.basis = Basis(text=reporters_text(ours.issue), as_of=ours.issue.updated_at, token=token)
@@ -194,8 +190,8 @@ def conclude(record: Record, plan: Plan, token: str) -> None:
 def _drop_last_round(record: Record) -> None:
     ours = record.caretaker
     states = {action.event_id: action.state for action in ours.actions}
-    for said in ours.conversation.said:
-        said.state = states.get(said.event_id, said.state)
+    for posted in ours.conversation.said:
+        posted.state = states.get(posted.event_id, posted.state)
     unsent = {action.event_id for action in ours.actions if action.state in ("pending", "dropped")}
     if ours.issue and any(reply.id in unsent for reply in ours.issue.replies):
         # The reporter never saw those questions.

@@ -1,14 +1,16 @@
-"""The brakes that all issues share: a pause while the model is down, and daily caps on runs."""
+"""The brakes that all issues share: a pause while the model is down, and daily caps on runs and hand-overs."""
 
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
 from pydantic import BaseModel
 
-from caretaker.domain.errors import OverCap, Unavailable
+from caretaker.domain.errors import Held, OverCap, Unavailable
 from caretaker.domain.record.record import FORMAT_VERSION, Time
 
 USAGE_NOTE = "usage"
+HANDOFFS_NOTE = "handoffs"
+DAILY_HANDOFFS = 20
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ ACTION_CAPS = Caps(per_author=20, per_day=100)
 
 
 class Usage(BaseModel):
+    """The runs of one UTC day, and the pause."""
+
     version: int = FORMAT_VERSION
     paused_until: Time | None = None
     pause_reason: str = ""
@@ -51,3 +55,23 @@ class Usage(BaseModel):
 
     def pause(self, reason: str, until: datetime) -> None:
         self.paused_until, self.pause_reason = max(until, self.paused_until or until), reason
+
+
+class Handoffs(BaseModel):
+    """The ready events that started a coding agent in one UTC day."""
+
+    version: int = FORMAT_VERSION
+    day: str = ""
+    event_ids: list[str] = []
+
+    def admit(self, event_id: str, cap: int, elsewhere: int, now: datetime) -> None:
+        """Count one, however often it is tried. `elsewhere` is the number that this note knows nothing of."""
+        if self.day != now.date().isoformat():
+            self.day, self.event_ids = now.date().isoformat(), []
+        if event_id not in self.event_ids:
+            if len(self.event_ids) + elsewhere >= cap:
+                raise Held(f"Today's cap of {cap} hand-overs is reached. Approve the plan after midnight UTC.")
+            self.event_ids.append(event_id)
+
+    def withdraw(self, event_id: str) -> None:
+        self.event_ids = [each for each in self.event_ids if each != event_id]

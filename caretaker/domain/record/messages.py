@@ -43,17 +43,17 @@ def comment_action(ref: IssueRef, id: str, text: str) -> Action:
 
 
 def _comment_kind(plan: Plan) -> str:
-    """The Action has no store, and tells the verdict from this part of the marker."""
+    """The part of a comment's marker from which the Action, which has no store, tells the verdict."""
     by_status = {AUTO_CLOSE: NOTICE, NEEDS_HUMAN: HANDED_OVER}
     return by_status.get(plan.status, QUESTIONS if plan.verdict == "needs_info" else plan.verdict)
 
 
-def answer_id(ref: IssueRef, order_id: str) -> str:
-    return event_id(digest(ref.key, order_id), ANSWER)
+def answer_id(ref: IssueRef, command_id: str) -> str:
+    return event_id(digest(ref.key, command_id), ANSWER)
 
 
-def answer(ref: IssueRef, order_id: str, text: str) -> Action:
-    action = comment_action(ref, answer_id(ref, order_id), text)
+def answer(ref: IssueRef, command_id: str, text: str) -> Action:
+    action = comment_action(ref, answer_id(ref, command_id), text)
     action.even_if_closed = True
     return action
 
@@ -69,7 +69,7 @@ def _egress(kind: ActionKind, ref: IssueRef, id: str, **details: object) -> Acti
 
 
 def pointer_to(ref: IssueRef, ready: Action) -> Document:
-    """Asks our relay to hand a stored ready event over. It holds no plan, so a forged one can start nothing."""
+    """The message that asks our relay to send a stored ready event. With no plan in it, a forgery starts nothing."""
     return _egress("READY", ref, ready.event_id).message
 
 

@@ -54,6 +54,8 @@ class Action(BaseModel):
     state: ActionState = "pending"
     """`published` has left on Pub/Sub, and becomes `done` if our relay applies it. `written` is in the outbox."""
     reason: str = ""
+    awaits_reopening: bool = False
+    """It was dropped only because the issue was closed or locked."""
     even_if_closed: bool = False
     order_id: str = ""
     """Of a ready event: the approval that must be answered if the event cannot go."""

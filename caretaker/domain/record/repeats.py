@@ -41,14 +41,14 @@ def avoid_repeats(plan: Plan, record: Record) -> Plan:
 
 
 def _questions_in(comment: str) -> str:
-    """Which stock footer a comment gets depends on how the issue arrived, and on the release."""
+    """A comment's wording without its stock footer, which depends on how the issue arrived and on the release."""
     for footer in STOCK_FOOTERS:
         comment = comment.replace(footer, "")
     return wording(comment)
 
 
 def suggest_once(plan: Plan, record: Record) -> Plan:
-    """A suggestion that was turned down leaves no mark on the issue, so only the record can tell."""
+    """The plan without what was suggested before. One that was turned down leaves no trace on the issue."""
     ours = record.caretaker
     if not (plan.result and plan.result.get("only_suggest")):
         return plan
@@ -63,16 +63,15 @@ def say_once(record: Record, action: Action) -> Action:
     if action.kind != "COMMENT":
         return action
     ours, text = record.caretaker, without_marker(action.comment)
+    conversation, words = ours.conversation, wording(text)
     if is_plan := shows_plan(action.comment):
         # It takes the place of the last plan's comment, so that one's words may be needed again.
-        ours.conversation.said = [
-            said for said in ours.conversation.said if not said.is_plan or said.wording == wording(text)
-        ]
-    if earlier := next((said for said in ours.conversation.said if said.wording == wording(text)), None):
+        conversation.said = [each for each in conversation.said if not each.is_plan or each.wording == words]
+    if earlier := next((each for each in conversation.said if each.wording == words), None):
         action = comment_action(record.ref, earlier.event_id, text)
         action.state = "pending" if earlier.state == "dropped" else earlier.state
     else:
-        ours.conversation.said.append(PostedComment(event_id=action.event_id, wording=wording(text), is_plan=is_plan))
+        conversation.said.append(PostedComment(event_id=action.event_id, wording=words, is_plan=is_plan))
     if record.status == NEEDS_INFO:
         ours.questions_asked += len(thread.add_replies(record, [Reply(action.event_id, "bot", text)]))
     return action

@@ -36,7 +36,7 @@ def note_issue(record: Record, issue: Issue) -> None:
 
 
 def note_whole(record: Record, issue: Issue, now: datetime) -> None:
-    """For an issue that was just read with its thread: a stored reply that it lacks has been deleted."""
+    """Store an issue that was just read with its thread. A stored reply that it lacks has been deleted."""
     note_issue(record, issue)
     stored = record.caretaker.issue.replies if record.caretaker.issue else ()
     present = {reply.id for reply in issue.replies}
@@ -44,7 +44,7 @@ def note_whole(record: Record, issue: Issue, now: datetime) -> None:
 
 
 def add_replies(record: Record, replies: Sequence[Reply]) -> set[str]:
-    """Returns the ids of those that say something new. The work is linear in the thread and the replies."""
+    """Store replies, in linear time, and return the ids of those that say something new."""
     issue, conversation = record.caretaker.issue, record.caretaker.conversation
     assert issue
     if not replies:
@@ -76,7 +76,7 @@ def add_replies(record: Record, replies: Sequence[Reply]) -> set[str]:
 
 
 def forget_replies(record: Record, ids: Collection[str], now: datetime) -> None:
-    """Their ids stay, so that a redelivery cannot bring the text back."""
+    """Empty deleted replies. Their ids stay, so that a redelivery cannot bring the text back."""
     if issue := record.caretaker.issue:
         gone = (reply for reply in issue.replies if reply.id in ids and reply.body)
         add_replies(record, [replace(r, body="", updated_at=max(now, r.updated_at or now) + _TICK) for r in gone])

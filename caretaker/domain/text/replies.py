@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from typing import cast, get_args
 
-from caretaker.domain.issue.issue import CommandName, Issue, Reply, digest
+from caretaker.domain.issue.issue import Issue, Reply, digest
 
 PREFIX = "/caretaker"
 
@@ -20,10 +19,10 @@ _PAUSE = r"(?:[ .,!。！，\ufe0f\U0001f3fb-\U0001f3ff]|\b[ao]h\b)*+"
 _THANKS = re.compile(rf"{_PAUSE}(?:(?>(?:{_COURTESY})\b|{_APPROVAL}){_PAUSE})++")
 
 
-def command_in(comment: str) -> CommandName | None:
-    """The command that starts a line of plain prose, outside quotes, code and HTML. A known one comes first."""
+def command_words(comment: str) -> list[str]:
+    """The word after each `/caretaker` that starts a line of plain prose, outside quotes, code and HTML."""
     if PREFIX not in comment.lower():
-        return None
+        return []
     from markdown_it import MarkdownIt
 
     given: list[str] = []
@@ -33,13 +32,7 @@ def command_in(comment: str) -> CommandName | None:
             prose = "".join(p.content if p.type == "text" else "\n" if "break" in p.type else "\0" for p in parts)
             lines = (line.lower().split() for line in prose.split("\n"))
             given += ["".join(words[1:2]).rstrip(".,:!") for words in lines if words[:1] == [PREFIX]]
-    return next(
-        (cast(CommandName, each) for each in given if each in get_args(CommandName)), "unknown" if given else None
-    )
-
-
-def has_command(comment: str) -> bool:
-    return command_in(comment) == "triage"
+    return given
 
 
 def statements(replies: Iterable[Reply]) -> list[Reply]:
@@ -48,7 +41,7 @@ def statements(replies: Iterable[Reply]) -> list[Reply]:
 
 
 def _says_nothing(comment: str) -> bool:
-    """The model reads a quotation, a number and the words beside a command, so those count."""
+    """Whether it is only thanks or a command. A quotation, a number or words beside a command say something."""
     rest = re.sub(rf"(?i){PREFIX} +[a-z]+[.,:!]?|@[\w-]+", "", comment)
     return not rest.strip() or (is_only_thanks(rest) and ">" not in rest)
 

@@ -31,7 +31,7 @@ Then change nothing, and say what you tried and what you found."""
 
 
 def write_brief(issue: Issue, result: Result, writer: CommentWriter, remark: str = "") -> str:
-    """`remark` is a sentence on how the plan stands, such as who approved it."""
+    """The brief, cut to fit. `remark` is a sentence on how the plan stands, such as who approved it."""
     task = _task(issue, result, writer, remark)
     texts = [("The title and the body", f"{issue.title}\n\n{issue.body}")]
     texts += [
@@ -106,7 +106,7 @@ def _evidence(evidence: Evidence) -> str:
 
 
 def _plain(text: str, writer: CommentWriter) -> str:
-    """Without what a terminal or a runner would obey, or what an agent reads and the approver cannot see."""
+    """The text without terminal or runner commands, secrets, or what an agent reads and the approver cannot see."""
     return disarm(mask(_seen(text), writer.secrets)).strip()
 
 
@@ -122,14 +122,14 @@ def _fenced(text: str, info: str = "") -> str:
 
 
 def _quoted(text: str) -> str:
-    """In a quote or a list item, the model's words cannot open a section of their own."""
+    """The text as a quotation, in which the model's words cannot open a section of their own."""
     return "\n".join(f"> {line}".rstrip() for line in _seen(text).strip().splitlines())
 
 
 def _listed(items: list[str], numbered: bool = False) -> str:
-    marks = (f"{number}. " if numbered else "- " for number in range(1, len(items) + 1))
+    bullets = (f"{number}. " if numbered else "- " for number in range(1, len(items) + 1))
     texts = (_seen(item).strip() for item in items)
-    return "\n".join(mark + indent(text, " " * len(mark)).lstrip() for mark, text in zip(marks, texts, strict=True))
+    return "\n".join(lead + indent(text, " " * len(lead)).lstrip() for lead, text in zip(bullets, texts, strict=True))
 
 
 def _line(text: str) -> str:

@@ -18,6 +18,8 @@ def permalink(repository_url: str, commit: str | None, path: str, line: int | No
 
 @dataclass(frozen=True)
 class CommentWriter:
+    """Writes comments for one repository, with the model's words made safe to post."""
+
     repository_url: str
     secrets: Collection[str] = ()
 
@@ -36,9 +38,8 @@ class CommentWriter:
             text = text.replace("{issue}", f"#{match['number']}")
         if fix := found.get("fixed_by"):
             version = f"{self.clean(f'`{tag}`')} or later" if (tag := fix["tag"]) else "the latest code"
-            text = text.replace("{commit}", f"{self.repository_url}/commit/{fix['commit']}").replace(
-                "{version}", version
-            )
+            commit = f"{self.repository_url}/commit/{fix['commit']}"
+            text = text.replace("{commit}", commit).replace("{version}", version)
         return text
 
     def describe_plan(self, result: Result, mention_owners: bool = False) -> str:
@@ -70,7 +71,7 @@ class CommentWriter:
         return _sections(f"{PLAN_OPENING} {opening}", parts)
 
     def describe_findings(self, result: Result) -> str:
-        """For the person who takes over from a run that explored and wrote no plan."""
+        """What a run that wrote no plan has found, for the person who takes over."""
         found = result["exploration"]
         paths = [*found["primary_source_files"], *(each["path"] for each in found["evidence"]), *found["related_files"]]
         parts = {
@@ -96,7 +97,7 @@ class CommentWriter:
         return "\n".join(f"- {title}: {', '.join(names)}" for title, names in groups.items() if names)
 
     def _name(self, name: str) -> str:
-        """As code, in which GitHub links and formats nothing."""
+        """A name as code, in which GitHub links and formats nothing."""
         return self.clean("`" + name.replace("`", "'") + "`")
 
     def _alternatives(self, result: Result) -> str:

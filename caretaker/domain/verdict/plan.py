@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 from caretaker.domain.config import Config
-from caretaker.domain.issue.closing import who_is_on_it
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.text.secrets import mask
 from caretaker.domain.verdict.comments import CommentWriter
+from caretaker.domain.verdict.holds import Facts, why_held
 from caretaker.domain.verdict.result import DEFAULT_QUESTIONS, LabelPick, Metadata, Result
 from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED
 from caretaker.domain.verdict.table import LEFT_ALONE, Verdict, verdict_for
@@ -14,6 +14,8 @@ from caretaker.domain.verdict.table import LEFT_ALONE, Verdict, verdict_for
 
 @dataclass(frozen=True)
 class Plan:
+    """What an issue is to get."""
+
     status: str
     result: Result | None = None
     labels: tuple[str, ...] = ()
@@ -31,7 +33,7 @@ class Plan:
 
     @property
     def mark(self) -> str:
-        """The label that stands for a verdict which holds the issue back."""
+        """The label that stands for a verdict which turns the issue away."""
         return "".join(self.labels[:1]) if self.status not in (TRIAGED, NEEDS_HUMAN) else ""
 
     @property
@@ -57,17 +59,10 @@ def hand_over_plan(reason: str, label: str, result: Result | None = None) -> Pla
 
 def make_plan(issue: Issue, result: Result, config: Config, writer: CommentWriter) -> Plan:
     verdict = verdict_for(result["triage_metadata"])
-    plan = (
-        _accept(issue, result, config, writer)
-        if verdict.status == TRIAGED
-        else _hold_back(verdict, issue, result, config, writer)
-    )
+    if verdict.status == TRIAGED:
+        return _accept(issue, result, config, writer)
+    plan = _turn_away(verdict, issue, result, config, writer)
     return replace(plan, verdict=plan.verdict or verdict.name)
-
-
-def restated(issue: Issue, result: Result, config: Config, writer: CommentWriter) -> Plan:
-    """The plan of an accepted bug, with its comment whatever the config says."""
-    return _accept(issue, result, config.posting_plans(), writer)
 
 
 def words_for(verdict: Verdict, found: Metadata, config: Config, writer: CommentWriter) -> str:
@@ -75,7 +70,8 @@ def words_for(verdict: Verdict, found: Metadata, config: Config, writer: Comment
     return writer.fill(config.comments[verdict.comment[0]], found) if verdict.comment else ""
 
 
-def _hold_back(verdict: Verdict, issue: Issue, result: Result, config: Config, writer: CommentWriter) -> Plan:
+def _turn_away(verdict: Verdict, issue: Issue, result: Result, config: Config, writer: CommentWriter) -> Plan:
+    """The plan for any verdict but an accepted bug."""
     found, labels = result["triage_metadata"], config.labels
     handling, text = config.verdicts.get(verdict.name), words_for(verdict, found, config, writer)
     # A verdict with words of its own for the result posts only a reply that the project has written.
@@ -116,27 +112,19 @@ def _accept(issue: Issue, result: Result, config: Config, writer: CommentWriter)
     if match := found.get("same_as"):
         link = writer.fill(config.comments["regression" if match.get("was_fixed") else "related"], found)
     areas = config.areas_of(result["workable_spec"]["implementation_plan"]["files_to_modify"])
-    held = _why_held(issue, result, config)
+    held = why_held(Facts(issue, result, config))
     return Plan(
         TRIAGED,
         result,
         _named(config.labels[found["effort_estimate"].lower()], *areas),
         rivals=config.effort_labels,
         comment=_join(link, writer.describe_plan(result, config.mention_owners) if config.post_plan else ""),
+        verdict="ok",
         ready=not held,
         held=held,
         title=mask(issue.title, writer.secrets),
         url=writer.address(issue.ref),
     )
-
-
-def _why_held(issue: Issue, result: Result, config: Config) -> str:
-    if config.verdicts["ok"] == "label":
-        return "The config holds every ready event back."
-    # The offline engine claims no more than leads, and its events have a guard of their own.
-    if result["triage_metadata"].get("outcome") == "suspected" and result["run"]["engine"] != "offline":
-        return "The cause is only suspected."
-    return who_is_on_it(issue)
 
 
 def _named(*labels: str) -> tuple[str, ...]:

@@ -51,7 +51,7 @@ class Fix(TypedDict):
 
 
 class Metadata(TypedDict):
-    """A result of the first release has no `kind` and no `outcome`."""
+    """The verdict and its grounds. A result of the first release has no `kind` and no `outcome`."""
 
     quality: Quality
     kind: NotRequired[IssueKind | Literal[""]]

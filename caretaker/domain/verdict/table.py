@@ -15,11 +15,14 @@ Handling = Literal["auto-close", "label", "human", "ask", "ready"]
 
 @dataclass(frozen=True)
 class Verdict:
+    """One way in which triage can end."""
+
     name: str
     """Its key under `verdicts` and `labels` in the config."""
     applies: Callable[[Metadata], object]
     status: str
-    on_reply: Literal["nothing", "new round", "person"]
+    on_reply: Literal["nothing", "new round", "person"] = "nothing"
+    """What a reply from the reporter leads to."""
     why: str = ""
     """What the person who takes over is told."""
     handlings: tuple[Handling, ...] = ()
@@ -31,7 +34,7 @@ class Verdict:
     says: str = ""
     """For a verdict that posts nothing unless the project writes a reply: the result's comment, and the notice."""
     once: bool = False
-    """A claim that is made only once on an issue. Whoever asks for another round doubts it."""
+    """It is given only once on an issue. Whoever asks for another round doubts it."""
 
 
 def _has(field: str, value: object) -> Callable[[Metadata], bool]:
@@ -53,25 +56,12 @@ _NOT_ACTIONABLE = (
 
 # The first row that applies decides.
 VERDICTS = (
-    Verdict(
-        LEFT_ALONE,
-        _has("skipped", True),
-        LABELED,
-        on_reply="nothing",
-        says="This issue is left to the maintainers.",
-    ),
-    Verdict(
-        "sensitive",
-        _has("sensitive", True),
-        NEEDS_HUMAN,
-        on_reply="nothing",
-        why="It may report a security hole or hold a secret.",
-    ),
+    Verdict(LEFT_ALONE, _has("skipped", True), LABELED, says="This issue is left to the maintainers."),
+    Verdict("sensitive", _has("sensitive", True), NEEDS_HUMAN, why="It may report a security hole or hold a secret."),
     Verdict(
         "contradictory",
         _has("contradictory", True),
         NEEDS_HUMAN,
-        on_reply="nothing",
         why="The model's answer contradicts itself.",
         says="Thanks for the report. Automatic triage could not sort it, so a maintainer will take a look.",
     ),
@@ -100,7 +90,6 @@ VERDICTS = (
         "seems_fixed",
         _has("outcome", "already_fixed"),
         NEEDS_HUMAN,
-        on_reply="nothing",
         why="It seems to be fixed already, but no commit is confirmed as the fix.",
         says=_LOOKED,
     ),
@@ -108,7 +97,6 @@ VERDICTS = (
         "not_found",
         _has("outcome", "not_found"),
         NEEDS_HUMAN,
-        on_reply="nothing",
         why="No cause was found in the code.",
         says=_LOOKED,
     ),
@@ -116,7 +104,6 @@ VERDICTS = (
         "external",
         _has("outcome", "elsewhere"),
         NEEDS_HUMAN,
-        on_reply="nothing",
         why="The cause seems to be in a dependency or a service.",
         says=_LOOKED,
     ),
@@ -160,7 +147,6 @@ VERDICTS = (
         "disputed",
         lambda found: found["quality"] == "SPAM" and "labelled_as" in found,
         NEEDS_HUMAN,
-        on_reply="nothing",
         why="It reads as spam, but people have labelled it as something else.",
     ),
     Verdict(
@@ -206,7 +192,7 @@ VERDICTS = (
         handlings=("ask", "human"),
         label="",
     ),
-    Verdict("ok", _has("quality", "OK"), TRIAGED, on_reply="nothing", handlings=("ready", "label")),
+    Verdict("ok", _has("quality", "OK"), TRIAGED, handlings=("ready", "label")),
 )
 
 

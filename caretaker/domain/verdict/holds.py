@@ -1,0 +1,97 @@
+"""Every reason to hold a plan's ready event until a maintainer approves it.
+
+The one list is asked when a plan is made, and again with what GitHub shows just before its event would leave.
+To add a reason, write a function of the facts that returns a sentence for people or nothing, and put it in `HOLDS`.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from caretaker.domain.config import Config
+from caretaker.domain.issue.issue import Issue
+from caretaker.domain.verdict.result import Result
+
+Who = Literal["always", "strangers", "never"]
+
+
+class Approval(NamedTuple):
+    """The operator's rule on whose plans need approval."""
+
+    who: Who = "never"
+    starts_agent: bool = False
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What a hold may look at. Whoever asks gives what they know, and what is left out holds nothing."""
+
+    issue: Issue
+    result: Result
+    config: Config | None = None
+    """Known when the plan is made, and not when it is sent."""
+    approval: Approval = Approval()  # noqa: RUF009
+    open_pulls: Sequence[int] = ()
+    """The open pull requests that say they close the issue."""
+    author_can_triage: bool | None = None
+    """GitHub's answer, if it gave one. A member of the organisation may be hidden, or have no right but to read."""
+
+    @property
+    def by_maintainer(self) -> bool:
+        return self.issue.by_maintainer if self.author_can_triage is None else self.author_can_triage
+
+    @property
+    def is_offline(self) -> bool:
+        return self.result["run"]["engine"] == "offline"
+
+
+def _config_holds_all(facts: Facts) -> str:
+    return "The config holds every ready event back." if facts.config and facts.config.verdicts["ok"] == "label" else ""
+
+
+def _only_suspected(facts: Facts) -> str:
+    # The offline engine never gives more than leads, and has a hold of its own.
+    is_guess = facts.result["triage_metadata"].get("outcome") == "suspected" and not facts.is_offline
+    return "The cause is only suspected." if is_guess else ""
+
+
+def _assigned(facts: Facts) -> str:
+    return f"It is assigned to {', '.join(facts.issue.assignees)}." if facts.issue.assignees else ""
+
+
+def _has_open_pull(facts: Facts) -> str:
+    pulls = facts.open_pulls
+    return f"Pull request #{pulls[0]} is open and says that it closes this issue." if pulls else ""
+
+
+def _only_leads(facts: Facts) -> str:
+    starts_on_leads = facts.approval.starts_agent and facts.is_offline
+    return "An offline plan holds only leads, so it needs approval." if starts_on_leads else ""
+
+
+def _operator_holds_all(facts: Facts) -> str:
+    return "Every plan needs approval." if facts.approval.who == "always" else ""
+
+
+def _operator_holds_strangers(facts: Facts) -> str:
+    if facts.approval.who != "strangers":
+        return ""
+    if not facts.by_maintainer:
+        return "A maintainer did not write the issue, so its plan needs approval."
+    return "" if facts.result["triage_metadata"].get("outcome") == "found" else "The cause is only suspected."
+
+
+HOLDS: Sequence[Callable[[Facts], str]] = (
+    _config_holds_all,
+    _only_suspected,
+    _assigned,
+    _has_open_pull,
+    _only_leads,
+    _operator_holds_all,
+    _operator_holds_strangers,
+)
+
+
+def why_held(facts: Facts) -> str:
+    """The first reason that applies, or nothing if the ready event may leave."""
+    return next(filter(None, (hold(facts) for hold in HOLDS)), "")
