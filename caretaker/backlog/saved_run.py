@@ -76,8 +76,10 @@ class SavedTriage(BaseModel):
     reason: str = ""
     verdict: str = ""
     held: str = ""
-    claim: str = ""
+    lasting_hold: str = ""
     """What held its ready event back, whatever the config says: someone at work on it, or the need for approval."""
+    author_can_triage: bool | None = None
+    """GitHub's answer, where a hold depended on it."""
     config: dict[str, Any] = {}
     """The run's, less its defaults."""
     config_from: str = ""

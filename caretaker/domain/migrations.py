@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from caretaker.domain.errors import InputError, SettingsError, describe
 from caretaker.domain.issue.issue import Issue, digest
-from caretaker.domain.text.marker import wording
+from caretaker.domain.text.marker import is_aside, wording
 from caretaker.domain.text.replies import reporters_text
 from caretaker.domain.text.secrets import mask_incoming, mask_issue
 from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED
@@ -48,9 +48,10 @@ class Format(NamedTuple):
 
 
 def _record_2(record: Document) -> Document:
-    """Add the conversation, and mask the credentials that were stored as they were written."""
+    """Add the conversation, type the reasons for dropping an action, and mask the credentials that were stored as they were written."""
     ours, names = dict(record["caretaker"]), record.get("github_metadata", {})
     ours["result"] = _result_2(ours.get("result"))
+    ours["actions"] = [action | {"awaits_reopening": _was_shut_out(action)} for action in ours.get("actions", ())]
     if ours.get("issue"):
         written = _issue(ours["issue"])
         ours["issue"] = issue = mask_issue(written)
@@ -62,6 +63,12 @@ def _record_2(record: Document) -> Document:
         if talk["basis"].get("text") == reporters_text(written):
             talk["basis"]["text"] = reporters_text(issue)
     return record | {"caretaker": ours, "github_metadata": names | {"title": mask_incoming(names.get("title") or "")}}
+
+
+def _was_shut_out(action: Document) -> bool:
+    """Whether a round's action was dropped only because the issue was closed or locked."""
+    is_rounds = action["kind"] != "REACTION" and not is_aside(action["message"]["event_id"])
+    return is_rounds and any(words in action.get("reason", "") for words in ("is closed", "is locked"))
 
 
 def _conversation_so_far(ours: Document, issue: Issue, status: str) -> Document:
@@ -98,7 +105,7 @@ def _result_2(result: Any) -> Any:
 def _run_line_2(line: Document) -> Document:
     """Mask the issue, and add what the first release did not save: the verdict's name, a config and a checksum."""
     line |= {"issue": mask_issue(_issue(line["issue"])), "result": _result_2(line.get("result"))}
-    line["checksum"] = line.pop("seal", "")
+    line |= {"checksum": line.pop("seal", ""), "lasting_hold": line.pop("claim", "")}
     if line["result"] and line.get("config") is None:
         verdict = verdict_for(line["result"]["triage_metadata"])
         line["verdict"] = verdict.name

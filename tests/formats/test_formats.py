@@ -18,9 +18,12 @@ from caretaker.triage.trace import events_in
 pytestmark = pytest.mark.parametrize("samples", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda p: p.name)
 
 
+RENAMED = {"seal": "checksum", "claim": "lasting_hold"}
+
+
 def holds(read, stored):
     if isinstance(stored, dict):
-        kept = {"checksum" if name == "seal" else name: value for name, value in stored.items() if name != "version"}
+        kept = {RENAMED.get(name, name): value for name, value in stored.items() if name != "version"}
         return all(holds(read[name], value) for name, value in kept.items())
     return read == stored
 

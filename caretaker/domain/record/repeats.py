@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from caretaker.domain.config import STOCK_FOOTERS
 from caretaker.domain.issue.issue import Reply
 from caretaker.domain.issue.labels import has_label
 from caretaker.domain.record import thread
@@ -33,22 +32,21 @@ def avoid_repeats(plan: Plan, record: Record) -> Plan:
     asked = [reply.body for reply in ours.issue.replies if reply.role == "bot"] if ours.issue else []
     if asked and plan.result and plan.result["triage_metadata"].get("nothing_new"):
         return replace(plan, comment=asked[-1])
-    if same := next((each for each in asked if _questions_in(each) == _questions_in(plan.comment)), None):
+    if same := next((each for each in asked if _asks_the_same(each, plan)), None):
         return replace(plan, comment=same)
     if ours.questions_asked >= MAX_QUESTION_ROUNDS:
         return to_person(f"It is still unclear after {MAX_QUESTION_ROUNDS} rounds of questions.")
     return plan
 
 
-def _questions_in(comment: str) -> str:
-    """Which stock footer a comment gets depends on how the issue arrived, and on the release."""
-    for footer in STOCK_FOOTERS:
-        comment = comment.replace(footer, "")
-    return wording(comment)
+def _asks_the_same(earlier: str, plan: Plan) -> bool:
+    """Whether an earlier comment has the plan's questions, whatever its footer."""
+    without_footer = earlier.rpartition("\n\n")[0] or earlier
+    return wording(earlier) == wording(plan.comment) or wording(without_footer) == wording(plan.questions)
 
 
 def suggest_once(plan: Plan, record: Record) -> Plan:
-    """A suggestion that was turned down leaves no mark on the issue, so only the record can tell."""
+    """The plan without what was suggested before. One that was turned down leaves no trace on the issue."""
     ours = record.caretaker
     if not (plan.result and plan.result.get("only_suggest")):
         return plan
@@ -63,16 +61,15 @@ def say_once(record: Record, action: Action) -> Action:
     if action.kind != "COMMENT":
         return action
     ours, text = record.caretaker, without_marker(action.comment)
+    conversation, words = ours.conversation, wording(text)
     if is_plan := shows_plan(action.comment):
         # It takes the place of the last plan's comment, so that one's words may be needed again.
-        ours.conversation.said = [
-            said for said in ours.conversation.said if not said.is_plan or said.wording == wording(text)
-        ]
-    if earlier := next((said for said in ours.conversation.said if said.wording == wording(text)), None):
+        conversation.said = [each for each in conversation.said if not each.is_plan or each.wording == words]
+    if earlier := next((each for each in conversation.said if each.wording == words), None):
         action = comment_action(record.ref, earlier.event_id, text)
         action.state = "pending" if earlier.state == "dropped" else earlier.state
     else:
-        ours.conversation.said.append(PostedComment(event_id=action.event_id, wording=wording(text), is_plan=is_plan))
+        conversation.said.append(PostedComment(event_id=action.event_id, wording=words, is_plan=is_plan))
     if record.status == NEEDS_INFO:
         ours.questions_asked += len(thread.add_replies(record, [Reply(action.event_id, "bot", text)]))
     return action

@@ -51,11 +51,11 @@ class Fix(TypedDict):
 
 
 class Metadata(TypedDict):
-    """A result of the first release has no `kind` and no `outcome`."""
+    """The verdict and its grounds."""
 
     quality: Quality
-    kind: NotRequired[IssueKind | Literal[""]]
-    outcome: NotRequired[Outcome | Literal[""]]
+    kind: IssueKind | Literal[""]
+    outcome: Outcome | Literal[""]
     reasoning: str
     comment: str
     effort_estimate: Effort | Literal[""]
