@@ -48,7 +48,7 @@ class Format(NamedTuple):
 
 
 def _record_2(record: Document) -> Document:
-    """Add the conversation, type the reasons for dropping an action, and mask the credentials that were stored as they were written."""
+    """Add the conversation, type the reasons for dropping an action, and mask the credentials in the text."""
     ours, names = dict(record["caretaker"]), record.get("github_metadata", {})
     ours["result"] = _result_2(ours.get("result"))
     ours["actions"] = [action | {"awaits_reopening": _was_shut_out(action)} for action in ours.get("actions", ())]
