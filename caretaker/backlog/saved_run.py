@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import fields, replace
 from datetime import datetime
 from pathlib import Path
@@ -14,6 +15,7 @@ from caretaker.domain.config import Config
 from caretaker.domain.errors import InputError
 from caretaker.domain.issue.issue import Issue, digest
 from caretaker.domain.record.record import StoredResult
+from caretaker.domain.text.encoding import to_text
 from caretaker.domain.text.secrets import mask_issue
 from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.plan import Plan
@@ -149,7 +151,9 @@ def numbered_entries(path: Path) -> Iterator[tuple[int, SavedTriage]]:
         ) from None
     with file:
         for number, line in enumerate(file, 1):
-            if not (line := line.removeprefix(b"\xef\xbb\xbf").strip()):
+            with suppress(InputError):  # a line that is not text is dealt with below, by its number
+                line = to_text(line).encode()
+            if not (line := line.strip()):
                 continue
             try:
                 entry = SavedTriage.model_validate_json(line)

@@ -14,7 +14,8 @@ from caretaker.issues.spreadsheet import is_table, read_state, read_table
 _JSON_START = re.compile(r'\s*(?:[\[\s]*\{\s*["}]|\[\s*[\[\]])')
 _FENCED_JSON = re.compile(r'```(?:jsonl?)?\n(?=.*?"title")([\[{].*)\n```', re.DOTALL)
 _FENCED = re.compile(r"```\w*\n(.*)\n```", re.DOTALL)
-_SPACE, _LINE_END, _NEXT_VALUE = re.compile(r"[\s\ufeff]*"), re.compile(r"\n"), re.compile(r"\n(?=[{\[])")
+_SPACE = re.compile(r"(?:\s|[^\w\0-~])*+")  # with the invisible characters that joining files can leave
+_LINE_END, _NEXT_VALUE = re.compile(r"\n"), re.compile(r"\n(?=[{\[])")
 # What REST's search and GraphQL wrap their issues in.
 _WRAPPERS = ("items", "data", "issues", "search", "nodes", "edges", "node", "repository")
 _DATES = ("created_at", "updated_at", "closed_at", "createdAt", "updatedAt", "closedAt")
@@ -72,7 +73,7 @@ def _end_of(pattern: re.Pattern[str], text: str, position: int) -> int:
 
 
 def _unwrapped(value: Any) -> Iterator[Any]:
-    """Arrays may nest, since `gh api --slurp` gives one for each page."""
+    """The issues in a JSON value. Arrays may nest, since `gh api --slurp` gives one for each page."""
     if isinstance(value, list):
         for item in value:
             yield from _unwrapped(item)
@@ -87,7 +88,7 @@ def _unwrapped(value: Any) -> Iterator[Any]:
 
 
 def _is_connection(value: Any) -> bool:
-    """GraphQL's form of a list, such as an issue's labels."""
+    """Whether it is GraphQL's form of a list, such as an issue's labels."""
     return isinstance(value, dict) and isinstance(value.get("nodes", value.get("edges")), list)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from caretaker.disk.files import scratch_folder
 from caretaker.domain.lazy import lazy
+from caretaker.domain.text.encoding import to_text
 from caretaker.repo.checkout import Checkout
 from caretaker.repo.commit_graph import CommitGraph
 from caretaker.repo.git import LOCAL_ONLY, GitError, git
@@ -57,7 +58,7 @@ class Blame:
         blamed = git(self._checkout.root, *mailmap, *command, env=LOCAL_ONLY | self.graph.variables, timeout=seconds)
         for number, author, address, facts, line in _ENTRY.findall(blamed):
             # An edit that is not committed moves the lines, and the number would then blame another.
-            is_same = line.removeprefix("\ufeff").strip() == current[int(number) - 1].strip()
+            is_same = to_text(line.encode(), "replace").strip() == current[int(number) - 1].strip()
             is_person = not (_BOT.search(author) or "[bot]" in address)
             if is_same and is_person and "boundary" not in facts.split("\n") and (name := _plain(author)):
                 yield name

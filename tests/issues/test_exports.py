@@ -340,3 +340,8 @@ def test_any_table_gives_issues_or_a_clear_error(text):
         assert all(row.issue or row.error for row in read_rows(text, "a/b", ".csv"))
     except InputError as error:
         assert str(error).endswith(".")
+
+
+def test_json_files_that_were_joined_are_read_whole():
+    joined = "\ufeff".join(json.dumps({"number": number, "title": "Crash"}) for number in (1, 2))
+    assert [row.issue.ref.number for row in read_rows(joined, "acme/shop")] == [1, 2]

@@ -23,7 +23,7 @@ _LAYOUT = _OUTPUT | {"src", "lib", "Sources", ".", "..", ""}
 """Folders that building and installing add or take away."""
 _ORIGIN = re.compile(r"^(?:file://|https?://(?:localhost|[\d.]+)(?::\d+)?|webpack[\w-]*://.*?/\./|\.\.\.[^./]*/)")
 """What comes before a path: a development server, or the rest of a folder's name that Lua cut."""
-_DECLARED = re.compile(r"^\ufeff?(?:package|namespace) ([\w.]+)", re.MULTILINE)
+_DECLARED = re.compile(r"^(?:package|namespace) ([\w.]+)", re.MULTILINE)
 _SYSTEM = re.compile(r"(?:System|Microsoft|UnityEngine|javax?|jdk|androidx?|kotlinx?)\b")
 _MOST_NAMESAKES = 12
 """How many files of one name are read to tell them apart."""
