@@ -214,7 +214,7 @@ def test_suggesting_loads_no_fitting_library(learned):
 import sys
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.issue import IssueRef
-from caretaker.search.labels.learning import LabelModel
+from caretaker.search.labels.model import LabelModel
 best = LabelModel.from_bytes(sys.stdin.buffer.read()).suggest(Issue(IssueRef("a", "b", 0), "printer paper"))[0]
 print(best.name, "sklearn" in sys.modules, "scipy" in sys.modules)"""
     said = subprocess.check_output([sys.executable, "-c", script], input=learned.to_bytes(), cwd=ROOT)

@@ -1,4 +1,4 @@
-"""Fit the weights and the calibration. Nothing else needs scikit-learn or SciPy."""
+"""Fit the weights and the calibration, with scikit-learn."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
-from caretaker.search.labels.features import Floats, Keys, TermCounts, Vocabulary
+from caretaker.search.labels.features import Floats, Keys, Vocabulary, count_terms
 from caretaker.search.labels.history import Flags, LabelHistory
 from caretaker.search.labels.scoring import MARGIN, NEARING, SIGNALS, Calibration, TermWeights
 
@@ -30,15 +30,11 @@ _MIN_TO_CALIBRATE = 20
 
 
 class WeightFitter:
-    """Fits on the issues before any point of a history."""
+    """Fits the labels' weights on the issues before any point of a history."""
 
-    def __init__(
-        self,
-        history: LabelHistory,
-        vocabulary: Vocabulary,
-        terms: Sequence[TermCounts],
-        cues: Sequence[tuple[Keys, Floats]],
-    ) -> None:
+    def __init__(self, history: LabelHistory, cues: Sequence[tuple[Keys, Floats]]) -> None:
+        terms = [count_terms(issue) for issue in history.issues]
+        self.vocabulary = vocabulary = Vocabulary.of(terms, [keys for keys, _ in cues])
         self._history = history
         self._cues = [(vocabulary.find(keys), worth) for keys, worth in cues]
         vectors = [vocabulary.vector(each) for each in terms]
@@ -47,7 +43,7 @@ class WeightFitter:
         starts = np.cumsum([0, *(len(each) for each, _ in vectors)])
         self._matrix = sparse.csr_matrix((values, columns, starts), (len(vectors), len(vocabulary.keys)))
 
-    def foresee(self, start: int, end: int) -> Floats:
+    def held_out_signals(self, start: int, end: int) -> Floats:
         """The signals of these issues, as the issues before them would have given them."""
         weights = self.fit(start, _MIN_EXAMPLES_ON_TRIAL)
         return weights.signals(np.array([weights.margins(row.indices, row.data) for row in self._matrix[start:end]]))
@@ -90,7 +86,7 @@ class WeightFitter:
 
 
 def _emphasis(examples: sparse.csr_matrix, holders: Places, share: float) -> Doubles:
-    """Terms that go with the label are stretched, so that a few examples are enough to pick them out."""
+    """A factor for each term that stretches those of the label, so that a few examples can pick them out."""
     hits = np.bincount(examples.indices, minlength=len(holders))
     seen = np.flatnonzero(hits)
     emphasis = np.full(len(holders), 0.5)
@@ -115,7 +111,7 @@ def _separate(matrix: sparse.csr_matrix, truth: Flags, importance: Doubles) -> t
 
 
 def fit_calibration(signals: Floats, has: Flags, known: Flags) -> Calibration:
-    """The signals must come from weights that had not seen these issues.
+    """Learn to turn signals into chances. The signals must come from weights that had not seen these issues.
 
     One function serves all labels, so that a rare one borrows from the rest. Each may stray from it as far as its
     own evidence goes.

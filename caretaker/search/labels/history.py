@@ -1,4 +1,4 @@
-"""Which issues to learn from, and what each of them says about each label."""
+"""How a project has used its labels: on which issues, and which of them never together."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -8,17 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caretaker.domain.issue.issue import Issue
-from caretaker.search.labels.names import is_learned
+from caretaker.domain.issue.labels import label_key
+from caretaker.search.labels.names import is_learned, split_family
 
 Flags = NDArray[np.bool_]
 
 MAX_ISSUES = 20_000
 MAX_LABELS = 300
+_MIN_EXPECTED = 5
+_MIN_IN_FAMILY = 30
+_SLIPS = 0.04
+"""People do sometimes leave both on."""
 
 
 @dataclass(frozen=True)
 class LabelHistory:
-    """Each table has a row for each issue, oldest first, and a column for each label."""
+    """The issues to learn from. Each table has a row for each issue, oldest first, and a column for each label."""
 
     issues: list[Issue]
     names: list[str]
@@ -36,7 +41,7 @@ def read_history(
     unconfirmed: Mapping[int, Collection[str]],
     defined: Collection[str],
 ) -> LabelHistory:
-    """`defined` names labels that the repository has, whether or not an issue has them yet."""
+    """Choose the issues and labels to learn from. `defined` adds the repository's labels that no issue has yet."""
     # Rows without a number are all different issues.
     distinct = {issue.ref.number or -at: issue for at, issue in enumerate(issues, 1)}
     ordered = sorted(distinct.values(), key=lambda issue: issue.ref.number)
@@ -44,12 +49,12 @@ def read_history(
         ordered.sort(key=lambda issue: issue.created_at.timestamp() if issue.created_at else 0)
     ordered = ordered[-MAX_ISSUES:]
 
-    removed = [_lower(refused.get(issue.ref.number, ())) for issue in ordered]
-    unsure = [_lower(unconfirmed.get(issue.ref.number, ())) for issue in ordered]
-    held = [_lower(issue.labels) - no - maybe for issue, no, maybe in zip(ordered, removed, unsure, strict=True)]
-    spelled = {name.lower(): name for issue in ordered for name in issue.labels} | {n.lower(): n for n in defined}
+    removed = [_keys(refused.get(issue.ref.number, ())) for issue in ordered]
+    unsure = [_keys(unconfirmed.get(issue.ref.number, ())) for issue in ordered]
+    held = [_keys(issue.labels) - no - maybe for issue, no, maybe in zip(ordered, removed, unsure, strict=True)]
+    spelled = {label_key(name): name for names in (*(issue.labels for issue in ordered), defined) for name in names}
     counts = Counter(name for names in held for name in names)
-    wanted = [name for name in {*counts, *_lower(defined)} if is_learned(spelled[name], include, exclude)]
+    wanted = [name for name in {*counts, *_keys(defined)} if is_learned(spelled[name], include, exclude)]
     columns = {name: at for at, name in enumerate(sorted(wanted, key=lambda n: (-counts[n], n))[:MAX_LABELS])}
 
     def table(rows: list[set[str]]) -> Flags:
@@ -62,5 +67,22 @@ def read_history(
     return LabelHistory(ordered, [spelled[name] for name in columns], table(held), ~table(unsure) | against, against)
 
 
-def _lower(names: Collection[str]) -> set[str]:
-    return {name.lower() for name in names}
+def find_rivals(history: LabelHistory) -> Flags:
+    """A symmetric table of the pairs that would often have met by chance, but hardly ever did."""
+    has = history.has[history.has.any(axis=1)].astype(np.float32)
+    together, counts = has.T @ has, has.sum(axis=0)
+    expected = np.outer(counts, counts) / max(len(has), 1)
+    rivals: Flags = (expected >= _MIN_EXPECTED) & (together <= _SLIPS * expected)
+    # Two rare priorities would seldom meet anyway. The rest of their family shows that an issue gets only one.
+    families = [split_family(name)[0] for name in history.names]
+    for family in set(families) - {""}:
+        members = np.array(families) == family
+        held = has[:, members].sum(axis=1)
+        if (held > 0).sum() >= _MIN_IN_FAMILY and (held > 1).sum() <= _SLIPS * (held > 0).sum():
+            rivals |= np.outer(members, members) & (together <= _SLIPS * np.minimum.outer(counts, counts))
+    np.fill_diagonal(rivals, False)
+    return rivals
+
+
+def _keys(names: Collection[str]) -> set[str]:
+    return set(map(label_key, names))

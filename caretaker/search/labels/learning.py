@@ -2,23 +2,20 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from caretaker.domain.issue.issue import Issue
+from caretaker.domain.issue.labels import label_key
 from caretaker.issues.words import content_words
-from caretaker.search.labels.features import Floats, Keys, Vocabulary, count_terms, keys_of_word
-from caretaker.search.labels.history import LabelHistory, read_history
+from caretaker.search.labels.features import Floats, Keys, keys_of_word
+from caretaker.search.labels.fitting import WeightFitter, fit_calibration
+from caretaker.search.labels.history import LabelHistory, find_rivals, read_history
 from caretaker.search.labels.model import LabelModel
 from caretaker.search.labels.names import split_family
-from caretaker.search.labels.rivals import find_rivals
 from caretaker.search.labels.scoring import Calibration
 from caretaker.search.labels.trials import LabelTrial, try_labels
 from caretaker.search.threads.terms import parts
-
-if TYPE_CHECKING:
-    from caretaker.search.labels.fitting import WeightFitter
 
 MIN_LABELLED = 50
 _MAX_HELD_OUT = 750
@@ -35,19 +32,12 @@ def learn(
     unconfirmed: Mapping[int, Collection[str]] = {},
     descriptions: Mapping[str, str] = {},
 ) -> LabelModel:
-    """`include` lets process labels in, and `exclude` keeps any label out. Both take names or patterns.
+    """Fit a model of the labels. `include` lets process labels in and `exclude` keeps any out, by name or pattern.
 
     By issue number, `refused` gives the labels that a person removed, and `unconfirmed` those that only Caretaker set.
     """
-    from caretaker.search.labels.fitting import WeightFitter
-
     history = read_history(issues, include, exclude, refused, unconfirmed, descriptions)
-    terms = [count_terms(issue) for issue in history.issues]
-    cues = _cues(history.names, descriptions)
-    vocabulary = Vocabulary.of(terms, [keys for keys, _ in cues])
-    fitter = WeightFitter(history, vocabulary, terms, cues)
-    del terms
-
+    fitter = WeightFitter(history, _cues(history.names, descriptions))
     labelled = int(history.has.any(axis=1).sum())
     if labelled >= MIN_LABELLED:
         caveat = ""
@@ -56,38 +46,33 @@ def learn(
         caveat = f"No label is applied: learning needs {MIN_LABELLED} labelled issues, and found {labelled}."
         calibration = Calibration.by_margin(len(history.names))
         trials = tuple(LabelTrial(name, 0, 0, 0, None) for name in history.names)
-    return LabelModel(trials, caveat, vocabulary, fitter.fit(len(history.issues)), calibration, find_rivals(history))
+    weights = fitter.fit(len(history.issues))
+    return LabelModel(trials, caveat, fitter.vocabulary, weights, calibration, find_rivals(history))
 
 
 def _hold_out(
-    history: LabelHistory, fitter: "WeightFitter", precision: float
+    history: LabelHistory, fitter: WeightFitter, precision: float
 ) -> tuple[Calibration, tuple[LabelTrial, ...]]:
     """Score the two latest stretches of issues, each with weights fitted only on what came before it."""
-    from caretaker.search.labels.fitting import fit_calibration
-
     end = len(history.issues)
     size = min(end // 4, _MAX_HELD_OUT)
-    signals = np.concatenate([fitter.foresee(start, start + size) for start in (end - 2 * size, end - size)])
+    signals = np.concatenate([fitter.held_out_signals(at, at + size) for at in (end - 2 * size, end - size)])
     has, known = history.has[-2 * size :], history.known[-2 * size :]
     # Each stretch is calibrated by the other, or the trial would mark its own work.
     older, newer = slice(size), slice(size, None)
-    chances = np.concatenate(
-        [
-            fit_calibration(signals[other], has[other], known[other]).chances(signals[this])
-            for this, other in ((older, newer), (newer, older))
-        ]
-    )
+    by_older, by_newer = (fit_calibration(signals[part], has[part], known[part]) for part in (older, newer))
+    chances = np.concatenate([by_newer.chances(signals[older]), by_older.chances(signals[newer])])
     trials = try_labels(history.names, chances, has, known, history.refused[-2 * size :], precision)
     return fit_calibration(signals, has, known), trials
 
 
 def _cues(names: Sequence[str], descriptions: Mapping[str, str]) -> list[tuple[Keys, Floats]]:
     """For each label, the terms of its name and description, and how much each says by itself."""
-    described = {name.lower(): content_words(text or "") for name, text in descriptions.items()}
+    described = {label_key(name): content_words(text or "") for name, text in descriptions.items()}
     uses = Counter(word for words in described.values() for word in words)
     cues = []
     for name in names:
-        own = sorted(word for word in described.get(name.lower(), ()) if uses[word] <= 2)
+        own = sorted(word for word in described.get(label_key(name), ()) if uses[word] <= 2)
         subject = parts(split_family(name)[1])
         worth = {word: 0.7 / len(own) ** 0.5 for word in own} | {word: 1 / len(subject) for word in subject}
         by_key = {key: value for word, value in worth.items() for key in keys_of_word(word)}

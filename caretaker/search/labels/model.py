@@ -7,9 +7,10 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from caretaker.domain.issue.issue import Issue
+from caretaker.domain.issue.labels import label_key
 from caretaker.search.labels.features import Floats, Vocabulary, count_terms, words_of
 from caretaker.search.labels.history import Flags
-from caretaker.search.labels.scoring import SIGNALS, Calibration, TermWeights
+from caretaker.search.labels.scoring import Calibration, TermWeights
 from caretaker.search.labels.stopped import StoppedLabel
 from caretaker.search.labels.trials import LabelTrial
 
@@ -30,7 +31,7 @@ class Suggestion:
 
 @dataclass(frozen=True, eq=False)
 class LabelModel:
-    """Safe to share between threads."""
+    """What was learned of a repository's labels. Safe to share between threads."""
 
     trials: tuple[LabelTrial, ...]
     """One for each label, the commonest first. The arrays follow this order."""
@@ -50,23 +51,22 @@ class LabelModel:
         best = np.argsort(-scores, kind="stable")[: max(top, 0)].tolist()
         vector = np.zeros(len(self.vocabulary.keys), np.float32)
         vector[columns] = values
-        ahead = {name.lower() for name in issue.labels}
+        ahead, stops = set(map(label_key, issue.labels)), {label_key(stop.label): stop for stop in self.stops}
         suggestions = []
         for label, words in zip(best, self._telling_words(issue, vector, best), strict=True):
             trial, score = self.trials[label], float(scores[label])
-            rival = next((name for name in self._rivals_of(label) if name.lower() in ahead), None)
-            is_sure = trial.threshold is not None and score >= trial.threshold
-            stop = next((stop for stop in self.stops if stop.label.lower() == trial.name.lower()), None)
-            is_sure &= stop is None
+            rival = next((name for name in self._rivals_of(label) if label_key(name) in ahead), None)
+            stop = stops.get(label_key(trial.name))
+            is_sure = stop is None and trial.threshold is not None and score >= trial.threshold
             why = _explain(words, trial, is_sure, rival) + (f"; stopped, since {stop.reason}" if stop else "")
             suggestions.append(Suggestion(trial.name, round(score, 4), is_sure and rival is None, why))
-            ahead.add(trial.name.lower())
+            ahead.add(label_key(trial.name))
         return suggestions
 
     def rivals(self, name: str) -> tuple[str, ...]:
         """The labels that this one excludes."""
-        names = [trial.name.lower() for trial in self.trials]
-        return self._rivals_of(names.index(name.lower())) if name.lower() in names else ()
+        keys = [label_key(trial.name) for trial in self.trials]
+        return self._rivals_of(keys.index(label_key(name))) if label_key(name) in keys else ()
 
     def to_bytes(self) -> bytes:
         facts = json.dumps([_VERSION, self.caveat, [astuple(trial) for trial in self.trials]]).encode()
@@ -76,20 +76,19 @@ class LabelModel:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "LabelModel | None":
-        """None if the data is damaged or of another version."""
+        """Load a saved model. None if the data is damaged or of another version."""
         try:
             with np.load(io.BytesIO(data), allow_pickle=False) as saved:
-                facts, *arrays = (saved[name] for name in saved.files)
+                facts, *arrays = saved.values()
             version, caveat, rows = json.loads(facts.tobytes())
             trials = tuple(LabelTrial(*row) for row in rows)
-            layout = _layout(len(arrays[0]), len(trials))
+            parts = Vocabulary(*arrays[:2]), TermWeights(*arrays[2:6]), Calibration(*arrays[6:8]), arrays[8]
         except Exception:  # A damaged archive fails in zipfile, zlib, numpy or json, each in several ways.
             return None
-        if version != _VERSION or [(array.dtype, array.shape) for array in arrays] != layout:
-            return None
-        return cls(
-            trials, caveat, Vocabulary(*arrays[:2]), TermWeights(*arrays[2:6]), Calibration(*arrays[6:8]), arrays[8]
-        )
+        model, labels = cls(trials, caveat, *parts), len(trials)
+        shapes = model.weights.steps.shape, model.conflicts.shape
+        fits = shapes == ((len(model.vocabulary.keys), labels + 1), (labels, labels))
+        return model if version == _VERSION and fits else None
 
     def _rivals_of(self, label: int) -> tuple[str, ...]:
         return tuple(self.trials[other].name for other in np.flatnonzero(self.conflicts[label]))
@@ -97,12 +96,12 @@ class LabelModel:
     def _telling_words(self, issue: Issue, vector: Floats, labels: list[int]) -> list[list[str]]:
         words, keys, owners = words_of(issue)
         columns = self.vocabulary.find(keys)
-        told = []
+        telling = []
         for label in labels:
             gains = vector[columns] * self.weights.steps[columns, label] * self.weights.step_sizes[label]
             gains = np.bincount(owners, gains, len(words))
-            told.append([words[at] for at in np.argsort(-gains, kind="stable")[:3] if gains[at] >= _TELLING])
-        return told
+            telling.append([words[at] for at in np.argsort(-gains, kind="stable")[:3] if gains[at] >= _TELLING])
+        return telling
 
 
 def _explain(words: list[str], trial: LabelTrial, is_sure: bool, rival: str | None) -> str:
@@ -111,17 +110,3 @@ def _explain(words: list[str], trial: LabelTrial, is_sure: bool, rival: str | No
     if rival:
         return f"{reason}; does not go with {rival}"
     return f"{reason}; right on {trial.right} of {trial.picked} recent issues" if is_sure else reason
-
-
-def _layout(terms: int, labels: int) -> list[tuple[type, tuple[int, ...]]]:
-    return [
-        (np.uint32, (terms,)),
-        (np.float32, (terms,)),
-        (np.int8, (terms, labels + 1)),
-        (np.float32, (labels + 1,)),
-        (np.float32, (labels + 1,)),
-        (np.float32, (labels,)),
-        (np.float32, (labels, SIGNALS)),
-        (np.float32, (labels,)),
-        (np.bool_, (labels, labels)),
-    ]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 
+from caretaker.domain.issue.labels import has_label, label_key
 from caretaker.search.threads.terms import parts
 
 _FAMILY = re.compile(r"\W*(?:(\w[\w ]{0,20}?) ?[:/]+ ?|([A-Z]{1,2}|area|kind|type|priority|os|platform)-)(?=\S)")
@@ -38,14 +39,14 @@ def is_learned(name: str, include: Collection[str], exclude: Collection[str]) ->
 
 
 def split_family(name: str) -> tuple[str, str]:
-    """`platform:windows` gives `platform` and `windows`. A plain name has no family."""
+    """A label's prefix and the rest: `platform:windows` gives `platform` and `windows`. A plain name has no prefix."""
     match = _FAMILY.match(name)
     return ((match[1] or match[2]).lower(), name[match.end() :]) if match else ("", name)
 
 
 def _matches(name: str, patterns: Collection[str]) -> bool:
     # A name such as `[type] bug` is not a pattern for itself.
-    return any(name.lower() == each.lower() or fnmatchcase(name.lower(), each.lower()) for each in patterns)
+    return has_label(patterns, name) or any(fnmatchcase(label_key(name), label_key(each)) for each in patterns)
 
 
 def _is_process(name: str) -> bool:

@@ -47,7 +47,7 @@ class ProposedGroup(NamedTuple):
 
 
 def match_label(labels: Collection[str], *spellings: str) -> str | None:
-    """Allows for a prefix, as in `type: feature` or `C-enhancement`."""
+    """The label that fits the best spelling. It may have a prefix, as in `type: feature` or `C-enhancement`."""
     patterns = (rf"(?!(not|no|non|possible) )(\w+ )?({spelling})" for spelling in spellings)
     return next((label for pattern in patterns for label in labels if re.fullmatch(pattern, spaced(label))), None)
 
@@ -67,7 +67,7 @@ def propose_verdict_labels(labels: Mapping[str, str]) -> dict[str, str]:
 
 
 def propose_kinds(labels: Collection[str], types: Collection[str]) -> dict[str, KindMarks]:
-    """A type where the repository has them. Only a bug needs a label here, since the other verdicts bring one."""
+    """An issue type for each kind, or else a label for a bug. The other kinds get their verdict's label."""
     kinds = {kind: KindMarks(type=name) for name in reversed(list(types)) if (kind := kind_named([name]))}
     if "bug" not in kinds and (bug := next((name for name in labels if is_named("bug|defect", [name])), None)):
         kinds["bug"] = KindMarks(label=bug)
@@ -77,7 +77,7 @@ def propose_kinds(labels: Collection[str], types: Collection[str]) -> dict[str, 
 def propose_groups(
     labels: Mapping[str, str], taken: Collection[str], model: LabelModel | None
 ) -> dict[str, ProposedGroup]:
-    """A family is turned on if its labels are described, and take judgement or have no history to learn from."""
+    """A group for each prefix. It is on if its labels are described, and take judgement or have no history."""
     families: dict[str, dict[str, str]] = defaultdict(dict)
     for name, description in labels.items():
         family = "priority" if re.fullmatch(r"[Pp]\d", name) else split_family(name)[0]

@@ -44,7 +44,7 @@ class Calibration:
 
     @classmethod
     def by_margin(cls, labels: int) -> "Calibration":
-        """A rough one, for when there is too little to fit on."""
+        """A rough calibration, for when there is too little to fit on."""
         slopes = np.zeros((labels, SIGNALS), np.float32)
         slopes[:, MARGIN] = 3
         return cls(slopes, np.zeros(labels, np.float32))

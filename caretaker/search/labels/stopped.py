@@ -5,6 +5,8 @@ from datetime import datetime, timedelta
 
 from pydantic import BaseModel
 
+from caretaker.domain.issue.labels import has_label
+
 STOPS_NOTE = "stopped-labels"
 STOP_PERIOD = timedelta(days=90)
 """How far back a use counts, and how long a stop lasts, so that no mistake stops a label twice."""
@@ -40,14 +42,14 @@ class StoppedLabels(BaseModel):
         return [stop for stop in running if repository is None or stop.repository == repository.lower()]
 
     def update(self, repository: str, reviews: Mapping[str, Sequence[bool]], wanted: float, now: datetime) -> None:
-        """`reviews` says for each label whether it was kept, oldest first. A lower `wanted` can end a stop."""
+        """Stop the labels that fall short of `wanted`, and free the rest. `reviews` is oldest first, True if kept."""
         repository = repository.lower()
         self.stops = [
             stop for stop in self.in_force(now) if stop.repository != repository or stop.kept / stop.reviewed < wanted
         ]
-        stopped = {stop.label.lower() for stop in self.in_force(now, repository)}
+        stopped = [stop.label for stop in self.in_force(now, repository)]
         for label, every in reviews.items():
             kept, reviewed = sum(every[-_LATEST:]), len(every[-_LATEST:])
-            if reviewed - kept >= _MIN_WRONG and kept / reviewed < wanted and label.lower() not in stopped:
+            if reviewed - kept >= _MIN_WRONG and kept / reviewed < wanted and not has_label(stopped, label):
                 figures = {"kept": kept, "reviewed": reviewed, "wanted": wanted, "until": now + STOP_PERIOD}
                 self.stops.append(StoppedLabel.model_validate({"repository": repository, "label": label, **figures}))

@@ -45,7 +45,7 @@ class LabelTrial:
 def try_labels(
     names: Sequence[str], chances: Floats, has: Flags, known: Flags, refused: Flags, precision: float
 ) -> tuple[LabelTrial, ...]:
-    """The tables have a row for each issue, oldest first, and a column for each label.
+    """Give each label its threshold, if it earns one. The tables have a row for each issue, oldest first.
 
     Labels share a threshold, since few have examples enough for one of their own. Those that name a kind of issue
     share another, or an easy `bug` would pay for the mistakes of the rest.

@@ -36,9 +36,10 @@ class Embedder(Protocol):
 
 
 def load_embedder(model: str, cache_dir: Path) -> Embedder:
-    """`model` is a local folder or a name on Hugging Face. Vectors are kept in `cache_dir`."""
+    """Load a model from a local folder, or by its name on Hugging Face. Its vectors are kept in `cache_dir`."""
+    is_folder = model.startswith((".", "~")) or Path(model).is_absolute() or Path(model).is_dir()
     try:
-        graph, tokenizer = _find(Path(model).expanduser()) if _is_folder(model) else _download(model)
+        graph, tokenizer = _find(Path(model).expanduser()) if is_folder else _download(model)
         encoder = OnnxEncoder(graph, tokenizer)
     except ImportError as error:
         raise SetupError(
@@ -48,7 +49,7 @@ def load_embedder(model: str, cache_dir: Path) -> Embedder:
 
 
 class OnnxEncoder:
-    """The mean of the model's token vectors. Safe to share between threads."""
+    """Embeds a text as the mean of the model's token vectors. Safe to share between threads."""
 
     def __init__(self, graph: Path, tokenizer: Path) -> None:
         from onnxruntime import InferenceSession, SessionOptions
@@ -124,10 +125,6 @@ class CachedEmbedder:
             return {}
 
 
-def _is_folder(model: str) -> bool:
-    return model.startswith((".", "~")) or Path(model).is_absolute() or Path(model).is_dir()
-
-
 def _find(folder: Path) -> tuple[Path, Path]:
     graph = next((folder / name for name in _GRAPHS if (folder / name).is_file()), None)
     if graph is None or not (folder / _TOKENIZER).is_file():
@@ -154,7 +151,7 @@ def _download(model: str) -> tuple[Path, Path]:
 
 
 def _fingerprint(*paths: Path) -> str:
-    """Other weights under the same name must not be given the old vectors."""
+    """A digest of the model, since other weights under the same name must not be given the old vectors."""
     whole = hashlib.sha256(f"{_MAX_TOKENS} {_MAX_CHARACTERS}".encode())
     for path in paths:
         with path.open("rb") as file:

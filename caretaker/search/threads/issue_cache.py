@@ -51,7 +51,7 @@ class IssueCache:
         self._folder = folder
 
     def issues(self, repository: str, wanted: int | None = None, *, in_a_hurry: bool = False) -> list[Issue]:
-        """At least the `wanted` most recently updated, or all. In a hurry, no more than that many are read."""
+        """All issues, or at least the `wanted` most recently updated. In a hurry, no more than that many are read."""
         path, cached = self._folder / f"{repository.lower()}.json", Cached()
         with suppress(OSError, ValidationError):
             cached = Cached.model_validate_json(path.read_bytes())
@@ -59,9 +59,8 @@ class IssueCache:
         has_enough = cached.is_whole or (wanted is not None and len(cached.issues) >= wanted)
         since = {"since": timestamp(newest)} if newest and has_enough and (in_a_hurry or not cached.has_gap) else {}
         limit = wanted if in_a_hurry or not since else None
-        listed = list(
-            islice(self._github.issues(repository, state="all", sort="updated", direction="desc", **since), limit)
-        )
+        newest_first = self._github.issues(repository, state="all", sort="updated", direction="desc", **since)
+        listed = list(islice(newest_first, limit))
         is_cut = len(listed) == limit
         # A full listing leaves out what was deleted.
         by_number = {issue.ref.number: issue for issue in cached.issues if since or is_cut}

@@ -8,6 +8,7 @@ from caretaker.domain.errors import IssueGone
 from caretaker.domain.issue.github_shapes import Json, comment_events, is_pull_request, read_issue
 from caretaker.domain.issue.issue import Issue, IssueRef
 from caretaker.domain.issue.kinds import is_named
+from caretaker.domain.issue.labels import has_label
 from caretaker.domain.text.marker import marker_in, token_and_kind
 
 _MAX_LINKS = 5
@@ -22,7 +23,7 @@ class ThreadReader(Protocol):
 
 
 def find_original(github: ThreadReader, ref: IssueRef, config: Config) -> Issue | None:
-    """Where a link leads nowhere, the last issue that could be read stands for the chain."""
+    """The end of a chain of duplicates. Where a link leads nowhere, that is the last issue that could be read."""
     found = None
     for _ in range(_MAX_LINKS):
         try:
@@ -40,8 +41,8 @@ def find_original(github: ThreadReader, ref: IssueRef, config: Config) -> Issue 
 
 
 def _points_to(issue: Issue, comments: list[Json], config: Config) -> int | None:
-    label = config.labels["duplicate"].lower()
-    is_marked = not issue.is_open or label in map(str.lower, issue.labels) or is_named("duplicate", issue.labels)
+    label = config.labels["duplicate"]
+    is_marked = not issue.is_open or has_label(issue.labels, label) or is_named("duplicate", issue.labels)
     number = None
     for event, is_ours in comment_events(issue, comments):
         body = event.comment.body if event.comment else ""
