@@ -6,6 +6,8 @@ import re
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from urllib.parse import urljoin, urlsplit
 
 import requests
@@ -31,13 +33,13 @@ for _logger in ("urllib3.connection", "urllib3.connectionpool", "github.Requeste
 
 
 class Withheld(InputError):
-    """GitHub may give the file to somebody who is signed in."""
+    """A file that GitHub refused, and may give to somebody who is signed in."""
 
 
 def download(
     server_url: str, api: Connection | None, issue: Issue, links: Sequence[str], seconds: float
 ) -> list[bytes | InputError]:
-    """One outcome for each link. `api` has credentials for this server."""
+    """Each link's file, or why there is none. `api` has credentials for this server."""
     downloads = Downloads(server_url, api, issue, time.monotonic() + seconds)
     done: list[bytes | InputError] = []
 
@@ -52,20 +54,18 @@ def download(
     return [*done, *(InputError(_TOO_SLOW) for _ in links)][: len(links)]
 
 
+@dataclass
 class Downloads:
-    def __init__(self, server_url: str, api: Connection | None, issue: Issue, deadline: float) -> None:
-        self._server_url = server_url
-        self._api = api
-        self._issue = issue
-        self._deadline = deadline
+    server_url: str
+    api: Connection | None
+    issue: Issue
+    deadline: float
 
     def outcome(self, link: str) -> bytes | InputError:
         try:
             for url, token in self._ways_to(link):
-                try:
+                with suppress(Withheld):
                     return self._follow(url, token)
-                except Withheld:
-                    continue
             return InputError("GitHub does not give it out")
         except InputError as error:
             return error
@@ -74,7 +74,7 @@ class Downloads:
 
     def _ways_to(self, link: str) -> Iterator[tuple[str, str | None]]:
         yield link, None
-        if not self._api or not self._issue.ref.number:
+        if not self.api or not self.issue.ref.number:
             return
         if uuid := re.search(UUID, urlsplit(link).path):
             signed = (each for each in self._rendered_links if each != link and uuid[0] in urlsplit(each).path)
@@ -82,28 +82,28 @@ class Downloads:
                 yield url, None
         # Or anybody could have a private repository's file read out on a public issue.
         if self._is_private:
-            yield link, self._api.token()
+            yield link, self.api.token()
 
     @lazy
     def _rendered_links(self) -> list[str]:
-        """GitHub signs the links of private images when it renders a text."""
-        assert self._api
-        path = f"/repos/{self._issue.ref.repository}/issues/{self._issue.ref.number}"
-        texts = [self._api.request("GET", path, accept=_WITH_HTML)]
-        if self._issue.replies:
-            texts += self._api.pages(f"{path}/comments", _WITH_HTML)
+        """The issue's links as GitHub renders them, which signs those of private images."""
+        assert self.api
+        path = f"/repos/{self.issue.ref.repository}/issues/{self.issue.ref.number}"
+        texts = [self.api.request("GET", path, accept=_WITH_HTML)]
+        if self.issue.replies:
+            texts += self.api.pages(f"{path}/comments", _WITH_HTML)
         links = (html.unescape(link) for text in texts for link in links_in(text.get("body_html") or ""))
-        return [link for link in links if is_upload(link, self._server_url) and urlsplit(link).query]
+        return [link for link in links if is_upload(link, self.server_url) and urlsplit(link).query]
 
     @lazy
     def _is_private(self) -> bool:
-        assert self._api
-        return bool(self._api.request("GET", f"/repos/{self._issue.ref.repository}").get("private"))
+        assert self.api
+        return bool(self.api.request("GET", f"/repos/{self.issue.ref.repository}").get("private"))
 
     def _follow(self, url: str, token: str | None) -> bytes:
         for _ in range(MAX_REDIRECTS + 1):
-            is_on_server = urlsplit(url).netloc.lower() == urlsplit(self._server_url).netloc.lower()
-            if not is_upload(url, self._server_url):
+            is_on_server = urlsplit(url).netloc.lower() == urlsplit(self.server_url).netloc.lower()
+            if not is_upload(url, self.server_url):
                 # The server's other pages are where it sends those who have not signed in.
                 raise Withheld if is_on_server else InputError("it leads to a host that is not allowed")
             with requests.Session() as session, self._get(session, url, token if is_on_server else None) as response:
@@ -117,7 +117,7 @@ class Downloads:
         raise InputError("it redirects too often")
 
     def _get(self, session: requests.Session, url: str, token: str | None) -> requests.Response:
-        """Through the adapter, because a session adds passwords from .netrc and reads a redirect's whole body."""
+        """Send one request through the adapter: a session adds passwords from .netrc and reads a redirect's body."""
         headers = {"User-Agent": "caretaker"} | ({"Authorization": f"token {token}"} if token else {})
         request = requests.Request("GET", url, headers).prepare()
         options = session.merge_environment_settings(url, {}, True, None, None)
@@ -136,6 +136,6 @@ class Downloads:
         return bytes(data)
 
     def _seconds_left(self) -> float:
-        if (left := self._deadline - time.monotonic()) <= 0:
+        if (left := self.deadline - time.monotonic()) <= 0:
             raise InputError(_TOO_SLOW)
         return left

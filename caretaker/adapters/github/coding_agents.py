@@ -38,9 +38,8 @@ class Workflow:
 
     def started_since(self, repository: str, since: datetime) -> int:
         query = f"event=workflow_dispatch&per_page=1&created=%3E%3D{timestamp(since)}"
-        with _held_if_refused(
-            f"Today's runs of the workflow `{self.file}` could not be counted. It must exist, and {_RIGHT}"
-        ):
+        refusal = f"Today's runs of the workflow `{self.file}` could not be counted. It must exist, and {_RIGHT}"
+        with _held_if_refused(refusal):
             return int(self.github.connection.request("GET", f"{self._path(repository)}/runs?{query}")["total_count"])
 
     def check(self, repository: str) -> str:
@@ -86,14 +85,10 @@ class Copilot:
 
     def start(self, ref: IssueRef, brief: str, event_id: str) -> None:
         refusal = "GitHub did not assign Copilot. That needs a user's token, and the coding agent switched on here."
-        body = {
-            "assignees": [_COPILOT],
-            "agent_assignment": {"target_repo": ref.repository, "custom_instructions": brief},
-        }
+        path = f"/repos/{ref.repository}/issues/{ref.number}/assignees"
+        task = {"target_repo": ref.repository, "custom_instructions": brief}
         with _held_if_refused(refusal):
-            issue = self.github.connection.request(
-                "POST", f"/repos/{ref.repository}/issues/{ref.number}/assignees", body
-            )
+            issue = self.github.connection.request("POST", path, {"assignees": [_COPILOT], "agent_assignment": task})
         # An assignee that GitHub does not accept is ignored without an error.
         if not any(map(_is_copilot, issue.get("assignees") or ())):
             raise Held(refusal)

@@ -1,1 +1,1 @@
-"""Google Cloud."""
+"""The store, topics, bucket and job on Google Cloud."""

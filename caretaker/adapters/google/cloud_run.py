@@ -12,7 +12,7 @@ from caretaker.domain.errors import SetupError, Unavailable
 
 class CloudRunJob:
     def __init__(self, name: str, api_url: str) -> None:
-        """`name` is projects/P/locations/L/jobs/J."""
+        """Prepare to start the job whose `name` is projects/P/locations/L/jobs/J."""
         self._name = name
         self._url = f"{api_url}/v2/{name}:run"
         self._session = requests.Session()

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from google.api_core import exceptions
-from google.auth.exceptions import GoogleAuthError
-
 from caretaker.domain.errors import SetupError, Unavailable
 
 
 @contextmanager
 def explained(what: str) -> Iterator[None]:
+    from google.api_core import exceptions
+    from google.auth.exceptions import GoogleAuthError
+
     try:
         yield
     except GoogleAuthError as error:

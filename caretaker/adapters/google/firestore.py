@@ -74,7 +74,7 @@ class FirestoreStore:
         return self._list(self._documents.order_by("updated_at", direction="DESCENDING").limit(limit))
 
     def _reserve(self, batch: Any, key: str, id: str) -> bool:
-        """Firestore has no unique index, so a document for each key stands in for one."""
+        """Take the key for this id. Firestore has no unique index, so a document for each key stands in for one."""
         holder = self._keys.document(digest(key))
         held: Any = holder.get(**_READ)
         if not held.exists:

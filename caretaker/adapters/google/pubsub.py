@@ -1,10 +1,9 @@
 """Publish to a Pub/Sub topic. The SDK loads at the first use, so a job with nothing to send skips it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
+from caretaker.adapters.google.errors import explained
 from caretaker.domain.record.record import Document
 from caretaker.domain.text.encoding import encode
 
@@ -19,14 +18,14 @@ class Topic:
 
         # The SDK would go on trying for ten minutes, long after the delivery lease has passed to another run.
         limits = {"timeout": self._timeout, "retry": Retry(initial=0.1, timeout=self._timeout)}
-        with self._explained():
+        with explained(f"The topic {self._path}"):
             self._client.publish(self._path, encode(message), **limits).result(timeout=2 * self._timeout + 1)
 
     def check(self) -> None:
         from google.api_core.exceptions import MethodNotImplemented, PermissionDenied
 
         wanted = {"resource": self._path, "permissions": ["pubsub.topics.publish"]}
-        with self._explained():
+        with explained(f"The topic {self._path}"):
             try:
                 if not self._client.test_iam_permissions(wanted, timeout=self._timeout, retry=None).permissions:
                     raise PermissionDenied("It needs roles/pubsub.publisher.")  # type: ignore[no-untyped-call]
@@ -38,10 +37,3 @@ class Topic:
         from google.cloud.pubsub_v1 import PublisherClient
 
         return PublisherClient()
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        from caretaker.adapters.google.errors import explained
-
-        with explained(f"The topic {self._path}"):
-            yield

@@ -3,6 +3,8 @@
 from functools import cached_property
 from typing import Any
 
+from caretaker.adapters.google.errors import explained
+
 _TIMEOUT = 10
 
 
@@ -12,8 +14,6 @@ class Bucket:
         self._project = project
 
     def write(self, name: str, data: bytes) -> None:
-        from caretaker.adapters.google.errors import explained
-
         with explained(f"The bucket {self._name}"):
             # Create-only and not retried: a trace is not worth holding up a job for.
             self._bucket.blob(name).upload_from_string(
@@ -22,8 +22,6 @@ class Bucket:
 
     def read(self, name: str) -> bytes | None:
         from google.api_core.exceptions import NotFound
-
-        from caretaker.adapters.google.errors import explained
 
         with explained(f"The bucket {self._name}"):
             try:

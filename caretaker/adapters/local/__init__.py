@@ -1,1 +1,1 @@
-"""The disk of one machine."""
+"""The store, outbox and traces on the disk of one machine."""

@@ -1,4 +1,4 @@
-"""The store for one machine."""
+"""The store for one machine, in SQLite."""
 
 import json
 import sqlite3

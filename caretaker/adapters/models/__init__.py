@@ -1,1 +1,1 @@
-"""The models."""
+"""The clients of the model providers."""

@@ -6,6 +6,7 @@ import ssl
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import httpx2
@@ -13,8 +14,8 @@ from google import genai
 from google.auth.exceptions import GoogleAuthError, TransportError
 from google.genai import errors, types
 
-from caretaker.adapters.models.failures import MISSHAPEN, by_status
-from caretaker.agent.model import ToolCall, ToolSpec, Turn, count_tokens, portable, without_images
+from caretaker.adapters.models.failures import MISSHAPEN, by_status, shortened
+from caretaker.agent.model import ToolCall, ToolSpec, Turn, count_tokens, portable
 from caretaker.domain.config import ModelChoice
 from caretaker.domain.errors import CaretakerError, ModelUnavailable, NoAnswer, SetupError
 from caretaker.issues.attachments import Picture
@@ -33,9 +34,9 @@ warnings.filterwarnings("ignore", message=r".* is not a valid \w+Reason")
 
 class Gemini:
     def __init__(self, name: str, api_key: str = "", project: str = "", location: str = "") -> None:
-        """With a `project`, it is called through Vertex AI, as the account that Google's libraries find."""
+        """Connect with the key, or with a `project` through Vertex AI, as the account that Google's libraries find."""
         self.name = name
-        self._on_vertex = on_vertex = bool(project)
+        on_vertex = bool(project)
         self._refused_thinking: dict[str, set[str]] = defaultdict(set)
         options = types.HttpOptions(
             # The `-latest` aliases exist only in v1beta.
@@ -64,53 +65,46 @@ class Gemini:
             tools=[types.Tool(function_declarations=declarations)],
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
             automatic_continuation=False,
-            store=None if self._on_vertex else False,
+            store=None if self._client.vertexai else False,
         )
         name = choice.name or self.name
-        return GeminiChat(self._client, name, config, choice.thinking, self._refused_thinking[name])
+        return GeminiChat(self._client, name, config, choice.thinking or "default", self._refused_thinking[name])
 
 
+@dataclass
 class GeminiChat:
-    def __init__(
-        self,
-        client: genai.Client,
-        model: str,
-        config: types.GenerateContentConfig,
-        thinking: str | None,
-        refused: set[str],
-    ) -> None:
-        """`refused` holds the ways of thinking that this model has turned down, in any chat."""
-        self._client = client
-        self._model = model
-        self._config = config
-        self._thinking = thinking or "default"
-        self._refused = refused
-        self._history: list[Any] = []
-        self._calls: list[types.FunctionCall] = []
+    client: genai.Client
+    model: str
+    config: types.GenerateContentConfig
+    thinking: str
+    refused: set[str]
+    """The ways of thinking that this model has turned down, in any chat."""
+    history: list[Any] = field(default_factory=list)
 
     def say(self, text: str, images: Sequence[Picture] = ()) -> None:
         shown = [types.Part.from_bytes(data=image.data, mime_type=image.media_type) for image in images]
-        self._history.append(types.Content(role="user", parts=[types.Part(text=text), *shown]))
+        self.history.append(types.Content(role="user", parts=[types.Part(text=text), *shown]))
 
     def answer(self, outputs: Sequence[str]) -> None:
+        calls = [part.function_call for part in self.history[-1].parts if part.function_call]
         responses = [
             types.FunctionResponse(id=call.id, name=call.name, response={"output": output})
-            for call, output in zip(self._calls, outputs, strict=True)
+            for call, output in zip(calls, outputs, strict=True)
         ]
-        self._history.append(types.Content(role="user", parts=[types.Part(function_response=r) for r in responses]))
+        self.history.append(types.Content(role="user", parts=[types.Part(function_response=r) for r in responses]))
 
     def reply(self, must_finish: bool, timeout: float) -> Turn:
         calling = types.FunctionCallingConfig(
             mode=types.FunctionCallingConfigMode.ANY, allowed_function_names=["finish"] if must_finish else None
         )
-        self._config.tool_config = types.ToolConfig(function_calling_config=calling)
+        self.config.tool_config = types.ToolConfig(function_calling_config=calling)
         # The SDK would send our own timeout as the server's deadline, and a short one is refused.
         deadline = {"X-Server-Timeout": str(max(math.ceil(timeout), SHORTEST_DEADLINE))}
-        self._config.http_options = types.HttpOptions(timeout=max(int(timeout * 1000), 1), headers=deadline)
+        self.config.http_options = types.HttpOptions(timeout=max(int(timeout * 1000), 1), headers=deadline)
         try:
             return self._read(self._generate())
         except errors.APIError as error:
-            raise _explain(error, self._model, self._client.vertexai) from None
+            raise _explain(error, self.model, self.client.vertexai) from None
         except (httpx2.HTTPError, TransportError, OSError) as error:
             raise NoAnswer(f"Gemini did not answer ({type(error).__name__}: {error}).") from None
         except GoogleAuthError as error:
@@ -119,16 +113,16 @@ class GeminiChat:
             raise NoAnswer("The answer was not Gemini's JSON. Check the base URL and any proxy.") from None
 
     def _generate(self) -> types.GenerateContentResponse:
-        """Gemini 2.5 takes no thinking level, and some models do not think at all. Ask for less until one fits."""
-        ways = [way for way in dict.fromkeys([self._thinking, "default", "unsaid"]) if way not in self._refused]
+        """Ask, with less thinking until it is accepted: Gemini 2.5 takes no level, and some models do not think."""
+        ways = [way for way in dict.fromkeys([self.thinking, "default", "unsaid"]) if way not in self.refused]
         refused: set[str] = set()
         for way in ways:
             level = types.ThinkingLevel(way.upper()) if way not in ("default", "unsaid") else None
             thinking = types.ThinkingConfig(include_thoughts=True, thinking_level=level)
-            self._config.thinking_config = None if way == "unsaid" else thinking
+            self.config.thinking_config = None if way == "unsaid" else thinking
             try:
-                response = self._client.models.generate_content(
-                    model=self._model, contents=self._history, config=self._config
+                response = self.client.models.generate_content(
+                    model=self.model, contents=self.history, config=self.config
                 )
                 break
             except errors.ClientError as error:
@@ -136,7 +130,7 @@ class GeminiChat:
                     raise
                 refused.add(way)
         # Only now, since an error may quote the issue and so say anything.
-        self._refused |= refused
+        self.refused |= refused
         return response
 
     def _read(self, response: types.GenerateContentResponse) -> Turn:
@@ -161,31 +155,30 @@ class GeminiChat:
             raise SetupError("Google has limited or disabled this account under its use policy. Ask Google about it.")
         if reason in _CUT_SHORT:
             # Thinking counts against the output limit, so the next try does less of it.
-            self._thinking = "low"
+            self.thinking = "low"
         if reason not in _COMPLETE or not (calls or text.strip()):
             problem = "the reply was empty" if reason in _COMPLETE else f"the reply ended with {reason}"
             return Turn(tokens, text=text, thoughts=thoughts, problem=problem, blocked=reason in _REFUSED)
         # Unchanged, because the parts carry the thought signatures.
-        self._history.append(candidate.content)
-        self._calls = calls
+        self.history.append(candidate.content)
         return Turn(tokens, [ToolCall(call.name or "", call.args or {}) for call in calls], text, thoughts)
 
 
 def _explain(error: errors.APIError, model: str, on_vertex: bool) -> CaretakerError:
-    said = f"{error.code} {without_images(str(error.message or error.status)).strip().rstrip('.')[:300]}"
+    summary = f"{error.code} {shortened(error.message or error.status)}"
     details = str(error.details)
     if error.code == 429 and ("PerDay" in details or re.search(r"limit: 0\b", details)):
-        return ModelUnavailable(f"Gemini's daily quota for {model} is used up ({said}).", DAILY_QUOTA_WAIT)
+        return ModelUnavailable(f"Gemini's daily quota for {model} is used up ({summary}).", DAILY_QUOTA_WAIT)
     if error.code in (401, 403) or error.status == "FAILED_PRECONDITION" or "'API_KEY_INVALID'" in details:
         if on_vertex:
             return SetupError(
-                f"Vertex AI refused the account ({said}). Check GOOGLE_CLOUD_PROJECT, enable "
+                f"Vertex AI refused the account ({summary}). Check GOOGLE_CLOUD_PROJECT, enable "
                 "aiplatform.googleapis.com there, and grant the account roles/aiplatform.user."
             )
-        return SetupError(f"Gemini refused the key ({said}). Check GEMINI_API_KEY; GOOGLE_API_KEY overrides it.")
+        return SetupError(f"Gemini refused the key ({summary}). Check GEMINI_API_KEY; GOOGLE_API_KEY overrides it.")
     if error.code == 404:
         where = " or GOOGLE_CLOUD_LOCATION" if on_vertex else ""
-        return SetupError(f"Gemini has no model {model} ({said}). Correct CARETAKER_MODEL{where}.")
+        return SetupError(f"Gemini has no model {model} ({summary}). Correct CARETAKER_MODEL{where}.")
     delay = re.search(r"retryDelay': '(\d+(?:\.\d+)?)s", details)
     cure = "Check CARETAKER_MODEL and the config's models and label groups."
-    return by_status("Gemini", error.code, said, details, float(delay[1]) if delay else 0, cure)
+    return by_status("Gemini", error.code, summary, details, float(delay[1]) if delay else 0, cure)

@@ -6,8 +6,8 @@ from typing import Any
 
 import openai
 
-from caretaker.adapters.models.failures import by_status
-from caretaker.agent.model import count_tokens, without_images
+from caretaker.adapters.models.failures import by_status, shortened
+from caretaker.agent.model import count_tokens
 from caretaker.domain.errors import SetupError
 from caretaker.domain.verdict.result import Tokens
 
@@ -25,7 +25,7 @@ class Completion:
     calls: list[Message] = field(default_factory=list)
     """In the shape of Chat Completions, but with the arguments as they came."""
     items: list[Message] = field(default_factory=list)
-    """What the Responses API wants back: its sealed thoughts, and each message with its phase."""
+    """What the Responses API wants back: its encrypted thoughts, and each message with its phase."""
 
 
 def ask_chat(client: openai.OpenAI, history: Sequence[Message], tools: Sequence[Message], **options: Any) -> Completion:
@@ -85,7 +85,7 @@ def ask_responses(
 
 
 def _thoughts_and_text(content: object) -> tuple[str, str]:
-    """A server with no parser for reasoning leaves it in the text, where a cut may leave it unclosed."""
+    """Split off the reasoning that a server with no parser for it leaves in the text. A cut may leave it unclosed."""
     if isinstance(content, list):
         content = "".join(str(part.get("text") or "") for part in content if isinstance(part, dict))
     thoughts, _, text = str(content or "").rpartition("</think>")
@@ -104,15 +104,15 @@ def _require_api(client: openai.OpenAI, response: object) -> Any:
 
 
 def _raise_any_error(answer: object) -> None:
-    """Gateways, and the Responses API, report some failures with status 200."""
+    """Raise a failure that came with status 200, as some do from gateways and the Responses API."""
     if not (error := getattr(answer, "error", None)):
         return
     error = error.to_dict() if isinstance(error, openai.BaseModel) else error
     fields = error if isinstance(error, dict) else {"message": error}
     code = str(fields.get("code"))
     status = int(code) if code.isdecimal() else _STATUS_OF_CODE.get(code, 400)
-    said = without_images(str(fields.get("message") or code)).strip().rstrip(".")[:300]
-    raise by_status("The model server", status, said, str(error), 0, "Check OPENAI_BASE_URL and CARETAKER_MODEL.")
+    summary = shortened(fields.get("message") or code)
+    raise by_status("The model server", status, summary, str(error), 0, "Check OPENAI_BASE_URL and CARETAKER_MODEL.")
 
 
 def _items(message: Message) -> Iterator[Message]:

@@ -1,34 +1,26 @@
-"""OpenAI-compatible servers each refuse something else. This builds a request around what one has refused."""
+"""Build a request around what a server has refused, since each OpenAI-compatible one refuses something else."""
 
 import re
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum
 from typing import Any
 
 FIRST_CAP, LARGEST_CAP = 2048, 32_768
 
 
 class Quirk(Enum):
-    TOOLS_NEED_RESPONSES = auto()
-    NO_RESPONSES = auto()
-    NO_CAP = auto()
-    NO_MAX_TOKENS = auto()
-    NO_FORCED_TOOLS = auto()
-    NO_THINKING = auto()
-    NO_SCHEMA = auto()
+    """Something that a server refuses: the options that it changes, and what the refusal says. The first fit wins."""
+
+    TOOLS_NEED_RESPONSES = "model", r"v1/responses"
+    NO_RESPONSES = "", r""  # told by the status alone
+    NO_CAP = "max_tokens max_completion_tokens", r"too large|context length|maximum allowed|less than or equal"
+    NO_MAX_TOKENS = "max_tokens", r"max_tokens"
+    NO_SCHEMA = "response_format", r""
+    NO_FORCED_TOOLS = "tool_choice", r"tool.choice"
+    NO_THINKING = "reasoning_effort reasoning", r"reasoning|thinking"
 
 
 Quirks = frozenset[Quirk]
-
-# In order: the options that a quirk changes, and what the server's refusal says.
-_SIGNS = {
-    Quirk.TOOLS_NEED_RESPONSES: ("model", r"v1/responses"),
-    Quirk.NO_CAP: ("max_tokens max_completion_tokens", r"too large|context length|maximum allowed|less than or equal"),
-    Quirk.NO_MAX_TOKENS: ("max_tokens", r"max_tokens"),
-    Quirk.NO_SCHEMA: ("response_format", r""),
-    Quirk.NO_FORCED_TOOLS: ("tool_choice", r"tool.choice"),
-    Quirk.NO_THINKING: ("reasoning_effort reasoning", r"reasoning|thinking"),
-}
 
 
 @dataclass
@@ -41,12 +33,12 @@ class Habits:
     writes_prose: bool = False
 
     def remember(self, quirks: Quirks) -> None:
-        """Only after a request got through, since an error may quote the issue and so say anything."""
+        """Keep the quirks of a request that got through. An error alone may quote the issue, and so say anything."""
         # Where even the first cap did not fit, one prompt was long, which says nothing of the next.
         self.quirks |= quirks - {Quirk.NO_CAP} if self.max_tokens == FIRST_CAP else quirks
 
     def options(self, quirks: Quirks, thinking: str | None, answer_schema: dict[str, Any] | None) -> dict[str, Any]:
-        """`answer_schema` is given when the model must finish."""
+        """A request's options. `answer_schema` is given when the model must finish."""
         can_force = Quirk.NO_FORCED_TOOLS not in quirks
         options: dict[str, Any] = {"tool_choice": "required" if can_force else "auto"}
         effort = None if Quirk.NO_THINKING in quirks else thinking
@@ -72,7 +64,8 @@ def quirk_behind(status: int, message: str, known: Quirks, sent: dict[str, Any])
     """A new quirk that would explain this refusal of the options that were `sent`."""
     if status in (404, 405, 501) and uses_responses(known):
         return Quirk.NO_RESPONSES
-    for quirk, (options, sign) in _SIGNS.items():
+    for quirk in Quirk:
+        options, sign = quirk.value
         is_possible = status in (400, 422) or (status == 404 and sign)
         if is_possible and quirk not in known and sent.keys() & options.split() and re.search(sign, message, re.I):
             return quirk
