@@ -6,8 +6,15 @@ from typing import Any, NamedTuple
 
 from caretaker.backlog.saved_run import SavedTriage, read_entries
 from caretaker.domain.errors import InputError
-from caretaker.domain.verdict.status import AUTO_CLOSE
-from caretaker.evaluate.scores import DEPTHS, is_real_bug, named_files, rank_of, summarise, verdict_of
+from caretaker.evaluate.scores import (
+    DEPTHS,
+    closes_real_bug,
+    is_real_bug,
+    named_files,
+    rank_of_fix,
+    summarise,
+    verdict_of,
+)
 
 SIGNIFICANCE = 0.05
 
@@ -45,7 +52,7 @@ def compare(first: Path, second: Path) -> dict[str, Any]:
 
 
 def _cases(path: Path) -> dict[str, SavedTriage]:
-    """An issue that was run again counts as it last ended."""
+    """A backtest's issues by name. One that was run again counts as it last ended."""
     cases = {_name(entry): entry.model_copy(update={"events": []}) for entry in read_entries(path) if entry.truth}
     if not cases:
         raise InputError(f"{path} holds no backtest, so nothing says what was right. Name a run that `backtest` saved.")
@@ -58,15 +65,15 @@ def _name(entry: SavedTriage) -> str:
 
 
 def _grade(entry: SavedTriage) -> Grade:
-    """Harm ranks below a miss, and a run that failed is a miss."""
+    """How well one issue went. Harm ranks below a miss, and a run that failed is a miss."""
     assert entry.truth
     truth, verdict = entry.truth, verdict_of(entry)
-    if is_real_bug(entry) and entry.status == AUTO_CLOSE:
+    if closes_real_bug(entry):
         return Grade(-1, "auto-close on a real bug")
     if not entry.result:
         return Grade(0, "failed")
     if is_real_bug(entry) and truth.fix_files:
-        if (rank := rank_of(named_files(entry), truth.fix_files)) is None:
+        if (rank := rank_of_fix(entry)) is None:
             return Grade(0, "no fixed file" if named_files(entry) else f"verdict {verdict}")
         return Grade(1 + sum(rank <= depth for depth in DEPTHS), f"a fixed file in place {rank}")
     if entry.ready and not is_real_bug(entry):

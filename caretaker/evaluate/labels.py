@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from caretaker.backlog.saved_run import LabelTruth, SavedTriage
 from caretaker.domain.config import Config
 from caretaker.domain.issue.issue import Issue
+from caretaker.domain.issue.labels import has_label, label_key
 
 if TYPE_CHECKING:
     from caretaker.search.labels.model import LabelModel
@@ -18,7 +19,7 @@ _MORE_HISTORY = "Only issues older than every case are learned from, so list the
 
 
 def older_than(cases: Sequence[Issue], issues: Iterable[Issue]) -> Iterable[Issue]:
-    """Those of the cases' repository that were filed before all of them: by date, or else by number."""
+    """The issues of the cases' repository that were filed before all of them: by date, or else by number."""
     repositories, keys = {case.ref.repository.lower() for case in cases}, {case.ref.key for case in cases}
     dates = [case.created_at for case in cases if case.created_at]
     first_date = min(dates) if dates and len(dates) == len(cases) else None
@@ -48,13 +49,13 @@ class Labeller:
         return cls(config, model, len(history))
 
     def truth_of(self, filed: Issue, actual: Sequence[str]) -> LabelTruth:
-        """`filed` is the case without its labels."""
+        """What the model picks for a case, beside its `actual` labels. `filed` is the case without them."""
         caveat = self.model.caveat if self.model else "There is too little history to learn labels from."
         trials = self.model.trials if self.model else ()
-        applied, has = {trial.name for trial in trials if trial.applied}, set(map(str.lower, actual))
+        applied = {trial.name for trial in trials if trial.applied}
         suggested = self.model.suggest(filed, len(trials)) if self.model and not caveat else []
         picked = [each.name for each in suggested if (each.apply if each.name in applied else each.score >= _LIKELY)]
-        concerned = applied | {*picked, *(each.name for each in suggested if each.name.lower() in has)}
+        concerned = applied | {*picked, *(each.name for each in suggested if has_label(actual, each.name))}
         return LabelTruth(
             actual=list(actual),
             picked=picked,
@@ -66,18 +67,18 @@ class Labeller:
 
 
 def score_labels(entries: Sequence[SavedTriage]) -> dict[str, Any] | None:
-    """None for a dry run, and for a backtest of the first release. A case that nobody labelled is not scored."""
+    """Each label's precision and recall, on the cases that somebody labelled. None if the run learned no labels."""
     cases = [(entry, entry.truth.labels) for entry in entries if entry.truth and entry.truth.labels]
     if not cases:
         return None
     shown: dict[tuple[str, str], tuple[str, bool]] = {}
     examples, picked, right = Counter[str](), Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     for entry, truth in cases:
-        shown |= {("learned", name.lower()): (name, is_applied) for name, is_applied in truth.learned.items()}
-        shown |= {("described", name.lower()): (name, True) for name in truth.described}
-        if actual := set(map(str.lower, truth.actual)):
-            picks = {("learned", name.lower()) for name in truth.picked}
-            picks |= {("described", pick["name"].lower()) for pick in entry.plan.picks}
+        shown |= {("learned", label_key(name)): (name, is_applied) for name, is_applied in truth.learned.items()}
+        shown |= {("described", label_key(name)): (name, True) for name in truth.described}
+        if actual := set(map(label_key, truth.actual)):
+            picks = {("learned", label_key(name)) for name in truth.picked}
+            picks |= {("described", label_key(pick["name"])) for pick in entry.plan.picks}
             examples.update(actual)
             picked.update(picks)
             right.update(pick for pick in picks if pick[1] in actual)
@@ -89,8 +90,8 @@ def score_labels(entries: Sequence[SavedTriage]) -> dict[str, Any] | None:
             "examples": examples[key[1]],
             "picked": picked[key],
             "right": right[key],
-            "precision": round(right[key] / picked[key], 4) if picked[key] else None,
-            "recall": round(right[key] / examples[key[1]], 4) if examples[key[1]] else None,
+            "precision": share(right[key], picked[key]),
+            "recall": share(right[key], examples[key[1]]),
         }
         for key, (name, is_applied) in shown.items()
         if is_applied or examples[key[1]] or picked[key]
@@ -104,3 +105,7 @@ def score_labels(entries: Sequence[SavedTriage]) -> dict[str, Any] | None:
         "applied_to_unlabelled": sum(len(truth.applied) for _, truth in cases if not truth.actual),
         "scores": sorted(rows, key=lambda row: (not row["applied"], -row["examples"], row["name"])),
     }
+
+
+def share(count: int, total: int) -> float | None:
+    return round(count / total, 4) if total else None

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from caretaker.backlog.saved_run import Truth
 from caretaker.domain.errors import InputError, IssueGone
@@ -27,26 +27,19 @@ class LinkedPulls(Protocol):
     def pull_request(self, repository: str, number: int) -> Json: ...
 
 
-@dataclass(frozen=True)
-class _Logged:
+class _Logged(NamedTuple):
     parents: list[str]
     time: int
     message: str
 
 
+@dataclass
 class Pairing:
-    def __init__(
-        self,
-        git_dir: Path,
-        head: str,
-        github: LinkedPulls | None = None,
-        closer_of: Callable[[IssueRef], Closer | None] | None = None,
-    ) -> None:
-        self._closer_of = closer_of
-        self._dir = git_dir
-        self._head = head
-        self._github = github
-        self._closing: dict[str, dict[int, list[str]]] = {}
+    git_dir: Path
+    head: str
+    github: LinkedPulls | None
+    closer_of: Callable[[IssueRef], Closer | None] | None
+    _closing: dict[str, dict[int, list[str]]] = field(default_factory=dict)
 
     def pair(self, issue: Issue, row: Mapping[str, Any]) -> Truth | None:
         if row.get("base_commit") and row.get("fix_files"):
@@ -59,7 +52,7 @@ class Pairing:
         return None
 
     def commit_when_filed(self, issue: Issue) -> str | None:
-        """For an issue with no fix. One with no date gets the newest commit."""
+        """The commit to triage an issue with no fix at. One with no date gets the newest."""
         filed = issue.created_at.timestamp() if issue.created_at else float("inf")
         return next((commit for commit in self._mainline if self._log[commit].time <= filed), None)
 
@@ -68,25 +61,25 @@ class Pairing:
         if not all(isinstance(paths, list) and all(isinstance(p, str) for p in paths) for paths in (fixed, tests)):
             raise InputError("`fix_files` and `test_files` must be lists of paths.")
         try:
-            base = git(self._dir, "rev-parse", "--verify", "--end-of-options", f"{row['base_commit']}^{{commit}}")
+            base = git(self.git_dir, "rev-parse", "--verify", "--end-of-options", f"{row['base_commit']}^{{commit}}")
         except GitError:
             return None
         return Truth(commit=base.strip(), fix_files=fixed, test_files=tests, paired_by="the row")
 
     def _candidates(self, issue: Issue) -> Iterator[tuple[str, str, str]]:
-        """(source, base, fix), the likeliest first."""
+        """Each possible fix as (source, base, fix), the likeliest first."""
         for commit in self._closing_commits(issue.ref.repository).get(issue.ref.number, []):
-            yield from self._landed(commit, "the git log")
-        if self._closer_of and issue.ref.number and (closer := self._closer_of(issue.ref)):
+            yield from self._with_its_merge(commit, "the git log")
+        if self.closer_of and issue.ref.number and (closer := self.closer_of(issue.ref)):
             yield from self._merged(closer, issue.ref)
         # Without credentials there is no GraphQL, and an issue that was closed by hand has no closer.
-        if self._github and issue.ref.number:
+        if self.github and issue.ref.number:
             with suppress(IssueGone):
-                yield from self._linked(self._github, issue.ref)
+                yield from self._linked(self.github, issue.ref)
 
-    def _landed(self, commit: str, source: str) -> Iterator[tuple[str, str, str]]:
+    def _with_its_merge(self, commit: str, source: str) -> Iterator[tuple[str, str, str]]:
         # The whole merge first: an earlier commit of the same branch may already hold part of the fix.
-        for fix in dict.fromkeys([self._landing[commit], commit]):
+        for fix in dict.fromkeys([self._merged_by[commit], commit]):
             if parents := self._log[fix].parents:
                 yield source, parents[0], fix
 
@@ -106,16 +99,16 @@ class Pairing:
         if fix not in self._log or closer.repository.lower() != ref.repository.lower():
             return
         if closer.pull is None:
-            yield from self._landed(fix, source)
+            yield from self._with_its_merge(fix, source)
             return
         # Rebased, the pull request is several commits; squashed, one that carries its number.
         is_one = len(self._log[fix].parents) > 1 or f"#{closer.pull}" in self._log[fix].message
         with suppress(GitError):
-            base = git(self._dir, "rev-parse", "--verify", f"{fix}~{1 if is_one else closer.commits}")
+            base = git(self.git_dir, "rev-parse", "--verify", f"{fix}~{1 if is_one else closer.commits}")
             yield source, base.strip(), fix
 
     def _compare(self, base: str, fix: str, source: str) -> Truth | None:
-        fields = git(self._dir, "diff-tree", "-r", "-z", "--no-renames", "--name-status", base, fix).split("\0")
+        fields = git(self.git_dir, "diff-tree", "-r", "-z", "--no-renames", "--name-status", base, fix).split("\0")
         changes = dict(zip(fields[1::2], fields[::2], strict=False))
         # A new file cannot be found, and a changelog entry is not the fix.
         changed = [path for path, how in changes.items() if how != "A" and not is_test(path)]
@@ -135,26 +128,26 @@ class Pairing:
 
     @cached_property
     def _log(self) -> dict[str, _Logged]:
-        """Newest first."""
-        text = git(self._dir, "log", "-z", "--date-order", "--format=%H%n%P%n%ct%n%B", self._head, "--", timeout=600)
+        """Every commit, newest first."""
+        text = git(self.git_dir, "log", "-z", "--date-order", "--format=%H%n%P%n%ct%n%B", self.head, "--", timeout=600)
         entries = (entry.split("\n", 3) for entry in text.split("\0") if entry)
         return {id: _Logged(parents.split(), int(time), message) for id, parents, time, message in entries}
 
     @cached_property
     def _mainline(self) -> list[str]:
-        line = [self._head]
+        line = [self.head]
         while parents := self._log[line[-1]].parents:
             line.append(parents[0])
         return line
 
     @cached_property
-    def _landing(self) -> dict[str, str]:
+    def _merged_by(self) -> dict[str, str]:
         """For each commit, the one on the main line that brought it in."""
-        landing: dict[str, str] = {}
+        merged_by: dict[str, str] = {}
         for main in reversed(self._mainline):
             waiting = [main]
             while waiting:
-                if (commit := waiting.pop()) not in landing:
-                    landing[commit] = main
+                if (commit := waiting.pop()) not in merged_by:
+                    merged_by[commit] = main
                     waiting += self._log[commit].parents
-        return landing
+        return merged_by

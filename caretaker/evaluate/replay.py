@@ -11,6 +11,7 @@ from caretaker.backlog.saved_run import SavedTriage, Truth
 from caretaker.domain.config import Config
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.kinds import is_named, kind_named
+from caretaker.evaluate.scores import BUG
 from caretaker.issues.report import read_report
 from caretaker.repo.kinds import FileKind, kind_of
 from caretaker.triage.case import EarlierIssues
@@ -20,8 +21,6 @@ from caretaker.triage.workspace import Workspace
 if TYPE_CHECKING:
     from caretaker.search.labels.model import LabelModel
     from caretaker.search.threads.similar import SimilarIndex
-
-BUG = "bug"
 
 
 def label_of(names: Sequence[str]) -> str:
@@ -35,7 +34,7 @@ def label_of(names: Sequence[str]) -> str:
 
 
 def as_filed(issue: Issue, when: datetime | None = None) -> Issue:
-    """Only what was known at `when`, which by default is the moment it was filed."""
+    """The issue with only what was known at `when`, which by default is the moment it was filed."""
     was_open = issue.is_open or when is None or bool(issue.closed_at and issue.closed_at > when)
     return Issue(
         issue.ref,
@@ -51,7 +50,7 @@ def as_filed(issue: Issue, when: datetime | None = None) -> Issue:
 
 @dataclass
 class Backtest(EarlierIssues):
-    """It is its own precedent, since GitHub would tell of what happened later."""
+    """Triages issues at old commits. It supplies the earlier issues itself, since GitHub would tell of later ones."""
 
     triager: Triager
     workspace_at: Callable[[str], Workspace]

@@ -1,7 +1,7 @@
-"""Score a run against what really happened."""
+"""Score a backtest against what really happened."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
@@ -9,9 +9,9 @@ from typing import Any
 from caretaker.backlog.saved_run import SavedTriage
 from caretaker.domain.verdict.status import AUTO_CLOSE
 from caretaker.domain.verdict.table import verdict_for
-from caretaker.evaluate.labels import score_labels
-from caretaker.evaluate.replay import BUG
+from caretaker.evaluate.labels import score_labels, share
 
+BUG = "bug"
 DEPTHS = (1, 3, 5)
 
 
@@ -38,8 +38,13 @@ def rank_of(ranking: Sequence[str], wanted: Sequence[str]) -> int | None:
     return next((rank for rank, path in enumerate(ranking, 1) if path in wanted), None)
 
 
+def rank_of_fix(entry: SavedTriage) -> int | None:
+    """The place of the first file that was really fixed, among those that the run named."""
+    return rank_of(named_files(entry), entry.truth.fix_files) if entry.truth else None
+
+
 def is_real_bug(entry: SavedTriage) -> bool:
-    """Labelled a bug, or fixed in code with no label that says otherwise."""
+    """Whether it was labelled a bug, or fixed in code with no label that says otherwise."""
     truth = entry.truth
     return truth is not None and (truth.label == BUG or (bool(truth.fix_files) and not truth.label))
 
@@ -60,20 +65,20 @@ def interval(hits: int, total: int) -> tuple[float, float] | None:
 
 def summarise(entries: Sequence[SavedTriage]) -> dict[str, Any]:
     paired = [(entry, entry.truth) for entry in entries if entry.truth and entry.truth.fix_files]
-    summary: dict[str, Any] = {"cases": len(paired)}
+    intervals: dict[str, Any] = {}
+    summary: dict[str, Any] = {"cases": len(paired), "intervals": intervals}
     rankings = {
-        "hit_at": [rank_of(named_files(entry), truth.fix_files) for entry, truth in paired],
+        "hit_at": [rank_of_fix(entry) for entry, _ in paired],
         "index_hit_at": [rank_of(truth.index, truth.fix_files) for _, truth in paired],
         "bm25_hit_at": [rank_of(truth.bm25, truth.fix_files) for _, truth in paired],
     }
-    intervals: dict[str, Any] = summary.setdefault("intervals", {})
     for name, ranks in rankings.items():
         hits = {str(depth): sum(rank is not None and rank <= depth for rank in ranks) for depth in DEPTHS}
-        summary[name] = {depth: _share(count, len(ranks)) for depth, count in hits.items()}
+        summary[name] = {depth: share(count, len(ranks)) for depth, count in hits.items()}
         intervals[name] = {depth: interval(count, len(ranks)) for depth, count in hits.items()}
 
     tests = [_test_of(entry) in truth.test_files for entry, truth in paired if truth.test_files]
-    summary["test_cases"], summary["test_hit"] = len(tests), _share(sum(tests), len(tests))
+    summary["test_cases"], summary["test_hit"] = len(tests), share(sum(tests), len(tests))
     intervals["test_hit"] = interval(sum(tests), len(tests))
 
     for name, chosen in (("ready", [p for p in paired if p[0].ready]), ("held", [p for p in paired if p[0].held])):
@@ -85,9 +90,9 @@ def summarise(entries: Sequence[SavedTriage]) -> dict[str, Any]:
     summary["real_bugs"] = sum(map(is_real_bug, entries))
     summary["real_bugs_closed"] = [str(entry.issue.ref) for entry in entries if closes_real_bug(entry)]
     intervals["real_bugs_closed"] = interval(len(summary["real_bugs_closed"]), summary["real_bugs"])
-    by_label: dict[str, Counter[str]] = {}
+    by_label = defaultdict[str, Counter[str]](Counter)
     for entry in entries:
-        by_label.setdefault((entry.truth and entry.truth.label) or "unlabelled", Counter())[verdict_of(entry)] += 1
+        by_label[(entry.truth and entry.truth.label) or "unlabelled"][verdict_of(entry)] += 1
     summary["verdicts"] = {label: dict(counts.most_common()) for label, counts in by_label.items()}
     summary["labels"] = score_labels(entries)
     summary["failed"] = sum(verdict_of(entry) == "FAILED" for entry in entries)
@@ -102,7 +107,3 @@ def summarise(entries: Sequence[SavedTriage]) -> dict[str, Any]:
 def _test_of(entry: SavedTriage) -> str | None:
     spec = entry.result and entry.result["workable_spec"]
     return spec["testing_strategy"]["test_file"] if spec else None
-
-
-def _share(count: int, total: int) -> float | None:
-    return round(count / total, 4) if total else None

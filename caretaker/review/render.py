@@ -1,4 +1,4 @@
-"""One self-contained HTML page for a run."""
+"""Render one self-contained HTML page for a run."""
 
 import base64
 import hashlib
@@ -27,7 +27,7 @@ _BINS = 6
 def render(
     rows: Sequence[PageRow], title: str, run: Path | None = None, remark: str = "", scores: Sequence[object] = ()
 ) -> str:
-    """`run` is the file of a backlog, whose page is for deciding."""
+    """The page's HTML. `run` is the file of a backlog, whose page is for deciding."""
     rows = sorted(rows, key=lambda row: (row.order, -row.entry.issue.ref.number))
     entries, can_decide = [row.entry for row in rows], any(row.proposal for row in rows)
     script = "\n".join((_ASSETS / name).read_text("utf-8") for name in ("list.js", "review.js", "keys.js"))
@@ -64,7 +64,7 @@ def render(
 
 
 def _data(rows: Sequence[PageRow], run: Path | None, can_decide: bool) -> dict[str, Any]:
-    """For the page's script. It works out no plan of its own: every verdict that can be chosen is here."""
+    """The data for the page's script, which works out no plan itself: every verdict that can be chosen is here."""
     sendings: dict[Sending, int] = {}
 
     def option(row: PageRow, plan: Plan) -> tuple[int, str]:
@@ -97,16 +97,12 @@ def _data(rows: Sequence[PageRow], run: Path | None, can_decide: bool) -> dict[s
 
 def _spending(entries: Sequence[SavedTriage]) -> tuple[str, list[tuple[str, int]]] | None:
     """A histogram of cost, or else of tokens. None if no model was called, or there is one issue."""
-    measures = (
-        ("Cost", [entry.spent.cost or 0 for entry in entries]),
-        ("Tokens", [float(entry.spent.tokens) for entry in entries]),
-    )
-    name, values = next((measure for measure in measures if any(measure[1])), ("", []))
-    if len(values) < 2:
+    costs = [entry.spent.cost or 0 for entry in entries]
+    name, values = ("Cost", costs) if any(costs) else ("Tokens", [entry.spent.tokens for entry in entries])
+    if len(values) < 2 or not any(values):
         return None
     width = max(values) / _BINS
     counts = Counter(min(int(value / width), _BINS - 1) for value in values)
     edges = [width * (index + 1) for index in range(_BINS)]
-    return name, [
-        (f"up to {edge:,.0f}" if edge >= 100 else f"up to {edge:.2g}", counts[i]) for i, edge in enumerate(edges)
-    ]
+    labels = (f"up to {edge:,.0f}" if edge >= 100 else f"up to {edge:.2g}" for edge in edges)
+    return name, [(label, counts[index]) for index, label in enumerate(labels)]

@@ -14,7 +14,7 @@ from caretaker.domain.verdict.status import (
     TRIAGING,
     UNTRIAGED,
 )
-from caretaker.evaluate.scores import closes_real_bug, named_files, rank_of, verdict_of
+from caretaker.evaluate.scores import closes_real_bug, named_files, rank_of, rank_of_fix, verdict_of
 
 CLOSING, LABELLED, SKIPPED, FAILED = "Auto-close", "Labelled or left alone", "Skipped", "Failed"
 # Every issue of a backlog is in exactly one of these. Those that most need a person's eye come first.
@@ -55,7 +55,7 @@ class PageRow:
 
     @property
     def url(self) -> str:
-        """Empty for a folder that is not on GitHub, and for anything but a web address."""
+        """The repository's address. Empty for a folder that is not on GitHub, and for anything but a web address."""
         url = self.entry.repository_url
         return url if url.startswith(("https://", "http://")) and self.entry.issue.ref.owner != "local" else ""
 
@@ -100,35 +100,31 @@ def backlog_row(proposal: Proposal) -> PageRow:
     else:
         entry = entry.model_copy(update={"result": plan.result, "reason": plan.reason})
         group = group_of(sending := Sending.of(plan, entry.issue))
-    can_decide = plan is not None and entry.issue.ref.number > 0
-    return PageRow(
-        entry, sending, group, GROUPS[group], list(GROUPS).index(group), "", proposal if can_decide else None
-    )
+    to_decide = proposal if plan is not None and entry.issue.ref.number > 0 else None
+    return PageRow(entry, sending, group, GROUPS[group], list(GROUPS).index(group), proposal=to_decide)
 
 
 def finished_row(entry: SavedTriage) -> PageRow:
-    """For a backtest or the live store, where there is nothing to decide."""
-    plan, miss = entry.plan, ""
-    if entry.truth and entry.result:
+    """A row of a backtest or the live store, where there is nothing to decide."""
+    plan, truth, rank = entry.plan, entry.truth, rank_of_fix(entry)
+    if truth and entry.result:
         sending = Sending.of(plan, entry.issue)
     else:
         sending = Sending(
             plan.status, plan.verdict, plan.labels, comment=plan.comment, ready=plan.ready, held=plan.held
         )
-    if entry.truth and entry.truth.fix_files and rank_of(named_files(entry), entry.truth.fix_files) is None:
-        miss = _why_missed(entry, entry.truth)
     if closes_real_bug(entry):
         outcome = "Closes a real bug", "bad", 0
     elif entry.error:
         outcome = FAILED, "bad", 1
-    elif entry.truth and entry.truth.fix_files:
-        rank = rank_of(named_files(entry), entry.truth.fix_files)
+    elif truth and truth.fix_files:
         outcome = ("Miss", "bad", 2) if rank is None else ("Hit", "good", 5) if rank == 1 else ("Near hit", "fair", 3)
     elif entry.status in OUR_STATUSES and entry.status not in (UNTRIAGED, TRIAGING):
         group = group_of(sending)
         outcome = group, GROUPS[group], 3 if entry.held or entry.status == NEEDS_HUMAN else 4
     else:
         outcome = entry.status.replace("_", " ").capitalize(), "plain", 4
+    miss = _why_missed(entry, truth) if truth and truth.fix_files and rank is None else ""
     return PageRow(entry, sending, *outcome, miss)
 
 
