@@ -17,7 +17,7 @@ _DRAFT, _SCRATCH = ".caretaker-draft-", "caretaker-scratch-"
 
 
 def make_private_folder(folder: Path) -> None:
-    """Create it and any missing parents. One that exists is left as it is, since it may be shared, as /tmp is."""
+    """Create a folder and any missing parents. One that exists is left as it is, since it may be shared."""
     if not folder.parent.exists():
         make_private_folder(folder.parent)
     folder.mkdir(0o700, exist_ok=True)

@@ -28,7 +28,7 @@ def read_date(text: str) -> datetime:
 
 
 def _readings(text: str) -> set[datetime]:
-    """Each order of day, month and year that people use. The defaults differ, so a missing part shows too."""
+    """The time in each usual order of day, month and year. The defaults differ, so a missing part shows too."""
     from dateutil.parser import parse  # slow to load, and most files have only ISO dates
 
     text = re.sub(r"(?:GMT|UTC)(?=[+-])", "", text)  # dateutil would turn the sign round, as POSIX does

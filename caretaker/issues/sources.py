@@ -88,7 +88,7 @@ def name_of(source: str) -> str:
 
 
 def read_file(source: str, repository: str) -> list[InputRow]:
-    """`repository` is used for issues that name none."""
+    """The rows of a file, a backup's folder or standard input. `repository` is for issues that name none."""
     try:
         values = enumerate(_from_backup(files), 1) if (files := _backup_files(source)) else _split_file(source)
         return _rows(values, repository)

@@ -64,7 +64,7 @@ class _Header(NamedTuple):
 
 
 def is_table(text: str) -> bool:
-    """For text whose file name does not say. A report that only quotes a table is not one."""
+    """Whether a text is a table, where its file name does not say. A report that only quotes one is not."""
     if (header := _find_header(text)) and len(_NAMES.intersection(header.names)) > 1:
         rows = _sample(text, header.separator)
         above = [row for row in rows[: header.row - 1] if _is_filled(row)]
@@ -113,7 +113,7 @@ def _sample(text: str, separator: str) -> list[list[str]]:
 
 
 def _has_quoted_cells(text: str, header: _Header) -> bool:
-    """Excel quotes the cells of a TSV file. Google Sheets does not, so a title there may start with a quote."""
+    """Whether a TSV file quotes cells, as Excel does. In one from Google Sheets, a title may start with a quote."""
     with suppress(csv.Error):
         if sum(1 for _ in _rows(text, "\t")):
             return True
@@ -177,7 +177,7 @@ def _value(field: str, cell: str) -> Any:
 
 
 def read_state(word: str) -> str:
-    """Any word but "open" would otherwise close the issue."""
+    """Open, closed or nothing. Another word is refused, since it would close the issue."""
     if (state := _plain(word).replace("opened", "open")) not in ("open", "closed", ""):
         raise InputError(f"`state` must be open or closed, not {word[:40]!r}.")
     return state

@@ -34,7 +34,7 @@ def _number(row: Json) -> Json:
 
 
 def _state(row: Json) -> Json:
-    """A team names its own statuses, so one that we do not know is closed only if the row says so elsewhere."""
+    """GitHub's state for a row. A team's own status counts as closed only if the row says so elsewhere."""
     status, resolution = row.get("status", ""), row.get("resolution", "")
     if resolution in ("unresolved", "none"):
         resolution = ""
@@ -48,7 +48,7 @@ def _state(row: Json) -> Json:
 
 
 def _comment(cell: str, row: Json) -> Json:
-    """The assignee is the one maintainer whom a row names. With no names to go by, a comment is the reporter's."""
+    """A cell as GitHub's comment. Only an assignee is a maintainer, and with no names it is the reporter's."""
     author, body = parts.groups() if (parts := _COMMENT.fullmatch(cell)) else ("", cell)
     if not (author and "author" in row):
         return {"user": row.get("author"), "body": body}

@@ -111,7 +111,7 @@ class Clones:
             _git(clone, "update-ref", "--stdin", stdin="".join(f"delete {name}\n" for name in names))
 
     def _login(self) -> dict[str, str]:
-        """In the environment, the token reaches neither the clone's config nor the process list."""
+        """The variables that give git the token, which so reaches neither the clone's config nor the process list."""
         if not (token := self._token()):
             return {}
         basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
@@ -128,7 +128,7 @@ def _git(clone: Path, *args: str, stdin: str = "", **variables: str) -> str:
 
 
 def _has_empty_file(clone: Path) -> bool:
-    """Such as an old commit's object, which no fetch would notice."""
+    """Whether a file is empty that never should be, such as an old commit's object, which no fetch would notice."""
     for path in (path for pattern in _NEVER_EMPTY for path in clone.glob(pattern)):
         with suppress(FileNotFoundError):  # git may be packing in the background
             if path.is_file() and not path.stat().st_size:
@@ -141,7 +141,7 @@ def _has_every_file(clone: Path, commit: str) -> bool:
 
 
 def _is_sound(clone: Path, how: str) -> bool:
-    """Tells a fault of the clone from one of the server or the token."""
+    """Whether the clone passes git's check, which tells its faults from those of the server or the token."""
     try:
         _git(clone, "fsck", how, "--no-dangling")
     except GitRefused:

@@ -16,7 +16,7 @@ _SECONDS = 60
 
 
 class CommitGraph:
-    """Written in the background, in a temporary folder, because nothing is ever written into a user's repository."""
+    """A graph that is written in the background, in a temporary folder and never into a user's repository."""
 
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
@@ -33,7 +33,7 @@ class CommitGraph:
 
     @property
     def variables(self) -> dict[str, str]:
-        """They make git use the graph. There are none until it is written."""
+        """The variables that make git use the graph. There are none until it is written."""
         if not self._writer or self._writer.poll() != 0:
             return {}
         # After an idle day, the folder may have been cleared away as abandoned.

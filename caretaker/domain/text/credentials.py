@@ -98,7 +98,7 @@ _MADE_UP = re.compile(r"(?i)pass|secret|token|test|dummy|fake|sample|change|your
 
 
 def credentials_in(text: str) -> Iterator[Credential]:
-    """In no order, and they may overlap."""
+    """The credentials in a text, in no order. They may overlap."""
     for key in _WHOLE_KEY.finditer(text):
         yield Credential(*key.span(), Risk.DOUBTFUL if _PLACEHOLDER.search(key[0][:120]) else Risk.REAL)
     yield from _by_shape(text)
@@ -167,7 +167,7 @@ def _risk_of(name: str, value: str, is_literal: bool, is_local: bool) -> Risk | 
 
 
 def _is_mixed(value: str) -> bool:
-    """Letters and digits, unlike a type or a word. A variable such as `password2` is left out."""
+    """Whether it has letters and digits, unlike a type or a word. A variable such as `password2` is left out."""
     has_both = re.search(r"\d", value) and re.search(r"[A-Za-z]", value)
     return bool(has_both) and len(value) >= 6 and not re.fullmatch(r"[a-z_]*(?:pass(?:word|wd)?|pwd?|secret)\d", value)
 

@@ -1,4 +1,4 @@
-"""Bytes, base64 and JSON, as tools and people really write them."""
+"""Read and write bytes, base64 and JSON, as tools and people really write them."""
 
 import base64
 import json
@@ -17,7 +17,7 @@ def encode(message: object) -> bytes:
 
 
 def from_base64(text: str) -> str | None:
-    """Accept wrapped, unpadded and URL-safe spellings."""
+    """The text that base64 holds, be it wrapped, unpadded or URL-safe. None if it is not base64."""
     packed = "".join(text.split()).rstrip("=").translate(str.maketrans("-_", "+/"))
     try:
         return to_text(base64.b64decode(packed + "=" * (-len(packed) % 4), validate=True))

@@ -17,7 +17,7 @@ _RAW_IN_JSON = re.compile(rf"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]|#(?={_UNSEEN}
 
 
 def without_controls(text: str) -> str:
-    """Only the tab and the line feed stay."""
+    """The text with no control character but the tab and the line feed."""
     return _CONTROL.sub("", _OTHER_LINE_END.sub("\n", text))
 
 
@@ -26,5 +26,5 @@ def disarm(text: str) -> str:
 
 
 def disarm_json(text: str) -> str:
-    """The same value, with escapes for what `inert` would change."""
+    """The same JSON value, with escapes for what `disarm` would change."""
     return _RAW_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)

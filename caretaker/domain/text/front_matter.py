@@ -1,4 +1,4 @@
-"""The YAML between `---` lines at the top of a Markdown file."""
+"""Read the YAML between `---` lines at the top of a Markdown file."""
 
 from typing import Any
 

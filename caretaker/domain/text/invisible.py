@@ -1,11 +1,5 @@
 """Drop the characters that a model reads and a person cannot see."""
 
-from functools import cache
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    import regex
-
 _INVISIBLE = r"""(?V1x)
   (?=[\p{Default_Ignorable_Code_Point}\p{Format}]) (?:
     (?P<needed>
@@ -20,12 +14,9 @@ _INVISIBLE = r"""(?V1x)
 
 
 def visible(text: str) -> str:
-    """A joiner or a selector stays where an emoji or a joined script needs it, and only one at a time."""
-    return text if text.isascii() else _pattern().sub(lambda match: match["needed"] or "", text)
+    """The text without them. A joiner or a selector stays where an emoji or a joined script needs it."""
+    if text.isascii():
+        return text
+    import regex  # slow to load, but `re` knows no Unicode properties
 
-
-@cache
-def _pattern() -> "regex.Pattern[str]":
-    import regex  # `re` knows no Unicode properties
-
-    return regex.compile(_INVISIBLE)
+    return regex.sub(_INVISIBLE, lambda match: match["needed"] or "", text)

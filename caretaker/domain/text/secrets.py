@@ -23,7 +23,7 @@ def mask_incoming(text: str) -> str:
 
 
 def mask_issue(issue: Issue) -> Issue:
-    """For an issue that did not come through `read_text`, such as one that an earlier release stored."""
+    """Mask an issue that did not come through `read_text`, such as one that an earlier release stored."""
     replies = tuple(replace(reply, body=mask_incoming(reply.body)) for reply in issue.replies)
     return replace(issue, title=mask_incoming(issue.title), body=mask_incoming(issue.body), replies=replies)
 
@@ -51,7 +51,7 @@ def mask_json(value: Any, known: Collection[str] = ()) -> Any:
 
 
 def _without(secret: str, text: str) -> str:
-    """Local model servers take any key, so it may be a word, such as `ollama`, that is also in paths and prose."""
+    """Hide one known secret. A local model server's key may be a word, such as `ollama`, that is also in prose."""
     if secret not in text or len(secret) < (16 if secret.isalpha() else 8):
         return text
     if len(secret) >= (12 if re.search(r"\d", secret) else 24):
@@ -74,7 +74,7 @@ def _hide(text: str, least: Risk, mask_of_real: str) -> str:
 
 
 def _credentials(text: str) -> Iterator[Credential]:
-    """Also those that a terminal's colours or invisible characters split."""
+    """The credentials in a text, also those that a terminal's colours or invisible characters split."""
     yield from credentials_in(text)
     if visible(without_controls(text)) != text:
         unseen = {char for char in set(text) if not visible(without_controls(char))}
