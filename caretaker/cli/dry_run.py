@@ -12,7 +12,7 @@ from caretaker.cli.views import show_event, show_result
 from caretaker.domain.record.messages import actions_for
 from caretaker.domain.record.record import Action
 from caretaker.domain.text.wording import held_back, plural
-from caretaker.evaluate.scores import named_files, verdict_of
+from caretaker.evaluate.metrics import named_files, verdict_of
 from caretaker.issues.sources import InputRow
 from caretaker.search.answers import triage_json
 

@@ -18,10 +18,10 @@ from caretaker.disk.home import index_folder
 from caretaker.domain.errors import CaretakerError, InputError
 from caretaker.domain.issue.issue import Issue, digest
 from caretaker.domain.text.wording import plural
-from caretaker.evaluate.labels import Labeller, older_than
-from caretaker.evaluate.pairing import Pairing
-from caretaker.evaluate.replay import Backtest, as_filed, label_of
-from caretaker.evaluate.scores import summarise
+from caretaker.evaluate.fix_commits import FixCommits
+from caretaker.evaluate.label_metrics import Labeller, older_than
+from caretaker.evaluate.metrics import summarise
+from caretaker.evaluate.replay import Replay, as_filed, label_of
 from caretaker.issues.sources import InputRow
 from caretaker.repo.checkout import Checkout, Commit, open_checkout
 from caretaker.setup.inputs import Inputs
@@ -70,7 +70,7 @@ class BacktestRun:
             return Workspace(Commit(newest.root, commit), index_folder(newest.root / "backtest"), setup)
 
         # The usual model has learned from the cases themselves.
-        self._trial = Backtest(triager, workspace_at, seen, lambda: labeller.model)
+        self._replay = Replay(triager, workspace_at, seen, lambda: labeller.model)
 
     @contextmanager
     def steps(self, concurrency: int) -> Iterator[tuple[int, Iterator[None]]]:
@@ -107,7 +107,7 @@ class BacktestRun:
 
     def _run(self, file: RunFile, case: PairedIssue) -> None:
         if not self._limits.are_reached(list(self._done.values())):
-            entry = self._trial.run(*case)
+            entry = self._replay.run(*case)
             if config := self._given.caretaker_config:
                 entry.config_from = str(config.absolute())
             self._keep(file, entry)
@@ -138,17 +138,17 @@ class BacktestRun:
 
     def _gather(self, inputs: Inputs, rows: Iterator[InputRow]) -> tuple[Checkout, list[Issue]]:
         """Pair the issues with their fixes. Returns the newest checkout and every issue seen."""
-        newest, pairing, seen = None, None, list[Issue]()
+        newest, fixes, seen = None, None, list[Issue]()
         for row in rows:
             try:
                 if (issue := row.issue) is None:
                     raise InputError(row.error)
-                if newest is None or pairing is None:
-                    newest, pairing = _open(inputs, row)
+                if newest is None or fixes is None:
+                    newest, fixes = _open(inputs, row)
                 seen.append(issue)
-                truth = pairing.pair(issue, row.truth)
+                truth = fixes.pair(issue, row.truth)
             except InputError as error:
-                if row.issue and pairing is None:
+                if row.issue and fixes is None:
                     raise
                 self.has_bad_rows = True
                 inputs.notify(f"error: row {row.number}: {error}")
@@ -157,7 +157,7 @@ class BacktestRun:
             if truth is None:
                 self._unpaired += 1
                 # Its verdict can still be held against its label.
-                truth = Truth(commit=commit) if label and (commit := pairing.commit_when_filed(issue)) else None
+                truth = Truth(commit=commit) if label and (commit := fixes.commit_when_filed(issue)) else None
             if truth:
                 truth.label = label
                 self._cases.append((issue, truth))
@@ -171,7 +171,7 @@ class BacktestRun:
         return newest, seen
 
 
-def _open(inputs: Inputs, row: InputRow) -> tuple[Checkout, Pairing]:
+def _open(inputs: Inputs, row: InputRow) -> tuple[Checkout, FixCommits]:
     assert row.issue
     wiring = inputs.wiring
     newest: Checkout
@@ -183,7 +183,7 @@ def _open(inputs: Inputs, row: InputRow) -> tuple[Checkout, Pairing]:
     if newest.commit is None:
         raise InputError(f"{folder} has no git history, which a backtest needs. Give --repo-dir the root of a clone.")
     github = wiring.github if inputs.remote else wiring.github_if_any
-    return newest, Pairing(newest.root, newest.commit, github, wiring.graph.closer if wiring.has_github else None)
+    return newest, FixCommits(newest.root, newest.commit, github, wiring.graph.closer if wiring.has_github else None)
 
 
 def _key(issue: Issue, truth: Truth) -> str:

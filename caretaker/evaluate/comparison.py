@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from caretaker.backlog.saved_run import SavedTriage, read_entries
 from caretaker.domain.errors import InputError
-from caretaker.evaluate.scores import (
+from caretaker.evaluate.metrics import (
     DEPTHS,
     closes_real_bug,
     is_real_bug,

@@ -11,7 +11,7 @@ from caretaker.backlog.saved_run import SavedTriage, Truth
 from caretaker.domain.config import Config
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.kinds import is_named, kind_named
-from caretaker.evaluate.scores import BUG
+from caretaker.evaluate.metrics import BUG
 from caretaker.issues.report import read_report
 from caretaker.repo.kinds import FileKind, kind_of
 from caretaker.triage.case import EarlierIssues
@@ -49,7 +49,7 @@ def as_filed(issue: Issue, when: datetime | None = None) -> Issue:
 
 
 @dataclass
-class Backtest(EarlierIssues):
+class Replay(EarlierIssues):
     """Triages issues at old commits. It supplies the earlier issues itself, since GitHub would tell of later ones."""
 
     triager: Triager

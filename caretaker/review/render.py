@@ -17,7 +17,7 @@ from caretaker.backlog.proposals import Sending
 from caretaker.backlog.saved_run import SavedTriage
 from caretaker.domain.issue.issue import digest
 from caretaker.domain.verdict.plan import Plan
-from caretaker.evaluate.scores import summarise
+from caretaker.evaluate.metrics import summarise
 from caretaker.review.rows import CLOSING, GROUPS, LABELLED, SKIPPED, PageRow, group_of
 
 _ASSETS = Path(__file__).parent / "page"

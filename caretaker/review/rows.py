@@ -14,7 +14,7 @@ from caretaker.domain.verdict.status import (
     TRIAGING,
     UNTRIAGED,
 )
-from caretaker.evaluate.scores import closes_real_bug, named_files, rank_of, rank_of_fix, verdict_of
+from caretaker.evaluate.metrics import closes_real_bug, named_files, rank_of, rank_of_fix, verdict_of
 
 CLOSING, LABELLED, SKIPPED, FAILED = "Auto-close", "Labelled or left alone", "Skipped", "Failed"
 # Every issue of a backlog is in exactly one of these. Those that most need a person's eye come first.

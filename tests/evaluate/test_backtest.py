@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from caretaker.domain.issue.closing import closed_by
+from caretaker.evaluate.metrics import interval
 from caretaker.evaluate.replay import label_of
-from caretaker.evaluate.scores import interval
 from tests.rigs import repos
 from tests.rigs.github_fixes import merge
 from tests.rigs.http import Response

@@ -9,8 +9,8 @@ from statistics import median
 from typing import Any, get_args
 
 from caretaker.domain.record.record import Record
+from caretaker.evaluate.metrics import interval
 from caretaker.evaluate.score.judging import Judged, LabelFate, LabelUse, VerdictFate
-from caretaker.evaluate.scores import interval
 
 _REACTIONS = {"up": ("THUMBS_UP", "HEART", "HOORAY"), "down": ("THUMBS_DOWN", "CONFUSED")}
 _A_RUN = timedelta(hours=1)

@@ -9,7 +9,7 @@ from typing import Any
 from caretaker.backlog.saved_run import SavedTriage
 from caretaker.domain.verdict.status import AUTO_CLOSE
 from caretaker.domain.verdict.table import verdict_for
-from caretaker.evaluate.labels import score_labels, share
+from caretaker.evaluate.label_metrics import score_labels, share
 
 BUG = "bug"
 DEPTHS = (1, 3, 5)

@@ -34,7 +34,7 @@ class _Logged(NamedTuple):
 
 
 @dataclass
-class Pairing:
+class FixCommits:
     git_dir: Path
     head: str
     github: LinkedPulls | None
