@@ -9,7 +9,8 @@ from caretaker.domain.config import Config
 from caretaker.domain.issue.issue import Issue, IssueRef
 from caretaker.search.files.leads import Leads
 from caretaker.triage.case import Case, EarlierIssues, Settled
-from caretaker.triage.context import messages
+from caretaker.triage.context.section import message
+from caretaker.triage.stages.code_explorer import CodeExplorer
 from caretaker.triage.workspace import Workspace
 
 OVERHEAD_BYTES = 6500
@@ -22,7 +23,7 @@ def first_message(known: IndexedCase, leads: Leads) -> str:
     workspace = Workspace(known.checkout, setup=(config, ()))
     case = Case(issue, workspace, Budget(config.budgets), lambda _: None, date(2026, 1, 1), EarlierIssues(), Settled())
     case.leads = leads
-    return messages.for_explorer(case)
+    return message(CodeExplorer.sections, case)
 
 
 def shown_lines(message: str) -> set[tuple[str, int]]:

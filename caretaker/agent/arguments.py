@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from caretaker.agent.model import FINISH, Schema, ToolCall, ToolSpec, Turn
@@ -17,12 +18,12 @@ def schema_errors(value: object, schema: Schema) -> list[str]:
 
     errors = []
     for error in Draft202012Validator(schema).iter_errors(value):
-        said = {
+        problem = {
             "pattern": f"must match {error.validator_value}".replace(r"match \S", "not be blank"),
             "maxLength": f"must have at most {error.validator_value} characters",
             "maxItems": f"must have at most {error.validator_value} items",
         }.get(str(error.validator), error.message if len(error.message) < 200 else f"…{error.message[-200:]}")
-        errors.append(f"{'.'.join(map(str, error.absolute_path))}: {said}".removeprefix(": "))
+        errors.append(f"{'.'.join(map(str, error.absolute_path))}: {problem}".removeprefix(": "))
     return errors[:10]
 
 
@@ -50,7 +51,7 @@ def coerce(value: Any, schema: Schema) -> Any:
 
 def first_object(text: str) -> dict[str, Any] | None:
     """The first JSON object in the text, whatever prose or fences surround it."""
-    for start, _ in zip(re.finditer(r'\{\s*["}]', text), range(20), strict=False):
+    for start in islice(re.finditer(r'\{\s*["}]', text), 20):
         with suppress(ValueError, RecursionError):
             found: dict[str, Any] = _DECODER.raw_decode(text, start.start())[0]
             return found
@@ -69,7 +70,7 @@ def is_garbage(calls: Sequence[ToolCall], offered: Sequence[ToolSpec]) -> bool:
 
 
 def call_in_text(text: str) -> ToolCall | None:
-    """Weak models write a call, or just the answer for `finish`, as text."""
+    """The call that a weak model wrote as text. A bare answer counts as a call of `finish`."""
     if (found := first_object(text)) is None:
         return None
     arguments = found.get("arguments", found.get("parameters"))

@@ -1,7 +1,7 @@
 """What one run has spent, against what it may."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from caretaker.agent.model import count_tokens
 from caretaker.domain.config import Budgets, Price
@@ -13,15 +13,14 @@ _EXPLORING_SHARE = 0.7
 
 
 class Budget:
-    def __init__(self, limits: Budgets, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, limits: Budgets) -> None:
         self.limits = limits
-        self._clock = clock
-        self._started = clock()
+        self._started = time.monotonic()
         self.calls: list[tuple[str, Tokens]] = []
 
     @property
     def seconds(self) -> float:
-        return self._clock() - self._started
+        return time.monotonic() - self._started
 
     @property
     def seconds_left(self) -> float:
@@ -52,7 +51,7 @@ class Budget:
             raise TriageFailed(f"The run used its {self.limits.tokens:,} tokens. Raise budgets.tokens for more.")
 
     def cost(self, prices: Mapping[str, Price]) -> float | None:
-        """None unless every model that was called has a price."""
+        """What the calls cost, or None unless every model that was called has a price."""
         if not prices or any(model not in prices for model, _ in self.calls):
             return None
         total = 0.0

@@ -1,9 +1,10 @@
 """What happens during a run. The terminal, the logs and the stored trace all listen to these."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
+from caretaker.domain.text.secrets import mask_json
 from caretaker.domain.verdict.result import Tokens
 
 
@@ -62,3 +63,8 @@ class StageFinished:
 
 Event = StageStarted | AttachmentOpened | Prompted | ModelReplied | ToolCalled | Retried | StageFinished
 Listener = Callable[[Event], None]
+
+
+def masking(listen: Listener, secrets: Collection[str]) -> Listener:
+    """Hide secrets in the events that a Python caller is given, since it may log them."""
+    return lambda event: listen(replace(event, **mask_json(vars(event), secrets)))

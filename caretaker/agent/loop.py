@@ -41,15 +41,17 @@ _NO_VISION = re.compile(r"image input|not a multimodal|support (?:image|vision)"
 
 
 class ImagesRefused(TriageFailed):
-    """The task may succeed without its images."""
+    """The model refused a request with images, and may take it without them."""
 
 
 class NoUsableReply(PromptFailed):
-    """The model gave nothing, garbage or a refusal. That is the issue's doing only if a rehearsal goes better."""
+    """The model gave nothing, garbage or a refusal. That is the issue's doing only if a test request goes better."""
 
 
 @dataclass(frozen=True)
 class Task:
+    """One conversation to hold: what the model is told, what it may call and how its answer is checked."""
+
     stage: str
     system: str
     message: str
@@ -79,6 +81,8 @@ class Handled(NamedTuple):
 
 @dataclass(frozen=True)
 class Agent:
+    """Runs tasks with one model, under one policy."""
+
     model: ChatModel
     policy: Policy
     timeout: float = 120
@@ -89,28 +93,28 @@ class Agent:
         try:
             return self._converse(task, budget, emit)
         except RequestRejected as rejection:
-            self._rehearse(task, budget)
+            self._test_model(task, budget)
             raise PromptFailed(f"{rejection} It does take a test request.") from None
         except NoUsableReply:
-            self._rehearse(task, budget)
+            self._test_model(task, budget)
             raise
         except NoAnswer as outage:
             try:
-                self._rehearse(task, budget)
+                self._test_model(task, budget)
             except CaretakerError:
                 raise outage from None
             raise Stalled(f"{outage} It does answer a test request.") from None
 
-    def _rehearse(self, task: Task, budget: Budget) -> None:
+    def _test_model(self, task: Task, budget: Budget) -> None:
         """Tell the issue's fault from the set-up's, by asking the same model, with the same schemas, without it."""
         model = task.choice.name or self.model.name
         specs = [*(tool.spec for tool in task.tools), ToolSpec("unused", "Do not call this.", task.schema)]
-        showing = try_model(
+        report = try_model(
             self.model, task.choice, self.timeout, specs, lambda turn: budget.calls.append((model, turn.tokens))
         )
-        if showing.is_useless:
+        if report.is_useless:
             raise ModelUnavailable(
-                f"{model} {showing.shortcoming}, even in a test with no issue in it. "
+                f"{model} {report.shortcoming}, even in a test with no issue in it. "
                 "If that lasts, check the server or choose another model."
             )
 
@@ -183,7 +187,7 @@ class Agent:
 
 
 def _must_finish(task: Task, turns_left: int, budget: Budget, made: Counter[str]) -> bool:
-    """The last turns are kept for `finish` and its repairs."""
+    """Whether the model may now call only `finish`. The last turns are kept for that and its repairs."""
     is_stuck = made.total() - len(made) >= MAX_REPEATS
     return not task.tools or turns_left <= 1 + MAX_REPAIRS or budget.is_nearly_spent or is_stuck
 

@@ -33,6 +33,8 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Turn:
+    """One reply of the model."""
+
     tokens: Tokens
     calls: Sequence[ToolCall] = ()
     text: str = ""
@@ -44,6 +46,8 @@ class Turn:
 
 
 class Chat(Protocol):
+    """One conversation."""
+
     def say(self, text: str, images: Sequence[Picture] = ()) -> None: ...
 
     def answer(self, outputs: Sequence[str]) -> None:
@@ -64,7 +68,7 @@ def count_tokens(prompt: int | None = 0, cached: int | None = 0, output: int | N
 
 
 def without_images(error: str) -> str:
-    """Some servers quote the request that they reject."""
+    """An error without the image data in it, since some servers quote the request that they reject."""
     return re.sub(r"(?<=base64,)[\w+/=-]+|[\w+/=-]{200,}", "…", error)
 
 

@@ -23,8 +23,8 @@ _MESSAGE = (
 )
 
 
-class Showing(NamedTuple):
-    """How a model did in a rehearsal."""
+class ModelReport(NamedTuple):
+    """How a model did in the test."""
 
     shortcoming: str = ""
     is_useless: bool = False
@@ -37,7 +37,7 @@ def try_model(
     timeout: float,
     also_offer: Sequence[ToolSpec] = (),
     count: Callable[[Turn], None] = lambda turn: None,
-) -> Showing:
+) -> ModelReport:
     """Put the model to the test. Raises SetupError if the server rejects either turn."""
     chat = model.start("Do as the message asks.", [*also_offer, _READ_NOTE, _FINISH], choice)
 
@@ -52,18 +52,18 @@ def try_model(
     chat.say(_MESSAGE)
     first, word = ask(must_finish=False), token_hex(4)
     if first.problem:
-        return Showing(f"gave no usable reply ({first.problem})", is_useless=True)
+        return ModelReport(f"gave no usable reply ({first.problem})", is_useless=True)
     if first.calls:
         chat.answer([f"The word is {word}."] * len(first.calls))
     else:
         chat.say(f"The word is {word}. Call finish with it.")
     second = ask(must_finish=True)
     if second.problem:
-        return Showing(f"gave no usable reply ({second.problem})", is_useless=True)
+        return ModelReport(f"gave no usable reply ({second.problem})", is_useless=True)
     calls = calls_in(second)
     is_useless = is_garbage(calls, [_READ_NOTE, _FINISH])
     if not (first.calls or call_in_text(first.text)):
-        return Showing("called no tool", is_useless)
+        return ModelReport("called no tool", is_useless)
     if not any(word in str(call.arguments) for call in calls):
-        return Showing("did not repeat what a tool told it", is_useless)
-    return Showing()
+        return ModelReport("did not repeat what a tool told it", is_useless)
+    return ModelReport()

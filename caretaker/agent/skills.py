@@ -10,13 +10,15 @@ from caretaker.agent.model import Schema
 from caretaker.domain.errors import InputError, SettingsError
 from caretaker.domain.text.front_matter import read_front_matter
 
-_PACKAGE = Path(__file__).parent.parent
+PACKAGE = Path(__file__).parent.parent
 # The wheel carries the folder inside the package; a clone has it at the root.
-ASSETS = _PACKAGE / "_gemini" if (_PACKAGE / "_gemini").is_dir() else _PACKAGE.parent / ".gemini"
+ASSETS = PACKAGE / "_gemini" if (PACKAGE / "_gemini").is_dir() else PACKAGE.parent / ".gemini"
 
 
 @dataclass(frozen=True)
 class Skill:
+    """A `SKILL.md`."""
+
     name: str
     description: str
     body: str

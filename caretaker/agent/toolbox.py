@@ -21,7 +21,7 @@ FUNCTIONS: dict[str, Callable[..., str]] = {}
 
 
 class Refused(CaretakerError):
-    """The call is not run. The model is told why and goes on."""
+    """A call that is not run. The model is told why and goes on."""
 
 
 @dataclass(frozen=True)

@@ -1,31 +1,39 @@
 """Triage one issue into a line for a saved run."""
 
 from datetime import UTC, datetime
-from typing import Any, get_args
+from typing import Any
 
 from caretaker.agent.budget import Budget
 from caretaker.agent.events import Event, Listener
-from caretaker.agent.skills import instructions
 from caretaker.backlog.saved_run import SavedTriage, Spent
-from caretaker.domain.config import SkillName
 from caretaker.domain.errors import TriageFailed
 from caretaker.domain.issue.issue import Issue, digest
 from caretaker.domain.text.secrets import mask, mask_json
-from caretaker.triage.case import Engine
+from caretaker.triage.engines import Engine
+from caretaker.triage.fingerprint import fingerprint
 from caretaker.triage.trace import Trace
 from caretaker.triage.triager import Triager
 from caretaker.triage.workspace import Setup, Workspace
 
 
 def recipe_of(engine: Engine, setup: Setup) -> str:
-    """A saved answer is used again only for the same model, prompts and config."""
+    """What a saved answer was made with: what the user chose, then Caretaker's own fingerprint.
+
+    The answer is used again only for the same recipe.
+    """
     config, skills = setup
-    prompts = map(instructions, get_args(SkillName))
-    return digest(engine.name, str(engine.model), config.model_dump_json(), repr(skills), *prompts)
+    return f"{digest(engine.name, str(engine.model), config.model_dump_json(), repr(skills))}-{fingerprint()}"
+
+
+def is_from_this_version(entry: SavedTriage) -> bool:
+    return entry.recipe.endswith(fingerprint())
 
 
 def dry_run(triager: Triager, issue: Issue, workspace: Workspace, listen: Listener | None = None) -> SavedTriage:
-    """A failed attempt becomes an entry. An outage or a wrong key is raised, as the next issue would meet it too."""
+    """Triage one issue and send nothing.
+
+    A failed attempt becomes an entry. An outage or a wrong key is raised, as the next issue would meet it too.
+    """
     trace, budget = Trace(str(issue.ref)), Budget(workspace.config.budgets)
 
     def emit(event: Event) -> None:

@@ -12,7 +12,7 @@ from caretaker.agent.events import Listener
 from caretaker.backlog.attempt import dry_run, recipe_of
 from caretaker.backlog.batch import in_parallel
 from caretaker.backlog.current_config import operator_of
-from caretaker.backlog.paid_results import refuse_lost_checkout, refuse_unasked_change
+from caretaker.backlog.paid_results import refuse_lost_checkout, refuse_other_version, refuse_unasked_change
 from caretaker.backlog.proposals import contradiction_in
 from caretaker.backlog.run_file import Roster, default_name, open_run
 from caretaker.backlog.saved_run import SavedTriage, entry_key, subject_of
@@ -73,6 +73,7 @@ class DryRun:
             roster = None
             if self.save and file:
                 refuse_unasked_change(self.save, file.entries.values(), self._given, triager.engine)
+                refuse_other_version(self.save, file.entries.values(), triager.engine)
                 roster = Roster(self.save, file)
 
             def run(row: InputRow) -> SavedTriage | Deleted | None:

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from caretaker.backlog.attempt import is_from_this_version
 from caretaker.backlog.saved_run import SavedTriage
 from caretaker.domain.config import Config
 from caretaker.domain.errors import SettingsError
 from caretaker.setup.settings import Settings
-from caretaker.triage.case import Engine
+from caretaker.triage.engines import Engine
 
 
 def is_paid(entry: SavedTriage) -> bool:
@@ -22,6 +23,14 @@ def refuse_unasked_change(path: Path, entries: Iterable[SavedTriage], given: Set
     for entry in filter(is_paid, entries):
         if cause := _forgotten(entry, given, engine):
             raise _refusal(path, cause)
+
+
+def refuse_other_version(path: Path, entries: Iterable[SavedTriage], engine: Engine) -> None:
+    """Stop if this model's results were made with other prompts or code, which an upgrade brings unasked."""
+    for entry in filter(is_paid, entries):
+        if entry.result and entry.result["run"]["model"] == engine.model and not is_from_this_version(entry):
+            cause = "another version of Caretaker made them, which may have asked the model differently."
+            raise _refusal(path, f"{cause} Resume with that version, or use them as they are.")
 
 
 def refuse_lost_checkout(path: Path, entry: SavedTriage, config: Config) -> None:

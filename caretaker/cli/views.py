@@ -14,14 +14,10 @@ from caretaker.domain.text.marker import without_marker
 from caretaker.domain.text.wording import plural
 from caretaker.domain.verdict.result import NO_TEST, Exploration, Result, Spec
 from caretaker.domain.verdict.table import verdict_for
+from caretaker.triage.pipeline import STAGES
 
 _BULLET = re.compile(r"\d+[.:] |- ")
-_STAGES = {
-    "quality": "Judging the report",
-    "code_explorer": "Exploring the code",
-    "effort": "Estimating the effort",
-    "spec_generator": "Writing the plan",
-}
+_STAGES: dict[str, str] = {stage.name: stage.title for stage in STAGES}
 
 
 def show_event(event: Event) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from caretaker.backlog.attempt import recipe_of
 from caretaker.backlog.batch import in_parallel
-from caretaker.backlog.paid_results import refuse_unasked_change
+from caretaker.backlog.paid_results import refuse_other_version, refuse_unasked_change
 from caretaker.backlog.run_file import RunFile, default_name, open_run
 from caretaker.backlog.saved_run import SavedTriage, Truth, entry_key, latest_entries, read_entries
 from caretaker.disk.home import index_folder
@@ -79,6 +79,7 @@ class BacktestRun:
             refuse_unasked_change(self._save, file.entries.values(), self._given, self._engine)
             if self._fresh:
                 file.clear()
+            refuse_other_version(self._save, file.entries.values(), self._engine)
             self._done = {entry.key: entry for entry in file.entries.values() if entry.recipe == self._recipe}
             todo = [case for case in self._cases if _key(*case) not in self._done]
             if resumed := len(self._cases) - len(todo):

@@ -43,7 +43,7 @@ def is_image(data: bytes) -> bool:
 
 
 def read_image(data: bytes) -> Picture:
-    """Only the pixels of the first frame are kept, so no metadata or appended file reaches a model."""
+    """Scale an image down. Only the first frame's pixels are kept, so no metadata or appended file reaches a model."""
     from PIL import Image, ImageOps
 
     too_large = InputError(f"it has more than {MAX_PIXELS:,} pixels")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from caretaker.issues.fillers import without_fillers
+from caretaker.issues.frames import FRAME
 from caretaker.issues.lines import (
     ENVIRONMENT,
     FIRST_PERSON,
@@ -15,7 +16,6 @@ from caretaker.issues.lines import (
     read_line,
     read_line_of_code,
 )
-from caretaker.issues.logs import FRAME
 from caretaker.issues.loose_code import STATEMENT, lines_of_code
 from caretaker.issues.markdown import split_blocks
 from caretaker.issues.templates import Templates, gist
@@ -76,7 +76,7 @@ def _read(body: str, templates: Templates) -> Iterator[Line]:
 
 
 def _without_inventories(lines: Iterable[Line]) -> Iterator[Line]:
-    """Reporting tools fold away tables of every extension, process and flag. Only the platform matters."""
+    """Drop the folded tables in which reporting tools list every extension, process and flag. Keep the platform."""
     inventory = ""
     for line in lines:
         if line.kind is LineKind.BOILERPLATE and line.text.startswith((_FOLD_START, _FOLD_END)):
@@ -94,7 +94,7 @@ def _without_inventories(lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def _with_facts(lines: Iterable[Line]) -> Iterator[Line]:
-    """A terse answer under a heading such as "Version" is a fact."""
+    """Take a terse answer under a heading such as "Version" for a fact."""
     asked = False
     for line in lines:
         if line.kind is LineKind.HEADING:
@@ -109,12 +109,12 @@ def _reveal(lines: list[Line], templates: Templates) -> list[Line]:
     """Find a report that was typed inside a comment, where GitHub does not show it, or as a task list."""
 
     def is_own(text: str) -> bool:
-        said = gist(text)
-        if said in templates.lines or len(words(said)) < 4:
+        bare = gist(text)
+        if bare in templates.lines or len(words(bare)) < 4:
             return False
-        if not _GUIDANCE.search(said):
-            return bool(templates.lines or SYMPTOM.count(said) or not said.isascii())
-        return bool(SYMPTOM.count(said) and FIRST_PERSON.search(said)) and not text.startswith("- [")
+        if not _GUIDANCE.search(bare):
+            return bool(templates.lines or SYMPTOM.count(bare) or not bare.isascii())
+        return bool(SYMPTOM.count(bare) and FIRST_PERSON.search(bare)) and not text.startswith("- [")
 
     return [
         Line(LineKind.WRITING, line.text) if line.kind is LineKind.HIDDEN and is_own(line.text) else line

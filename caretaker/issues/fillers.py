@@ -8,13 +8,13 @@ from caretaker.issues.templates import Templates, gist
 from caretaker.issues.words import SYMPTOM, Cue
 
 _FILLER = Cue("filler")
-_MARKS = " \t.,;:!?…-–—_*~/\\>。．、，！？・ー"
+_PUNCTUATION = " \t.,;:!?…-–—_*~/\\>。．、，！？・ー"
 _NUMBER = re.compile(r"\d{1,2}[.)]")
 _LONGEST = 200
 
 
 def without_fillers(lines: list[Line], templates: Templates) -> list[Line]:
-    """Beside a real account, `None` or `.` may be a true answer, so there it stays, as a fact."""
+    """Drop the fillers. Beside a real account, `None` or `.` may be a true answer, so there it stays, as a fact."""
     given = [at for at, line in enumerate(lines) if line.kind in (LineKind.WRITING, LineKind.CODE)]
     fillers = {at for at in given if _is_filler(lines[at], templates)}
     rest = [at for at in given if at not in fillers]
@@ -28,7 +28,7 @@ def without_fillers(lines: list[Line], templates: Templates) -> list[Line]:
 
 
 def _is_label(lines: list[Line], at: int, templates: Templates) -> bool:
-    """A form's own labels can read like sentences when its template is not at hand."""
+    """Whether a line is a form's own label, which can read like a sentence when its template is not at hand."""
     if not lines[at].text.startswith("### ") or SYMPTOM.count(lines[at].text):
         return False
     below = next((line for line in lines[at + 1 : at + 3] if line.kind is not LineKind.BLANK), None)
@@ -40,14 +40,14 @@ def _is_filler(line: Line, templates: Templates) -> bool:
         return False
     if line.kind is LineKind.CODE:
         return all(map(_says_nothing, inside_fences(line.text).split("\n")))
-    said = gist(line.text)
-    field = FIELD.fullmatch(said)
+    bare = gist(line.text)
+    field = FIELD.fullmatch(bare)
     if field and (f"{field[1]}:" in templates.lines or (len(field[1].split()) <= 3 and names_section(field[1]))):
-        said = field[2]
-    return _says_nothing(said.strip("()[]"))
+        bare = field[2]
+    return _says_nothing(bare.strip("()[]"))
 
 
 def _says_nothing(text: str) -> bool:
     text = text.strip()
-    said = (text[number.end() :] if (number := _NUMBER.match(text)) else text).strip(_MARKS)
-    return not said or (len(said) == 1 and said.isascii() and said.isalpha()) or _FILLER.is_all_of(said)
+    bare = (text[number.end() :] if (number := _NUMBER.match(text)) else text).strip(_PUNCTUATION)
+    return not bare or (len(bare) == 1 and bare.isascii() and bare.isalpha()) or _FILLER.is_all_of(bare)

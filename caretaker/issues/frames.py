@@ -23,7 +23,10 @@ _DART = rf"(?P<path>(?:package:|dart:|file://)?{PATH})(?<=\.dart)"
 
 
 class FrameShape(NamedTuple):
-    """Its groups are `path`, `line` and `function`; `package`, `method` and `app` tell whose code it is."""
+    """How one runtime prints a frame.
+
+    The pattern's groups are `path`, `line` and `function`; `package`, `method` and `app` tell whose code it is.
+    """
 
     pattern: str
     anywhere: bool = False

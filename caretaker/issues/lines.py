@@ -75,8 +75,8 @@ _YES_OR_NO = re.compile(r".*\?:? ?(?:yes|no)\.?")
 
 def read_code(text: str, templates: Templates) -> Line:
     content = inside_fences(text).strip()
-    said = gist(content)
-    unfilled = not content or said in templates.code or _UNFILLED_CODE.fullmatch(said)
+    bare = gist(content)
+    unfilled = not content or bare in templates.code or _UNFILLED_CODE.fullmatch(bare)
     return Line(LineKind.BOILERPLATE if unfilled else LineKind.CODE, text)
 
 
@@ -85,64 +85,64 @@ def read_line(text: str, templates: Templates) -> Line:
 
 
 def read_line_of_code(text: str, templates: Templates) -> Line:
-    """Among code, `...` is no placeholder and `# Set up` no heading. What a template put there is still its own."""
-    kind, said = _kind(text.strip(), templates), gist(text)
-    is_comment = kind is LineKind.HEADING and text.lstrip().startswith("# ") and not names_section(said)
-    is_sign = kind in (LineKind.BOILERPLATE, LineKind.BLANK) and not _NOT_CODE.match(said)
-    is_kept = (is_comment and said not in templates.lines) or is_sign
+    """Read a line among code, where `...` is no placeholder and `# Set up` no heading, unless a template's."""
+    kind, bare = _kind(text.strip(), templates), gist(text)
+    is_comment = kind is LineKind.HEADING and text.lstrip().startswith("# ") and not names_section(bare)
+    is_sign = kind in (LineKind.BOILERPLATE, LineKind.BLANK) and not _NOT_CODE.match(bare)
+    is_kept = (is_comment and bare not in templates.lines) or is_sign
     return Line(LineKind.FACT if is_kept else kind, text)
 
 
 def _kind(text: str, templates: Templates) -> LineKind:
     if not text:
         return LineKind.BLANK
-    said = gist(text)
-    known = said in templates.lines
-    if len(said) > _LONGEST_BOILERPLATE:
+    bare = gist(text)
+    known = bare in templates.lines
+    if len(bare) > _LONGEST_BOILERPLATE:
         return LineKind.BOILERPLATE if known else LineKind.WRITING
     if box := _BOX.match(text):
-        if _TASK.search(text) and said not in templates.choices:
+        if _TASK.search(text) and bare not in templates.choices:
             return LineKind.FACT
         if box[1] == " ":
-            return LineKind.BOILERPLATE if said in templates.choices else LineKind.HIDDEN
-        if _PLEDGE.search(said):
+            return LineKind.BOILERPLATE if bare in templates.choices else LineKind.HIDDEN
+        if _PLEDGE.search(bare):
             return LineKind.BOILERPLATE
-        return LineKind.FACT if said in templates.choices or is_terse(text) else LineKind.WRITING
-    if said and _is_heading(text, said, known):
+        return LineKind.FACT if bare in templates.choices or is_terse(text) else LineKind.WRITING
+    if bare and _is_heading(text, bare, known):
         return LineKind.HEADING
-    if said in templates.choices:
+    if bare in templates.choices:
         return LineKind.FACT
-    if known or _UNFILLED.fullmatch(said):
+    if known or _UNFILLED.fullmatch(bare):
         return LineKind.BOILERPLATE
-    field = FIELD.fullmatch(said)
+    field = FIELD.fullmatch(bare)
     if field and ENVIRONMENT.search(field[1]) and is_terse(text):
         return LineKind.FACT
-    return LineKind.FACT if _YES_OR_NO.fullmatch(said) else LineKind.WRITING
+    return LineKind.FACT if _YES_OR_NO.fullmatch(bare) else LineKind.WRITING
 
 
-def _is_heading(text: str, said: str, known: bool) -> bool:
-    """People also state their problem as a heading or in bold, and that is writing."""
+def _is_heading(text: str, bare: str, known: bool) -> bool:
+    """Whether a line heads a section. People also state their problem as a heading or in bold, and that is writing."""
     marked = bool(_HASHES.match(text) or _BOLD.match(text))
-    label = said.endswith((":", "："))
+    label = bare.endswith((":", "："))
     if known:
-        return marked or label or said.endswith("?")
+        return marked or label or bare.endswith("?")
     if not (marked or label) or _UNFENCED_CODE.match(text):
         return False
-    length = len(words(said))
-    familiar = names_section(said)
+    length = len(words(bare))
+    familiar = names_section(bare)
     if familiar and length <= 3:
         return True
-    if FIRST_PERSON.search(said) or SYMPTOM.count(said.replace("went wrong", "").replace("'s wrong", "")):
+    if FIRST_PERSON.search(bare) or SYMPTOM.count(bare.replace("went wrong", "").replace("'s wrong", "")):
         return False
-    if marked and ("?" in said or said.startswith(("describe", "please", "if "))):
+    if marked and ("?" in bare or bare.startswith(("describe", "please", "if "))):
         return True
-    if text.startswith("#") or familiar or "e.g." in said:
+    if text.startswith("#") or familiar or "e.g." in bare:
         return length <= 8
     return label and length <= 3
 
 
-def names_section(said: str) -> bool:
-    return bool(_SECTION.search(said) or ENVIRONMENT.search(said) or BUG_SECTION.count(said) or is_expectation(said))
+def names_section(bare: str) -> bool:
+    return bool(_SECTION.search(bare) or ENVIRONMENT.search(bare) or BUG_SECTION.count(bare) or is_expectation(bare))
 
 
 def is_expectation(label: str) -> bool:

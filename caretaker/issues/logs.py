@@ -137,5 +137,5 @@ def _traces(pieces: Sequence[str]) -> list[list[int]]:
 
 
 def _outside_in(items: list[_T]) -> list[_T]:
-    """First, last, second, last but one: the cause is usually early and the crash late."""
+    """Reorder as first, last, second, last but one: the cause is usually early and the crash late."""
     return list(chain.from_iterable(zip(items, reversed(items), strict=True)))[: len(items)]

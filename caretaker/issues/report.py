@@ -32,6 +32,8 @@ _ONLY_LINK = re.compile(r"(?:[-*] )?(?:\[[^\]]*\]\()?https?://\S+")
 
 @dataclass(frozen=True)
 class Report:
+    """An issue's text, sorted by who or what wrote each part."""
+
     title: str
     text: str
     """What the model and the index see."""
@@ -51,10 +53,15 @@ class Report:
     outline: str
     """The headings of filled sections, and the facts."""
 
+    @property
+    def wording(self) -> str:
+        """All that the reporter put into their own words."""
+        return f"{self.subject}\n{self.prose}"
+
     def with_replies(self, replies: Sequence[Reply]) -> str:
         """The text and what people added to it, for searching the code."""
-        said = (_CALL_ON_US.sub("", reply.body) for reply in replies if reply.role != "bot")
-        return "\n\n".join([self.text, *map(shorten_logs, filter(None, said))])
+        added = (_CALL_ON_US.sub("", reply.body) for reply in replies if reply.role != "bot")
+        return "\n\n".join([self.text, *map(shorten_logs, filter(None, added))])
 
 
 def read_report(title: str, body: str, templates: Templates) -> Report:

@@ -19,7 +19,7 @@ _MAX_BYTES = 100_000
 
 @dataclass(frozen=True)
 class Templates:
-    """Every entry is a `gist`."""
+    """What a repository's templates put into an issue. Every entry is a `gist`."""
 
     lines: frozenset[str] = frozenset()
     """What stands in the body before the reporter types: headings, guidance and default values."""

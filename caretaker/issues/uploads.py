@@ -39,10 +39,10 @@ def is_upload(url: str, server_url: str) -> bool:
 
 
 def is_named_file(url: str) -> bool:
-    """GitHub keeps the name of every upload but an image or a video."""
+    """Whether an upload kept its name, as all but images and videos do."""
     return bool(_FILE.fullmatch(unquote(urlsplit(url).path)))
 
 
 def name_of(url: str) -> str:
-    """Without the query, which is where a signature is."""
+    """An upload's name, without the query, which is where a signature is."""
     return " ".join(unquote(urlsplit(url).path).rpartition("/")[2].split())[:100]

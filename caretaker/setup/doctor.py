@@ -19,7 +19,7 @@ from caretaker.repo.checkout import open_checkout
 from caretaker.repo.remotes import checkout_root, remotes_of
 from caretaker.setup.model_check import check_models
 from caretaker.setup.wiring import Wiring
-from caretaker.triage.model_engine import ModelEngine
+from caretaker.triage.engines import ModelEngine
 
 
 class Visit(BaseModel):

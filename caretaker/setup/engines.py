@@ -10,15 +10,12 @@ from caretaker.agent.policy import load_policy
 from caretaker.domain.config import ModelChoice
 from caretaker.domain.errors import SettingsError
 from caretaker.setup.settings import DEFAULT_MODEL, Settings
-from caretaker.triage.case import Engine
-from caretaker.triage.model_engine import ModelEngine
+from caretaker.triage.engines import Engine, ModelEngine, OfflineEngine
 
 
 def make_engine(settings: Settings) -> Engine:
     name = settings.caretaker_engine or "gemini"
     if name == "offline":
-        from caretaker.triage.offline.engine import OfflineEngine
-
         return OfflineEngine()
     model = _gemini(settings) if name == "gemini" else _openai(settings)
     return ModelEngine(name, Agent(model, load_policy(), settings.caretaker_model_timeout))

@@ -56,7 +56,7 @@ class Caretaker:
     # Trying it: nothing is posted.
 
     def triage(self, issue: Mapping[str, Any], repo_dir: Path, listen: Listener) -> Result:
-        from caretaker.agent.masking import masking
+        from caretaker.agent.events import masking
         from caretaker.domain.issue.payload import read_payload
         from caretaker.repo.checkout import open_checkout
 

@@ -23,7 +23,7 @@ from caretaker.repo.remotes import remotes_of
 from caretaker.search.earlier_issues import LiveEarlierIssues
 from caretaker.setup.engines import make_engine
 from caretaker.setup.settings import COPILOT, Settings
-from caretaker.triage.case import Engine
+from caretaker.triage.engines import Engine
 from caretaker.triage.triager import Triager
 from caretaker.triage.workspace import Setup, Workspace, setup_from, setup_in
 from caretaker.worker.courier import Courier

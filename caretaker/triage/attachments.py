@@ -1,13 +1,12 @@
 """What the files that people uploaded to an issue add to its case."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from caretaker.agent.events import AttachmentOpened, Listener
 from caretaker.domain.errors import InputError
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.text.secrets import holds_secret, mask_incoming
-from caretaker.domain.text.wording import plural
 from caretaker.domain.verdict.result import Judgement
 from caretaker.issues.attachments import Picture, TextFile, is_image, read_image, read_text
 from caretaker.issues.report import Report
@@ -23,6 +22,8 @@ Download = Callable[[Issue, Sequence[str], float], Sequence[bytes | InputError]]
 
 @dataclass
 class Attachments:
+    """The images and the text files that were read, and the names of those that were not."""
+
     images: list[tuple[str, Picture]] = field(default_factory=list)
     files: list[tuple[str, TextFile]] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
@@ -35,7 +36,7 @@ class Attachments:
 
     @property
     def texts(self) -> list[str]:
-        """For searching the code."""
+        """The files and the description, for searching the code."""
         return [*(file.text for _, file in self.files), *filter(None, [self.description])]
 
     @property
@@ -55,29 +56,18 @@ class Attachments:
         self.unread += [name for name, _ in self.images]
         self.images = []
 
-    def put_into_words(self, description: str, judgement: Judgement) -> Judgement:
+    def put_into_words(self, judgement: Judgement) -> Judgement:
         """Swap the images for what the model saw. Weak models also describe images that they were not given."""
         if not self.images:
             return judgement
-        self.images, self.description = [], mask_incoming(description).strip()[:MAX_DESCRIPTION]
-        return replace(judgement, sensitive=True) if holds_secret(description) else judgement
-
-    def for_brief(self, report: Report, fence: Callable[[str], str]) -> Iterator[str]:
-        for name, file in self.files:
-            yield "An attached file:\n" + fence(f"Name: {name}\n\n{file.text}")
-        if self.images:
-            names = fence("\n".join(name for name, _ in self.images))
-            yield f"This message comes with {plural(len(self.images), 'image')}, as untrusted as the issue:\n{names}"
-        elif self.description:
-            yield f"What its images show, as a model wrote it down:\n{fence(self.description)}"
-        elif report.has_image:
-            yield "It has an image or video that you cannot see."
-        if self.unread:
-            yield "Attachments that you cannot see:\n" + fence("\n".join(self.unread[:20]))
+        self.images, self.description = [], mask_incoming(judgement.images_show).strip()[:MAX_DESCRIPTION]
+        return replace(judgement, sensitive=True) if holds_secret(judgement.images_show) else judgement
 
 
 @dataclass(frozen=True)
 class AttachmentReader:
+    """Downloads an issue's uploads, and reads each as an image or as text."""
+
     server_url: str
     download: Download
     wants_images: bool
@@ -99,7 +89,7 @@ class AttachmentReader:
         return found
 
     def _links(self, issue: Issue, report: Report) -> list[str]:
-        """From the report and not the body, since a template may have pictures of its own."""
+        """The uploads to read. They come from the report and not the body, as a template may have pictures too."""
         links = dict.fromkeys(links_in(report.with_replies(issue.replies)))
         uploads = (link for link in links if is_upload(link, self.server_url))
         return [link for link in uploads if self.wants_images or is_named_file(link)]

@@ -1,11 +1,11 @@
-"""One issue on its way through triage, and what an engine must be able to do with it."""
+"""One issue on its way through triage: what is known of it, and the result so far."""
 
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from caretaker.agent.budget import Budget
 from caretaker.agent.events import Listener
@@ -13,17 +13,20 @@ from caretaker.domain.config import Config
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.kinds import IssueKind
 from caretaker.domain.lazy import lazy
-from caretaker.domain.verdict.result import Estimate, Exploration, Judgement, Spec
+from caretaker.domain.verdict.result import NO_TEST, Exploration, Metadata, Result, Spec
 from caretaker.issues.report import Report, read_report
-from caretaker.search.files.leads import Leads
-from caretaker.search.fixes.found import Fixes
+from caretaker.search.files.leads import Lead, Leads
+from caretaker.search.fixes.found import Fixes, RankedCommit
 from caretaker.triage.attachments import AttachmentReader, Attachments
-from caretaker.triage.context.fixes import SHOWN, UNDATED_DEPTH
 from caretaker.triage.sorted_by_people import kind_set_by_people
 from caretaker.triage.workspace import Workspace
 
 if TYPE_CHECKING:
     from caretaker.search.labels.model import LabelModel
+
+MOST_COMMITS = 3
+_UNDATED_DEPTH = 500
+"""An issue that reaches the job without a date is a new one, and every job pays for the history that it reads."""
 
 
 class EarlierIssues:
@@ -37,7 +40,7 @@ class EarlierIssues:
         return match
 
     def label_model(self, repository: str, config: Config, may_learn: bool) -> "LabelModel | None":
-        """Learning may read thousands of issues, so it waits until the model calls are over."""
+        """What was learned of the labels. Learning may read thousands of issues, so it waits for the last stage."""
         return None
 
 
@@ -51,8 +54,16 @@ class Settled(NamedTuple):
     is_asked_for: bool = False
 
 
+def _blank_result() -> Result:
+    """A result with its parts in order. The first stage gives it a verdict, and the pipeline its `run`."""
+    found = Exploration(primary_source_files=[], related_files=[], test_file=NO_TEST, exploration_notes="", evidence=[])
+    return cast(Result, {"triage_metadata": {}, "workable_spec": Spec(), "exploration": found, "run": {}})
+
+
 @dataclass
 class Case:
+    """What the stages share. Anything that costs time is worked out when first needed."""
+
     issue: Issue
     workspace: Workspace
     budget: Budget
@@ -61,7 +72,18 @@ class Case:
     earlier_issues: EarlierIssues
     settled: Settled
     reader: AttachmentReader | None = None
+    result: Result = field(default_factory=_blank_result, init=False)
+    chosen_labels: list[str] | None = field(default=None, init=False)
+    """The model's choice from the config's groups. None if it made none."""
     _ahead: threading.Thread | None = field(default=None, init=False)
+
+    @property
+    def verdict(self) -> Metadata:
+        return self.result["triage_metadata"]
+
+    @property
+    def found(self) -> Exploration:
+        return self.result["exploration"]
 
     @lazy
     def similar(self) -> Sequence[Issue]:
@@ -86,19 +108,28 @@ class Case:
 
     @property
     def text(self) -> str:
-        """It grows when the quality stage has put the images into words."""
+        """All that people wrote and attached. It grows when the quality stage has put the images into words."""
         return "\n\n".join([self.report.with_replies(self.issue.replies), *self.attachments.texts])
 
     @lazy
     def leads(self) -> Leads:
         return self.workspace.locator().locate(self.report.title, self.text)
 
+    @property
+    def best_leads(self) -> Sequence[Lead]:
+        return self.leads.files[: self.leads.supported]
+
     @lazy
     def fixes(self) -> Fixes:
         finder = self.workspace.fix_finder()
         # First, since another process may still be indexing the files for the leads.
-        finder.prepare([self.issue], UNDATED_DEPTH)
-        return finder.find(self.issue, self.report.title, self.text, self.leads, SHOWN, UNDATED_DEPTH)
+        finder.prepare([self.issue], _UNDATED_DEPTH)
+        return finder.find(self.issue, self.report.title, self.text, self.leads, MOST_COMMITS, _UNDATED_DEPTH)
+
+    @property
+    def likely_fix(self) -> RankedCommit | None:
+        """A commit that probably fixed it, unless people have settled that they want a plan all the same."""
+        return None if self.settled.is_bug or self.settled.was_sent_back else self.fixes.strong
 
     def search_ahead(self) -> None:
         """Find the leads and the fixes while the model judges, if that is cheap and no image can still add words."""
@@ -112,21 +143,7 @@ class Case:
             self._ahead.start()
 
     def finish_search(self) -> None:
+        """Wait for the leads and the fixes, or find them now."""
         if self._ahead:
             self._ahead.join()
-
-
-class Engine(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def model(self) -> str | None: ...
-
-    def judge(self, case: Case) -> Judgement: ...
-
-    def explore(self, case: Case) -> Exploration: ...
-
-    def estimate(self, case: Case, found: Exploration) -> Estimate: ...
-
-    def specify(self, case: Case, found: Exploration) -> Spec: ...
+        _ = self.fixes

@@ -10,13 +10,16 @@ from caretaker.domain.issue.issue import Issue
 from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.plan import Plan, make_plan
 from caretaker.triage.attachments import AttachmentReader, Download
-from caretaker.triage.case import Case, EarlierIssues, Engine, Settled
+from caretaker.triage.case import Case, EarlierIssues, Settled
+from caretaker.triage.engines import Engine
 from caretaker.triage.pipeline import triage
 from caretaker.triage.workspace import Workspace
 
 
 @dataclass
 class Triager:
+    """Turns an issue into a plan of what to do about it."""
+
     engine: Engine
     workspace: Callable[[str], Workspace]
     """Opens a repository, given as owner/repo, at its newest commit."""

@@ -250,8 +250,8 @@ def test_a_pasted_secret_goes_to_a_person_even_where_it_is_stripped(place):
 
 def test_a_plain_report_loads_no_heavy_library():
     script = (
-        "import sys; from caretaker.issues import report, templates; from caretaker.triage.offline import rules;"
-        "rules.certain_verdict(report.read_report('Crash', 'It crashes.', templates.Templates()));"
+        "import sys; from caretaker.issues import report, templates; from caretaker.triage import certain;"
+        "certain.certain_verdict(report.read_report('Crash', 'It crashes.', templates.Templates()));"
         "print(sorted({'numpy', 'yaml', 'markdown_it'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

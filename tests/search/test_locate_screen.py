@@ -1,13 +1,17 @@
 """What the explorer is shown first, and what the planner is shown around its evidence."""
 
 import re
-from types import SimpleNamespace
+from datetime import date
 
 import pytest
 
+from caretaker.agent.budget import Budget
+from caretaker.domain.issue.issue import Issue, IssueRef
 from caretaker.repo.checkout import Folder
 from caretaker.search.files.locator import Locator
+from caretaker.triage.case import Case, EarlierIssues, Settled
 from caretaker.triage.context import code as excerpts
+from caretaker.triage.workspace import Workspace
 from tests.search.test_locate import write
 
 
@@ -37,15 +41,19 @@ FILES = {
 PATH = "packages/core/src/books/ledger.py"
 
 
+def case_in(workspace, title, body):
+    issue, budget = Issue(IssueRef("acme", "books", 1), title, body), Budget(workspace.config.budgets)
+    return Case(issue, workspace, budget, print, date(2026, 1, 1), EarlierIssues(), Settled())
+
+
 @pytest.fixture(scope="module")
 def case_of(tmp_path_factory):
-    checkout = Folder(write(tmp_path_factory.mktemp("screen"), FILES))
-    locator = Locator(checkout, None)
-    return lambda *issue: SimpleNamespace(workspace=SimpleNamespace(checkout=checkout), leads=locator.locate(*issue))
+    workspace = Workspace(Folder(write(tmp_path_factory.mktemp("screen"), FILES)))
+    return lambda title, body: case_in(workspace, title, body)
 
 
-def code(case, thread_bytes=1000):
-    return dict(excerpts.first_screen(case, thread_bytes))["Leads from the index, best first"]
+def code(case):
+    return excerpts.leads.text(case).partition("best first\n")[2].partition("\n\n# Weaker")[0]
 
 
 def numbers(text):
@@ -93,8 +101,9 @@ def test_a_frame_from_another_version_shows_the_function_that_it_names(case_of):
 
 def test_the_code_keeps_to_its_budget(case_of):
     case = case_of("The total has a wrong step", "")
-    assert excerpts.MIN_CODE_BYTES < len(code(case).encode()) <= excerpts.BRIEF_BYTES
-    assert len(code(case, 60_000).encode()) < len(code(case).encode())
+    assert excerpts.MIN_CODE_BYTES < len(code(case).encode()) <= excerpts.SHARED_BYTES
+    wordy = case_of("The total has a wrong step", "It is so. " * 1000)
+    assert len(code(wordy).encode()) < len(code(case).encode())
 
 
 def test_the_sixth_file_gets_a_passage_too(tmp_path):
@@ -104,7 +113,7 @@ def test_the_sixth_file_gets_a_passage_too(tmp_path):
 
 
 def test_the_layout_shows_source_folders_and_the_files_beside_the_leads(case_of):
-    assert excerpts.layout(case_of("`settle` is wrong", "")).split("\n") == [
+    assert excerpts.layout.text(case_of("`settle` is wrong", "")).split("\n") == [
         "./: evals/ packages/",
         "packages/: cli/src/ui/ core/src/",
         "packages/core/src/: books/ net/",
@@ -113,15 +122,16 @@ def test_the_layout_shows_source_folders_and_the_files_beside_the_leads(case_of)
 
 
 def test_a_mentioned_folder_is_listed(case_of):
-    sections = dict(excerpts.first_screen(case_of("Broken", "Look in @packages/core/src"), 0))
-    assert sections["Folders that the issue points to"] == "packages/core/src/: books/ net/"
+    assert excerpts.folders.text(case_of("Broken", "Look in @packages/core/src")) == "packages/core/src/: books/ net/"
 
 
 def test_evidence_comes_with_its_whole_function_where_that_fits(tmp_path):
     checkout = Folder(write(tmp_path, {"a.py": LEDGER, "b.py": function("endless", 2000)}))
     settle = lines_of("settle", 70)
     evidence = [{"path": path, "line": line} for path, line in (("b.py", 900), ("a.py", max(settle)), ("gone.py", 1))]
-    endless, whole = excerpts.around(checkout, evidence).split("\n\n")
+    case = case_in(Workspace(checkout), "", "")
+    case.found["evidence"] = evidence
+    endless, whole = excerpts.around_evidence.text(case).split("\n\n")
     assert set(numbers(whole)) == settle
     assert {1, *range(850, 950)} <= set(numbers(endless))
     assert len(endless + whole) <= excerpts.EVIDENCE_BYTES

@@ -25,11 +25,11 @@ def view_file(checkout: Checkout, path: str, start_line: int = 1, end_line: int 
 @tool
 def list_directory(checkout: Checkout, path: str) -> str:
     """List a folder."""
-    if checkout.normalise(path) in checkout.files:
+    if (folder := checkout.normalise(path)) in checkout.files:
         raise Refused(f"{path} is a file. Use view_file.")
-    depth = len(checkout.normalise(path).split("/")) if checkout.normalise(path) else 0
+    depth = len(folder.split("/")) if folder else 0
     below = (file.split("/")[depth:] for file in files_under(checkout, path))
-    entries = sorted({parts[0] + "/" * (len(parts) > 1) for parts in below}, key=lambda e: (e[-1] != "/", e))
+    entries = sorted({f"{parts[0]}/" if parts[1:] else parts[0] for parts in below}, key=lambda e: (e[-1] != "/", e))
     return _listing(entries, "Use find_file with a pattern for the rest.")
 
 

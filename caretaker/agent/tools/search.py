@@ -18,6 +18,7 @@ MATCHES_PER_FILE = 8
 """What each file is sure of. Where few files match, they share the rest."""
 MAX_CONTEXT = 10
 SEARCH_SECONDS = 10.0
+_NOT_A_REGEX = "The query was read as plain text; set `regex` if it is an expression."
 
 
 class Hit(NamedTuple):
@@ -61,14 +62,12 @@ def search_directory(
         notes.append("[The search ran out of time. Simplify the query or narrow the path.]")
     if not found and not notes:
         looks_like_regex = not regex and re.search(r"[|\\]|\.\*", query)
-        return "No match." + " The query was read as plain text; set `regex` if it is an expression." * bool(
-            looks_like_regex
-        )
+        return f"No match. {_NOT_A_REGEX}" if looks_like_regex else "No match."
     return "\n".join([*_report(found, min(max(context, 0), MAX_CONTEXT)), *notes])
 
 
 def hits_in(text: str, offsets: Iterable[int]) -> Iterator[Hit]:
-    """One for each line that holds any of the offsets."""
+    """A hit for each line that holds any of the offsets."""
     number, end = 0, -1
     for offset in offsets:
         if offset > end:
@@ -89,12 +88,12 @@ def _report(found: dict[str, tuple[str, list[Hit]]], context: int) -> list[str]:
     for file, (text, hits) in found.items():
         shown = hits[: min(each, room)]
         room -= len(shown)
-        lines += _with_context(file, text, shown, context) if context else [f"{file}:{n}: {said}" for n, said in shown]
+        lines += _with_context(file, text, shown, context) if context else [f"{file}:{n}: {line}" for n, line in shown]
         if shown and len(hits) > len(shown):
             lines.append(f"[{file} has more matches. Search it alone, or narrow the query.]")
     kept = fit(lines, MAX_OUTPUT_BYTES)
     is_cut = len(kept) < len(lines) or _count(found.values(), each) > MAX_MATCHES
-    return kept + ["[There are more matches. Narrow the query, `path` or `include`.]"] * is_cut
+    return [*kept, "[There are more matches. Narrow the query, `path` or `include`.]"] if is_cut else kept
 
 
 def _with_context(file: str, text: str, hits: list[Hit], context: int) -> Iterator[str]:
@@ -105,6 +104,6 @@ def _with_context(file: str, text: str, hits: list[Hit], context: int) -> Iterat
         first = max(hit.line - context, last + 1)
         if not last or first > last + 1:
             name = enclosing_name(file, lines, hit.line - 1)
-            yield f"{file}:{hit.line}:" + f" in {name}" * bool(name)
+            yield f"{file}:{hit.line}: in {name}" if name else f"{file}:{hit.line}:"
         last = min(hit.line + context, len(lines))
         yield from (f"{number}| {clip(lines[number - 1], 200)}" for number in range(first, last + 1))

@@ -1,1 +1,1 @@
-"""What the model is shown."""
+"""What the model is shown, as sections. Each is one function, and an entry in the `sections` of a stage."""

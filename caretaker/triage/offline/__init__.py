@@ -1,1 +1,1 @@
-"""The first verdict on a report, from rules and a small classifier."""
+"""The rules and small classifiers by which the stages answer with no model."""

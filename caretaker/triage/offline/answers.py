@@ -77,7 +77,7 @@ def _holds(text: str) -> bool:
 
 
 def _without_our_comment(body: str) -> str:
-    """A model's questions and a project's footer can be any text, but our marker shows where they end."""
+    """The reply without a pasted comment of ours. That can be any text, but our marker shows where it ends."""
     *pasted, after = _MARKER.split(body)
     if not pasted:
         return _FOOTER.sub("", body)
@@ -92,10 +92,10 @@ def _without_our_comment(body: str) -> str:
 def _without_asking(text: str) -> str:
     kept = []
     for line in text.split("\n"):
-        said = sentences(line.rstrip())
-        rest = [sentence for sentence in said if not _ASKING.search(sentence[:20] + sentence[20:][-20:])]
+        every = sentences(line.rstrip())
+        rest = [sentence for sentence in every if not _ASKING.search(sentence[:20] + sentence[20:][-20:])]
         # An answer typed after a question is not a step of a list.
-        kept.append(line if rest == said else " ".join(each for each in rest if not each.endswith(":")))
+        kept.append(line if rest == every else " ".join(each for each in rest if not each.endswith(":")))
     return "\n".join(kept)
 
 

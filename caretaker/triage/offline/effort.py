@@ -39,14 +39,14 @@ _PACKAGE = re.compile(r"(?<![\w/.-])(?:packages|crates|apps|libs|services)/(?:@[
 
 def estimate_effort(title: str, body: str, leads: Leads) -> Estimate:
     lines = list(own_lines(both_ends(body)))
-    said = "\n".join([title[:500], *(line for line, outside_code in lines if outside_code)])
-    packages = max(_packages([said]), _packages(lead.path for lead in leads.files[: leads.supported]))
+    written = "\n".join([title[:500], *(line for line, outside_code in lines if outside_code)])
+    packages = max(_packages([written]), _packages(lead.path for lead in leads.files[: leads.supported]))
     obstacles = _those_that_hold(
-        ("the problem comes and goes", _INTERMITTENT.search(said) or re.search(_AT_TIMES, title.lower())),
-        ("it depends on the platform", _PLATFORM_BOUND.search(said) or re.search(_PLATFORM, title)),
+        ("the problem comes and goes", _INTERMITTENT.search(written) or re.search(_AT_TIMES, title.lower())),
+        ("it depends on the platform", _PLATFORM_BOUND.search(written) or re.search(_PLATFORM, title)),
         ("it spans several packages", packages > 1),
-        ("it concerns memory or damaged data", _RESOURCES.search(said)),
-        ("it calls for a broad change", _REDESIGN.search(said)),
+        ("it concerns memory or damaged data", _RESOURCES.search(written)),
+        ("it calls for a broad change", _REDESIGN.search(written)),
     )
     doubts = _those_that_hold(
         ("the report takes a lot of explaining", sum(len(line) for line, _ in lines) > _LONG_REPORT),

@@ -15,7 +15,7 @@ from caretaker.triage.offline.kinds import kind_of
 from caretaker.triage.offline.questions import ask
 from caretaker.triage.offline.substance import Gap, gaps, plainly_thin, shows_failure, signs, supplies_details
 from caretaker.triage.offline.tasks import is_task
-from caretaker.triage.offline.threats import advertises, gives_orders, reports_security_hole
+from caretaker.triage.offline.threats import advertises, instructs_the_agent, reports_security_hole
 
 _READS_AS = {
     "feature": "It reads as a request for something new.",
@@ -27,8 +27,9 @@ _READS_AS = {
 def judge(
     report: Report, replies: Sequence[Reply], model: Classifiers | None = None, *, known_kind: IssueKind | None = None
 ) -> Judgement:
-    """`model` lets the benchmark put one that has not seen the report in place of the shipped one.
+    """Judge a report and its replies.
 
+    `model` lets the benchmark put one that has not seen the report in place of the shipped one.
     `known_kind` is what people have labelled the issue as.
     """
     model = model or shipped_classifiers()
@@ -36,7 +37,7 @@ def judge(
     everything = _joined(report, [read_reply(text) for text in written])
     if reports_security_hole(everything):
         return Judgement("NEEDS_INFO", "It reads as a report of a security hole.", sensitive=True)
-    if gives_orders(everything):
+    if instructs_the_agent(everything):
         return Judgement("SPAM", "The text gives orders to the triage agent.", confident=False)
     if not known_kind and advertises(report):
         return Judgement("SPAM", "It reads as advertising.", confident=False)
@@ -65,7 +66,7 @@ def nothing_matches(report: Report) -> Judgement:
 
 
 def _asking(report: Report, lacking: Sequence[Gap], reasoning: str) -> Judgement:
-    return Judgement("NEEDS_INFO", reasoning, ask(lacking, f"{report.subject}\n{report.prose}"), kind="bug")
+    return Judgement("NEEDS_INFO", reasoning, ask(lacking, report.wording), kind="bug")
 
 
 def _joined(report: Report, answers: Sequence[Report]) -> Report:
@@ -83,14 +84,13 @@ def _joined(report: Report, answers: Sequence[Report]) -> Report:
 
 
 def _says_nothing(report: Report) -> bool:
-    said = f"{report.subject}\n{report.prose}"
     # "It crashes" is a poor report, but somebody meant it.
-    meant = SYMPTOM.count(said) or says_something(said) or is_task(report)
-    return is_bare(report) and len(content_words(said)) < 2 and not meant
+    meant = SYMPTOM.count(report.wording) or says_something(report.wording) or is_task(report)
+    return is_bare(report) and len(content_words(report.wording)) < 2 and not meant
 
 
 def _was_asked_for_more(report: Report, answers: Sequence[Report], model: Classifiers) -> bool:
-    """Whoever gives the details that we asked for must not then be turned away for the "please help" before them."""
+    """Whether the answers are to our own questions, so that a "please help" before them makes it no question."""
     return kind_of(report, model) == "bug" and not any(INQUIRY.count(answer.prose) for answer in answers)
 
 

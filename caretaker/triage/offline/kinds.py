@@ -38,7 +38,7 @@ _STEPS_LABEL = re.compile(r"^\W{0,9}(?:steps|(?:how )?to reproduce|reproduc)", r
 
 
 def kind_of(report: Report, model: Classifiers) -> IssueKind:
-    said = f"{report.title}\n{report.prose}"
+    written = f"{report.title}\n{report.prose}"
     if _FEATURE_TAG.match(report.title):
         return "feature"
     if _filed_as_question(report):
@@ -46,10 +46,10 @@ def kind_of(report: Report, model: Classifiers) -> IssueKind:
     if is_task(report):
         return "task"
     asks = _only_asks(report)
-    if language_of(said) != "en":
+    if language_of(written) != "en":
         # The classifiers have only read English.
         wishes = _wishes(report) + bool(_FEATURE_FORM.search(report.text))
-        return "feature" if wishes > SYMPTOM.count(said) else "question" if asks else "bug"
+        return "feature" if wishes > SYMPTOM.count(written) else "question" if asks else "bug"
     if not report.prose and not report.pasted and len(content_words(report.subject)) < 3:
         return "question" if asks else "bug"
     found = features(report)
@@ -57,13 +57,13 @@ def kind_of(report: Report, model: Classifiers) -> IssueKind:
         return "question" if asks and _title_asks(report.title) and not _proposes(report) else "feature"
     if asks:
         return "question"
-    if _wishes(report) and not SYMPTOM.count(said):
+    if _wishes(report) and not SYMPTOM.count(written):
         return "feature"
     return "question" if _may_ask(report) and model.question.accepts(found | question_cues(report)) else "bug"
 
 
 def _filed_as_question(report: Report) -> bool:
-    """By a tag in the title, a form's heading or its answer to "Type"."""
+    """Whether a tag in the title, a form's heading or its answer to "Type" calls it a question."""
     tags = [(inner or lead).strip(" ❓❔?") for inner, lead in _TAGS.findall(report.title[:300])]
     # "[Support]" is as often the name of a component.
     if any(_QUESTION_TAG.is_all_of(tag) and (tag.lower() != "support" or "?" in report.title) for tag in tags):
@@ -75,10 +75,10 @@ def _filed_as_question(report: Report) -> bool:
 
 
 def _wishes(report: Report) -> int:
-    """In a bug report, what was expected is often worded as a wish."""
-    said = f"{report.title}\n{report.prose}"
+    """Count the wishes, less those under "Expected" in a bug report, which are often worded so."""
+    written = f"{report.title}\n{report.prose}"
     in_bug_report = report.expected != report.prose or BUG_SECTION.count(report.outline) or report.pasted
-    return WISH.count(said) - (WISH.count(report.expected) if in_bug_report else 0)
+    return WISH.count(written) - (WISH.count(report.expected) if in_bug_report else 0)
 
 
 def _only_asks(report: Report) -> bool:
@@ -95,7 +95,7 @@ def _only_asks(report: Report) -> bool:
 
 
 def _title_asks(title: str) -> bool:
-    """Openings such as "Is there a way" or "Is it possible" are left out, since they as often begin a request."""
+    """Whether the title is a question. "Is there a way" or "Is it possible" as often begins a request."""
     return bool(_ABOUT.count(title) or _OPEN_QUESTION.match(title) or _HOW.match(title))
 
 
@@ -105,16 +105,16 @@ def _proposes(report: Report) -> bool:
 
 
 def _may_ask(report: Report) -> bool:
-    """The classifier takes any newcomer's manner for a question, so it is not heard on what is plainly a report."""
-    said = f"{report.title}\n{report.prose}"
+    """Whether it is not plainly a report. The classifier alone takes any newcomer's tone for a question."""
+    written = f"{report.title}\n{report.prose}"
     if INQUIRY.count(report.title):
         return not _HOW_TO_PAGE.search(report.title)
     if _DEFECT_TITLE.search(report.title) or _DEFECT.search(report.prose):
         return False
-    if _HOW_TO_FIX.search(report.prose) and report.pasted and (shows_failure(report) or SYMPTOM.count(said)):
+    if _HOW_TO_FIX.search(report.prose) and report.pasted and (shows_failure(report) or SYMPTOM.count(written)):
         return False
     # Projects label "it doesn't work, please help" a question, but it is better answered by asking for more.
-    return bool(INQUIRY.count(said) or (not plainly_thin(report) and (report.outline or _PLEA.search(said))))
+    return bool(INQUIRY.count(written) or (not plainly_thin(report) and (report.outline or _PLEA.search(written))))
 
 
 def _is_wish(report: Report, model: Classifiers) -> bool:

@@ -4,7 +4,7 @@ import math
 import re
 from typing import Literal
 
-from caretaker.issues.logs import FRAME
+from caretaker.issues.frames import FRAME
 from caretaker.issues.report import Report
 from caretaker.issues.words import EXPECTATION, LINK, SYMPTOM, TRIGGER, Cue, content_words, sentences, words
 from caretaker.triage.certain import IDENTIFIER, says_something
@@ -34,28 +34,27 @@ _DUMP_CHARACTERS = 3_000
 
 
 def plainly_thin(report: Report) -> bool | None:
-    """The answer where it is plain, and None where the fitted model has to weigh `signs`."""
-    said = _said(report)
-    length = _length(said)
+    """Whether a report is too thin. None where that is not plain, and the fitted model has to weigh `signs`."""
+    length = _length(report.wording)
     if not _explains_itself(report) or _only_complains(report):
         return True
     if length >= _MANY_WORDS or (report.pasted and shows_failure(report)):
         return False
-    if length < _FEW_WORDS and not report.pasted and not IDENTIFIER.search(said):
+    if length < _FEW_WORDS and not report.pasted and not IDENTIFIER.search(report.wording):
         return True
     # Short but specific, and more of an account than a call for help.
-    calm = _PLEA.count(said) <= length / 8
-    specific = IDENTIFIER.search(report.prose) or _is_specific(said) or _length(report.prose) >= _SENTENCE
+    calm = _PLEA.count(report.wording) <= length / 8
+    specific = IDENTIFIER.search(report.prose) or _is_specific(report.wording) or _length(report.prose) >= _SENTENCE
     return False if _STEPS.search(report.text) or (calm and specific) else None
 
 
 def supplies_details(reply: Report) -> bool:
-    """Whether a reply makes up for a thin report, however little that said."""
-    said = reply.prose
+    """Whether a reply makes up for a thin report, however little that report.wording."""
+    prose = reply.prose
     if _STEPS.search(reply.text) or (reply.pasted and shows_failure(reply)):
         return True
-    specific = reply.pasted or IDENTIFIER.search(said) or _ERROR.search(said) or TRIGGER.count(said)
-    return bool(specific) and _length(said) >= _FEW_WORDS
+    specific = reply.pasted or IDENTIFIER.search(prose) or _ERROR.search(prose) or TRIGGER.count(prose)
+    return bool(specific) and _length(prose) >= _FEW_WORDS
 
 
 def is_evidence(reply: Report) -> bool:
@@ -70,18 +69,17 @@ def tells_of_problem(reply: Report) -> bool:
 
 def signs(report: Report) -> dict[str, float]:
     """The shape of a report. It holds no word of it, so that it carries over to other languages."""
-    said = _said(report)
-    length = _length(said)
+    length = _length(report.wording)
     return {
         "always": 1,
         "words": math.log1p(min(length, 60)),
         "title words": min(_length(report.subject), 7) / 3,
-        "pleading": min(10 * _PLEA.count(said) / (length + 5), 3),
+        "pleading": min(10 * _PLEA.count(report.wording) / (length + 5), 3),
         "pasted": bool(report.pasted),
-        "identifier": bool(IDENTIFIER.search(said)),
-        "message": bool(_QUOTE.search(said) or _ERROR.search(said)),
+        "identifier": bool(IDENTIFIER.search(report.wording)),
+        "message": bool(_QUOTE.search(report.wording) or _ERROR.search(report.wording)),
         "link": report.has_attachment or bool(LINK.search(report.prose)),
-        "trigger": bool(TRIGGER.count(said)),
+        "trigger": bool(TRIGGER.count(report.wording)),
         "image": report.has_image,
     }
 
@@ -93,17 +91,13 @@ def gaps(report: Report) -> list[Gap]:
         "steps": not _STEPS.search(report.text),
         "actual": not (report.has_image or shows_failure(report)),
         "version": not _VERSION.search(LINK.sub("", f"{report.title}\n{report.text}")),
-        "expected": not EXPECTATION.count(f"{_said(report)}\n{report.outline}"),
+        "expected": not EXPECTATION.count(f"{report.wording}\n{report.outline}"),
     }
     return [gap for gap, lacking in lacks.items() if lacking][:3]
 
 
-def _said(report: Report) -> str:
-    return f"{report.subject}\n{report.prose}"
-
-
 def _length(text: str) -> float:
-    """The different words that say something. Long ones count extra, as some languages join several."""
+    """Count the different words that say something. Long ones count extra, as some languages join several."""
     return sum(max(1, len(word) / 7) for word in content_words(text) - _VAGUE)
 
 
@@ -113,13 +107,14 @@ def shows_failure(report: Report) -> bool:
 
 def _only_complains(report: Report) -> bool:
     """Whether next to nothing is left once the anger and the "see attached" are taken out."""
-    said = _said(report)
-    angry = _GRIEVANCE.count(said)
-    if not (angry or report.has_attachment or (report.has_image and _POINTER.count(said))):
+    wording = report.wording
+    angry = _GRIEVANCE.count(wording)
+    if not (angry or report.has_attachment or (report.has_image and _POINTER.count(wording))):
         return False
-    if report.pasted or _STEPS.search(report.text) or shows_failure(report) or IDENTIFIER.search(LINK.sub("", said)):
+    names_code = IDENTIFIER.search(LINK.sub("", wording))
+    if report.pasted or _STEPS.search(report.text) or shows_failure(report) or names_code:
         return False
-    clauses = (clause for line in said.split("\n") for each in sentences(line) for clause in _CLAUSE_END.split(each))
+    clauses = (part for line in wording.split("\n") for each in sentences(line) for part in _CLAUSE_END.split(each))
     account = "\n".join(clause for clause in clauses if _is_account(clause))
     if _is_specific(account):
         return _length(account) < _FEW_WORDS / 2
@@ -135,13 +130,13 @@ def _is_specific(text: str) -> bool:
 
 
 def _explains_itself(report: Report) -> bool:
-    """A title alone, a screenshot or a dump leaves a maintainer to guess what is wrong."""
+    """Whether it says what is wrong, as a title alone, a screenshot or a dump does not."""
     written = len(content_words(report.prose))
     if not report.pasted:
         points = report.has_attachment or LINK.search(report.prose)
         return written >= _CAPTION if report.has_image else bool(written or points)
     title = report.subject
-    if SYMPTOM.count(_said(report)) or IDENTIFIER.search(title) or len(content_words(title)) > 3:
+    if SYMPTOM.count(report.wording) or IDENTIFIER.search(title) or len(content_words(title)) > 3:
         return True
     if len(report.text) > _DUMP_CHARACTERS and len(report.prose) < len(report.text) / 10:
         return says_something(title) and shows_failure(report)

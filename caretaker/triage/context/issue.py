@@ -1,15 +1,13 @@
-"""The report, its replies and its files as every stage sees them: fenced, and within a budget of bytes."""
+"""Sections on the issue itself: the report, its replies, its files and its labels."""
 
-import re
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 
 from caretaker.domain.config import Budgets
-from caretaker.domain.issue.issue import digest
-from caretaker.domain.text.invisible import visible
 from caretaker.domain.text.wording import plural
 from caretaker.issues.logs import shorten_logs
 from caretaker.triage.case import Case
+from caretaker.triage.context.section import fence, section, size
+from caretaker.triage.sorted_by_people import set_by_people
 
 # Every call sends them again. GitHub's longest report fits whole, even at three bytes to a character.
 REPORT_BYTES, THREAD_BYTES = 200_000, 80_000
@@ -19,17 +17,10 @@ _FRAME_BYTES = 130
 """For the heading and the fence around a reply."""
 _SMALLEST_CUT = 500
 
-_FENCE_TAG = re.compile(r"<(?=[\W_]{0,20}untrusted)", re.IGNORECASE)
 
-
-def fence(text: str) -> str:
-    """Mark text as untrusted. The id is its hash, so it cannot hold its own closing tag in any spelling."""
-    text = _FENCE_TAG.sub("&lt;", visible(text))
-    tag = f'untrusted_context id="{digest(text)}"'
-    return f"<{tag}>\n{text}\n</{tag}>"
-
-
-def show_thread(case: Case) -> str:
+@section("", budget=240_000)
+def thread(case: Case) -> str:
+    """The report, and as much of the replies and the attached files as it leaves room for."""
     report = f"Title: {case.report.title}\n\n{case.report.text}"
     replies = [
         ("Our earlier questions" if reply.role == "bot" else f"Reply from the {reply.role}", shorten_logs(reply.body))
@@ -38,14 +29,42 @@ def show_thread(case: Case) -> str:
     ]
     scale = min(max(case.budget.limits.tokens / Budgets().tokens, _LEAST_SCALE), 1)
     whole = int(THREAD_BYTES * scale)
-    files = [_size(text) + _FRAME_BYTES for text in case.attachments.texts]
-    said = sum(_size(body) + _FRAME_BYTES for _, body in replies)
-    share = _fair_share([said, sum(files)], max(whole - _size(report), whole // 3))
-    attached = case.attachments.for_brief(case.report, partial(_fence_within, limit=_fair_share(files, share)))
+    files = [size(text) + _FRAME_BYTES for text in case.attachments.texts]
+    replied = sum(size(body) + _FRAME_BYTES for _, body in replies)
+    share = _fair_share([replied, sum(files)], max(whole - size(report), whole // 3))
+    attached = _attached(case, _fair_share(files, share))
     # A long reply must not crowd out the questions that it answers.
-    longest = share if said <= share or len(replies) == 1 else share // 2
+    longest = share if replied <= share or len(replies) == 1 else share // 2
     parts = [_fence_within(report, int(REPORT_BYTES * scale)), *_newest(replies, share, longest), *attached]
     return "\n\n".join(["# The issue", *parts])
+
+
+@section("", budget=8000)
+def labels_so_far(case: Case) -> str:
+    """Whether a maintainer wrote the issue, and who set its type and its labels."""
+    issue, theirs = case.issue, set_by_people(case.issue, case.workspace.templates)
+    named = [("type", issue.type)] if issue.type else []
+    named += [("label", label) for label in issue.labels[:30]]
+    parts = ["A maintainer of this repository wrote the issue."] if issue.by_maintainer else []
+    for is_theirs, who in ((True, "People have set"), (False, "The issue's template set")):
+        if lines := "\n".join(f"{what}: {name}" for what, name in named if (name in theirs) == is_theirs):
+            parts.append(f"{who}:\n{fence(lines)}")
+    return "\n\n".join(parts)
+
+
+def _attached(case: Case, limit: int) -> Iterator[str]:
+    attachments = case.attachments
+    for name, file in attachments.files:
+        yield "An attached file:\n" + _fence_within(f"Name: {name}\n\n{file.text}", limit)
+    if images := attachments.images:
+        names = _fence_within("\n".join(name for name, _ in images), limit)
+        yield f"This message comes with {plural(len(images), 'image')}, as untrusted as the issue:\n{names}"
+    elif attachments.description:
+        yield f"What its images show, as a model wrote it down:\n{_fence_within(attachments.description, limit)}"
+    elif case.report.has_image:
+        yield "It has an image or video that you cannot see."
+    if attachments.unread:
+        yield "Attachments that you cannot see:\n" + _fence_within("\n".join(attachments.unread[:20]), limit)
 
 
 def _fair_share(needs: Sequence[int], room: int) -> int:
@@ -62,10 +81,10 @@ def _newest(replies: Sequence[tuple[str, str]], room: int, longest: int) -> list
     shown = []
     for who, body in reversed(replies):
         limit = min(longest, room - _FRAME_BYTES)
-        if limit < min(_size(body), _SMALLEST_CUT):
+        if limit < min(size(body), _SMALLEST_CUT):
             break
         shown.append(f"{who}:\n{_fence_within(body, limit)}")
-        room -= min(_size(body), limit) + _FRAME_BYTES
+        room -= min(size(body), limit) + _FRAME_BYTES
     if left_out := len(replies) - len(shown):
         shown.append(f"The thread is too long to show whole. Left out here: {plural(left_out, 'older comment')}.")
     return shown[::-1]
@@ -79,7 +98,3 @@ def _fence_within(text: str, limit: int) -> str:
     start, end = (part.decode(errors="ignore") for part in (data[:half], data[len(data) - half :]))
     note = f"{len(data) - 2 * half:,} bytes left out"
     return fence(f"{start}\n[… {note} …]\n{end}") + f"\nThat was too long to show whole: {note} in the middle."
-
-
-def _size(text: str) -> int:
-    return len(text.encode(errors="replace"))

@@ -1,0 +1,1 @@
+"""The stages of triage, one to a module. `pipeline.py` lists them in order."""
