@@ -24,7 +24,7 @@ _PROCESSES.set_forkserver_preload(
         __name__,
         *(f"caretaker.adapters.{name}" for name in ("models.gemini", "github.api", "google.firestore")),
         *(f"caretaker.{name}" for name in ("search.files.locator", "search.threads.similar", "search.labels.model")),
-        *("caretaker.worker.runs", "caretaker.search.earlier_issues", "caretaker.triage.model_engine"),
+        *("caretaker.worker.runs", "caretaker.search.earlier_issues", "caretaker.triage.engines"),
         *("jsonschema", "google.cloud.pubsub_v1"),
     ]
 )
