@@ -18,7 +18,6 @@ from caretaker.domain.config import CONFIG_PATH
 from caretaker.domain.issue.issue import IssueRef
 from caretaker.setup.wiring import Wiring
 from caretaker.worker.records import utc_now
-from caretaker.worker.runs import run_learning
 from caretaker.worker.sweep import END_OF_TIME
 from tests.rigs import repos
 from tests.rigs.cloud import Project
@@ -56,7 +55,7 @@ class Batch:
         os.environ.clear()
         os.environ.update(self.environment | WATCHED)
         write_history(self.github, luck)
-        list(run_learning(Wiring(), "acme/shop"))
+        Wiring().learner.refresh("acme/shop", Wiring().config_of("acme/shop"))
         Wiring().intake.switch_on()
         Wiring().intake.identify("acme/shop")
         self.github.failure_rate, self.github.not_found_rate = FAILURE_RATE, NOT_FOUND_RATE

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from caretaker.cli.job import job_main
-from caretaker.cli.services import sweep
+from caretaker.cli.logs import start_logging
+from caretaker.cli.sweep import sweep
 from caretaker.domain.errors import CaretakerError
 from caretaker.domain.issue.github_shapes import NotForUs, read_delivery
 from caretaker.setup.wiring import Wiring
@@ -24,7 +25,6 @@ _PROCESSES.set_forkserver_preload(
         __name__,
         *(f"caretaker.adapters.{name}" for name in ("models.gemini", "github.api", "google.firestore")),
         *(f"caretaker.{name}" for name in ("search.files.locator", "search.threads.similar", "search.labels.model")),
-        *("caretaker.worker.runs", "caretaker.search.earlier_issues", "caretaker.triage.model_engine"),
         *("jsonschema", "google.cloud.pubsub_v1"),
     ]
 )
@@ -51,7 +51,8 @@ def _run(environment: dict[str, str], log: Path, delivery: Delivery | None) -> N
     sys.stdout = sys.stderr = log.open("a", buffering=1)
     if delivery:
         sys.exit(_serve(delivery))
-    sys.exit(job_main() if "ISSUE_DETAILS" in environment else sweep(now=False))
+    start_logging()
+    sys.exit(job_main() if "ISSUE_DETAILS" in environment else sweep(Wiring(), now=False))
 
 
 def _serve(delivery: Delivery) -> int:

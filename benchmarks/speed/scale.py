@@ -18,7 +18,7 @@ from caretaker.cli.status import status
 from caretaker.domain.issue.issue import Issue, IssueRef
 from caretaker.domain.record import lifecycle, thread
 from caretaker.domain.record.record import Record, document_id
-from caretaker.setup.facade import Caretaker
+from caretaker.setup.wiring import Wiring
 from caretaker.worker.records import Records
 
 ISSUES, AT_ONCE, CALLS = 1000, 32, 4
@@ -64,7 +64,7 @@ def many_records(bench: Bench) -> Iterator[Figure]:
     def list_status(records: Records, home: Path) -> None:
         os.environ["CARETAKER_HOME"] = str(home)
         with redirect_stdout(io.StringIO()):
-            status(Caretaker(), None, None, 20, as_json=False)
+            status(Wiring(), None, None, 20, as_json=False)
 
     def sweep(records: Records, home: Path) -> None:
         records.due(200)

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from secrets import token_hex
 
+from caretaker.action.run import catch_up, stateless_round
 from caretaker.domain.errors import InputError, IssueGone, NotFound, OverCap, Unavailable
 from caretaker.domain.issue.github_shapes import NotForUs, read_delivery
 from caretaker.domain.record.record import Record
@@ -11,21 +12,21 @@ from caretaker.domain.text.encoding import encode, load_json, to_text
 from caretaker.domain.text.marker import shows_plan
 from caretaker.domain.text.wording import held_back
 from caretaker.domain.verdict.comments import CommentWriter
-from caretaker.setup.facade import Caretaker
+from caretaker.setup.wiring import Wiring
 
 # GitHub lets these write to the cache, and not a run that a stranger can start.
 _TRUSTED_EVENTS = ("schedule", "workflow_dispatch")
 
 
-def run_action(app: Caretaker, dry_run: bool) -> int:
+def run_action(wiring: Wiring, dry_run: bool) -> int:
     if not (event_path := os.environ.get("GITHUB_EVENT_PATH")):
         raise InputError("GITHUB_EVENT_PATH is not set. This command runs inside GitHub Actions; see docs/action.md.")
     if os.environ.get("GITHUB_EVENT_NAME") in _TRUSTED_EVENTS and (repository := os.environ.get("GITHUB_REPOSITORY")):
-        return _run_on_schedule(app, repository, dry_run)
+        return _run_on_schedule(wiring, repository, dry_run)
     try:
         delivery = load_json(to_text(Path(event_path).read_bytes()))
         activity = read_delivery(os.environ.get("GITHUB_EVENT_NAME", ""), delivery)
-        record = app.stateless_round(activity, os.environ.get("GITHUB_RUN_ATTEMPT", "1") != "1", dry_run)
+        record = stateless_round(wiring, activity, os.environ.get("GITHUB_RUN_ATTEMPT", "1") != "1", dry_run)
     except NotFound as missing:
         raise Unavailable(f"{missing} That may pass: re-run this job, or leave it to the scheduled run.") from None
     except OverCap as cap:
@@ -37,21 +38,18 @@ def run_action(app: Caretaker, dry_run: bool) -> int:
     _append("GITHUB_OUTPUT", f"status={record.status}\nready={ready}")
     if ready:
         end = token_hex(16)  # which nobody can have put in the issue
-        _append("GITHUB_OUTPUT", f"brief<<{end}\n{app.brief_of(record)}{end}")
-    _append("GITHUB_STEP_SUMMARY", _summary(record, app.writer(record.ref.repository), dry_run))
+        _append("GITHUB_OUTPUT", f"brief<<{end}\n{wiring.brief_of(record)}{end}")
+    _append("GITHUB_STEP_SUMMARY", _summary(record, wiring.writer(record.ref.repository), dry_run))
     # There is no sweep here, so unfinished work must fail the job for someone to re-run it.
     return 1 if record.in_triage or record.undelivered else 0
 
 
-def _run_on_schedule(app: Caretaker, repository: str, dry_run: bool) -> int:
-    writer, status = app.writer(repository), 0
-    for _, model in app.learn(repository):
-        _skip(
-            "\n".join(
-                [f"Caretaker refreshed its cache. {model.caveat}".strip(), *map(writer.clean, map(str, model.stops))]
-            )
-        )
-    for record in () if dry_run else app.catch_up(repository):
+def _run_on_schedule(wiring: Wiring, repository: str, dry_run: bool) -> int:
+    writer, status = wiring.writer(repository), 0
+    model = wiring.earlier_issues.refresh(repository, wiring.config_of(repository))
+    stops = (writer.clean(str(stop)) for stop in model.stops)
+    _skip("\n".join([f"Caretaker refreshed its cache. {model.caveat}".strip(), *stops]))
+    for record in () if dry_run else catch_up(wiring, repository):
         _append("GITHUB_STEP_SUMMARY", f"\n{_summary(record, writer, dry_run)}")
         status = 1 if record.in_triage or record.undelivered else 0
     return status
@@ -64,7 +62,7 @@ def _skip(summary: str) -> int:
 
 
 def _summary(record: Record, writer: CommentWriter, dry_run: bool) -> str:
-    parts = [f"### Caretaker: #{record.ref.number} is {record.status}{' (dry run)' * dry_run}"]
+    parts = [f"### Caretaker: #{record.ref.number} is {record.status}{' (dry run)' if dry_run else ''}"]
     result = record.caretaker.result
     # A public repository's summaries are public, so they must not point at a security report.
     if result and result["triage_metadata"]["sensitive"]:

@@ -1,25 +1,21 @@
 """Act on a saved dry run, with no model call."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from caretaker.backlog.adopt import Skipped, adopt, is_only_in_outbox, require_unchanged
-from caretaker.backlog.current_config import proposals_for, what_has_moved
-from caretaker.backlog.decision_file import read_decisions
-from caretaker.backlog.decisions import decide_all
 from caretaker.backlog.proposals import Proposal, Sending
-from caretaker.backlog.saved_run import latest_entries
-from caretaker.disk.home import home
+from caretaker.backlog.saved_run import SavedTriage, latest_entries
 from caretaker.domain.errors import InputError, IssueGone, RateLimited
 from caretaker.domain.issue.issue import IssueRef
 from caretaker.domain.record.record import ACTION_KINDS, ActionKind, Record
-from caretaker.domain.text.wording import held_back
+from caretaker.domain.text.wording import Notify, held_back
 from caretaker.domain.verdict.plan import Plan
-from caretaker.setup.inputs import Notify
-from caretaker.setup.wiring import Wiring
+from caretaker.worker.courier import Courier
 from caretaker.worker.history import fetch_issue
+from caretaker.worker.intake import Intake
 
 
 class Applied(NamedTuple):
@@ -28,43 +24,36 @@ class Applied(NamedTuple):
     detail: str
 
 
-class Application:
-    def __init__(self, wiring: Wiring, run: Path, notify: Notify, decisions: Path | None = None) -> None:
-        self._wiring, self._notify, settings = wiring, notify, wiring.settings
-        entries = list(latest_entries(run, keep_events=False).values())
-        if any(entry.truth for entry in entries):
-            raise InputError(f"{run} is a backtest of closed issues. Only a run of `caretaker triage` can be applied.")
-        if not any(entry.result and entry.issue.ref.number for entry in entries):
-            raise InputError(f"{run} has no finished result for a numbered issue.")
-        decided = read_decisions(decisions) if decisions else {}
-        if not (settings.caretaker_actions or settings.project_id):
-            # The default is the outbox, where it would look as if the run had been applied.
-            raise InputError("Say where the actions go: set CARETAKER_ACTIONS to github, or to file for the outbox.")
-        if settings.actions != "file" and any(e.issue.ref.owner == "local" and e.issue.ref.number for e in entries):
-            raise InputError(
-                f"{run} does not say which repository its issues are in. Export them with `url`, and run triage again."
-            )
-        self._courier = wiring.courier
-        proposals = proposals_for([entry for entry in entries if entry.issue.ref.number], wiring)
-        self._steps = decide_all(proposals, decided)
-        self._to_outbox: tuple[ActionKind, ...] = (
-            ACTION_KINDS if settings.actions == "file" else () if settings.project_id else ("READY",)
-        )
+def entries_to_apply(run: Path) -> list[SavedTriage]:
+    """A saved run's numbered issues. A backtest is refused, and so is a run with no result."""
+    entries = list(latest_entries(run, keep_events=False).values())
+    if any(entry.truth for entry in entries):
+        raise InputError(f"{run} is a backtest of closed issues. Only a run of `caretaker triage` can be applied.")
+    if not any(entry.result and entry.issue.ref.number for entry in entries):
+        raise InputError(f"{run} has no finished result for a numbered issue.")
+    return [entry for entry in entries if entry.issue.ref.number]
 
+
+class Application:
+    """The sending of a saved run. Each step has a plan, or the reason why its issue is left out."""
+
+    def __init__(
+        self,
+        steps: Sequence[tuple[Proposal, Plan | str]],
+        intake: Intake,
+        courier: Courier,
+        to_outbox: tuple[ActionKind, ...],
+        notify: Notify,
+    ) -> None:
+        self._steps, self._to_outbox, self._notify = steps, to_outbox, notify
+        self._intake, self._courier, self._records = intake, courier, intake.records
         self.pending: list[Sending] = []
         self.from_outbox = 0
-        for proposal, plan in self._steps:
-            if isinstance(plan, Plan) and not self._is_settled(record := wiring.records.get(proposal.entry.issue.ref)):
+        for proposal, plan in steps:
+            if isinstance(plan, Plan) and not self._is_settled(record := self._records.get(proposal.entry.issue.ref)):
                 self.pending.append(Sending.of(plan, proposal.entry.issue))
                 self.from_outbox += record is not None and self._is_resent(record)
-        self.left_out = sum(isinstance(plan, str) for _, plan in self._steps)
-        self.remark = what_has_moved(proposals)
-        self.sees_changes = wiring.has_github
-        places = {"github": "on GitHub", "pubsub": "over Pub/Sub", "file": f"to {home() / 'outbox.jsonl'}"}
-        self.where = places[settings.actions]
-        self.ready_where = places["file" if "READY" in self._to_outbox else "pubsub"]
-        if settings.caretaker_handoff and settings.actions != "file":
-            self.ready_where = f"to {settings.caretaker_handoff}, at most {settings.caretaker_cap_handoffs} a day"
+        self.left_out = sum(isinstance(plan, str) for _, plan in steps)
 
     def apply(self) -> Iterator[Applied]:
         for proposal, plan in self._steps:
@@ -79,17 +68,18 @@ class Application:
                     time.sleep(wait)
 
     def _apply(self, proposal: Proposal, plan: Plan) -> Applied:
-        wiring, records, entry = self._wiring, self._wiring.records, proposal.entry
+        github, records, entry = self._intake.github, self._records, proposal.entry
         record = records.get(ref := entry.issue.ref)
         if record and self._is_settled(record):
-            how_to_send = " in the outbox. CARETAKER_ACTIONS=github posts it" * is_only_in_outbox(record, records.now())
+            is_unsent = is_only_in_outbox(record, records.now())
+            how_to_send = " in the outbox. CARETAKER_ACTIONS=github posts it" if is_unsent else ""
             return Applied(ref, "skipped", f"it is already {record.status}{how_to_send}")
         # An interrupted apply has committed already, and its own comment has changed the issue.
         if not (record and record.undelivered):
             try:
-                current = fetch_issue(wiring.github, ref) if wiring.has_github else entry.issue
+                current = fetch_issue(github, ref) if github else entry.issue
                 require_unchanged(entry.issue, current, plan, None if entry.saw_replies else entry.saved_at)
-                adopt(wiring.intake, current, plan, proposal.config.labels["needs_human"], self._to_outbox)
+                adopt(self._intake, current, plan, proposal.config.labels["needs_human"], self._to_outbox)
             except (Skipped, IssueGone) as reason:
                 return Applied(ref, "skipped", str(reason))
         self._courier.deliver(ref, wait=True)
@@ -108,4 +98,4 @@ class Application:
         return record is not None and not (record.in_triage or record.undelivered or self._is_resent(record))
 
     def _is_resent(self, record: Record) -> bool:
-        return self._wiring.settings.actions != "file" and is_only_in_outbox(record, self._wiring.records.now())
+        return self._to_outbox != ACTION_KINDS and is_only_in_outbox(record, self._records.now())

@@ -1,5 +1,7 @@
 """Find an issue's plan, in the store, in a saved run or by triaging it, and write the brief."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,12 +11,15 @@ from caretaker.disk.home import home
 from caretaker.domain.errors import InputError, TriageFailed
 from caretaker.domain.issue.issue import Issue, IssueRef, split_repository
 from caretaker.domain.record.commands import standing_of_plan
+from caretaker.domain.record.record import Record
+from caretaker.domain.text.wording import Notify
 from caretaker.domain.verdict.brief import write_brief
+from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.result import Result
 from caretaker.domain.verdict.status import OUR_STATUSES, TRIAGED
 from caretaker.domain.verdict.table import verdict_for
-from caretaker.setup.inputs import Inputs
-from caretaker.setup.wiring import Wiring
+from caretaker.issues.sources import Remote
+from caretaker.worker.records import Records
 
 
 class Brief(NamedTuple):
@@ -22,32 +27,48 @@ class Brief(NamedTuple):
     brief: str
 
 
-def brief(inputs: Inputs, run: Path | None) -> Brief:
-    remote, wiring = inputs.remote, inputs.wiring
-    ref = IssueRef(*split_repository(remote.repository), remote.number) if remote and remote.number else None
-    if run or _is_run(inputs.source):
-        entry = _only_entry(run or Path(inputs.source), ref)
-    elif ref and (stored := _from_record(wiring, ref)):
-        return stored
-    elif ref and (found := _newest_entry(ref)):
-        inputs.notify(f"This is the plan that {found[0]} holds.")
-        entry = found[1]
-    else:
-        entry = _triaged(inputs)
-    return _written(wiring, entry.issue, entry.result, entry.error or entry.reason)
+@dataclass
+class BriefWriter:
+    """Writes a brief from the first plan that it finds."""
 
+    store_if_any: Callable[[], Records | None]
+    dry_run: Callable[[Filters], DryRun]
+    writer_for: Callable[[str], CommentWriter]
+    notify: Notify
 
-def _from_record(wiring: Wiring, ref: IssueRef) -> Brief | None:
-    has_store = wiring.settings.project_id or (home() / "caretaker.db").exists()
-    record = wiring.records.get(ref) if has_store else None
-    if not (record and (ours := record.caretaker).issue and ours.result):
-        return None
-    # A hand-over or a reset leaves the last round's result in the record.
-    if ours.result["workable_spec"] and record.status in OUR_STATUSES and record.status != TRIAGED:
-        raise TriageFailed(
-            f"{ref} is {record.status}, so its last plan no longer stands. `caretaker status` shows more."
-        )
-    return _written(wiring, ours.issue, ours.result, str(record.error or ""), standing_of_plan(record))
+    def brief(self, source: str, remote: Remote | None, run: Path | None) -> Brief:
+        ref = IssueRef(*split_repository(remote.repository), remote.number) if remote and remote.number else None
+        if run or _is_run(source):
+            entry = _only_entry(run or Path(source), ref)
+        elif ref and (records := self.store_if_any()) and (stored := self._from_record(ref, records.get(ref))):
+            return stored
+        elif ref and (found := _newest_entry(ref)):
+            self.notify(f"This is the plan that {found[0]} holds.")
+            entry = found[1]
+        elif (remote and not ref) or (dry_run := self.dry_run(Filters(limit=2))).is_backlog:
+            raise InputError(f"{source} is more than one issue. Name one, as owner/repo#42 or a file.")
+        else:
+            entry = dry_run.result()
+        return self._written(entry.issue, entry.result, entry.error or entry.reason)
+
+    def _from_record(self, ref: IssueRef, record: Record | None) -> Brief | None:
+        if not (record and (ours := record.caretaker).issue and ours.result):
+            return None
+        # A hand-over or a reset leaves the last round's result in the record.
+        if ours.result["workable_spec"] and record.status in OUR_STATUSES and record.status != TRIAGED:
+            raise TriageFailed(
+                f"{ref} is {record.status}, so its last plan no longer stands. `caretaker status` shows more."
+            )
+        return self._written(ours.issue, ours.result, str(record.error or ""), standing_of_plan(record))
+
+    def _written(self, issue: Issue, result: Result | None, why: str, remark: str = "") -> Brief:
+        name = str(issue.ref) if issue.ref.number else "The issue"
+        if result is None:
+            raise TriageFailed(f"{name} has no plan, because its triage failed: {why}")
+        if not result["workable_spec"]:
+            why = why or verdict_for(result["triage_metadata"]).why
+            raise TriageFailed(f"{name} has no plan to hand over. {why} `caretaker triage` or `status` shows more.")
+        return Brief(str(issue.ref), write_brief(issue, result, self.writer_for(issue.ref.repository), remark))
 
 
 def _is_run(source: str) -> bool:
@@ -80,23 +101,3 @@ def _newest_entry(ref: IssueRef) -> tuple[Path, SavedTriage] | None:
         if entries and not entries[-1].truth:
             return run, entries[-1]
     return None
-
-
-def _triaged(inputs: Inputs) -> SavedTriage:
-    several = InputError(f"{inputs.source} is more than one issue. Name one, as owner/repo#42 or a file.")
-    if inputs.remote and not inputs.remote.number:
-        raise several
-    run = DryRun(inputs, Filters([], False, None, 2), None)
-    if run.is_backlog:
-        raise several
-    return run.result()
-
-
-def _written(wiring: Wiring, issue: Issue, result: Result | None, why: str, remark: str = "") -> Brief:
-    name = str(issue.ref) if issue.ref.number else "The issue"
-    if result is None:
-        raise TriageFailed(f"{name} has no plan, because its triage failed: {why}")
-    if not result["workable_spec"]:
-        why = why or verdict_for(result["triage_metadata"]).why
-        raise TriageFailed(f"{name} has no plan to hand over. {why} `caretaker triage` or `status` shows more.")
-    return Brief(str(issue.ref), write_brief(issue, result, wiring.writer(issue.ref.repository), remark))

@@ -1,50 +1,44 @@
 """Hold a saved dry run against the config as it is today."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from caretaker.backlog.proposals import Operator, Proposal, propose
 from caretaker.backlog.saved_run import SavedTriage
-from caretaker.domain.config import CONFIG_PATH, Config, parse_config
+from caretaker.domain.config import Config
 from caretaker.domain.text.wording import plural
-from caretaker.repo.checkout import Folder, decode
-from caretaker.search.labels.stopped_store import stopped_labels
-from caretaker.setup.wiring import Wiring
-from caretaker.triage.workspace import setup_from, setup_in
+from caretaker.search.labels.stopped_store import StopStore
 
 
-def operator_of(wiring: Wiring) -> Operator:
-    return Operator(wiring.settings.approval, wiring.settings.secrets)
+@dataclass
+class Proposer:
+    """Works out what each line of a saved run would send today."""
 
+    operator: Operator
+    find_config: Callable[[Path | None, str | None], Config | None]
+    usual_folder: Path | None
+    stops: StopStore
 
-def proposals_for(entries: Sequence[SavedTriage], wiring: Wiring) -> list[Proposal]:
-    @cache
-    def config_now(place: str, repository: str) -> Config | None:
-        """From where the run read it, since a checkout's may not have been pushed. None if that is out of reach."""
-        if wiring.operator_setup:
-            return wiring.operator_setup[0]
-        if place:
-            return _config_at(Path(place))
-        if (folder := wiring.settings.target_cwd) and (folder / CONFIG_PATH).is_file():
-            return _config_at(folder)
-        data = wiring.github.file(repository, CONFIG_PATH) if wiring.has_github else None
-        # GitHub answers alike for a file that is gone and one that the token may not read.
-        return None if data is None else parse_config(decode(data) or "", CONFIG_PATH)
+    def proposals(self, entries: Sequence[SavedTriage]) -> list[Proposal]:
+        config_now, stops_in = cache(self._config_now), cache(self.stops.in_force)
 
-    @cache
-    def stopped_in(repository: str) -> list[str]:
-        return [stop.label for stop in stopped_labels(wiring, repository)]
+        def proposal_for(entry: SavedTriage) -> Proposal:
+            repository, operator = entry.issue.ref.repository, self.operator
+            if entry.result is None:
+                return propose(entry, None, operator)
+            if entry.result.get("labels"):
+                operator = operator._replace(stopped_labels=[stop.label for stop in stops_in(repository)])
+            return propose(entry, config_now(entry.config_from, repository), operator)
 
-    def proposal_for(entry: SavedTriage) -> Proposal:
-        repository, operator = entry.issue.ref.repository, operator_of(wiring)
-        if entry.result is None:
-            return propose(entry, None, operator)
-        if entry.result.get("labels"):
-            operator = operator._replace(stopped_labels=stopped_in(repository))
-        return propose(entry, config_now(entry.config_from, repository), operator)
+        return list(map(proposal_for, entries))
 
-    return list(map(proposal_for, entries))
+    def _config_now(self, place: str, repository: str) -> Config | None:
+        """The config from where the run read it, since a checkout's may not have been pushed. None if out of reach."""
+        if not place:
+            return self.find_config(self.usual_folder, repository)
+        return self.find_config(Path(place), None) or (Config() if Path(place).is_dir() else None)
 
 
 def what_has_moved(proposals: Sequence[Proposal]) -> str:
@@ -54,9 +48,3 @@ def what_has_moved(proposals: Sequence[Proposal]) -> str:
     if any(proposal.operator.stopped_labels for proposal in moved):
         return f"Since the run, a label has been stopped or the config has changed. That affects {issues}."
     return f"The config has changed since the run, and with it what {issues} would get."
-
-
-def _config_at(place: Path) -> Config | None:
-    if place.is_dir():
-        return setup_in(Folder(place))[0] if (place / CONFIG_PATH).is_file() else Config()
-    return setup_from(place)[0] if place.is_file() else None

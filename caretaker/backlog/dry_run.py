@@ -1,39 +1,48 @@
 """Triage issues without writing to GitHub or the store, and save the results."""
 
-import threading
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import count, islice
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
+from typing import Any, TypeVar
 
 from caretaker.agent.events import Listener
 from caretaker.backlog.attempt import dry_run, recipe_of
-from caretaker.backlog.batch import in_parallel
-from caretaker.backlog.current_config import operator_of
-from caretaker.backlog.paid_results import refuse_lost_checkout, refuse_unasked_change
-from caretaker.backlog.proposals import contradiction_in
+from caretaker.backlog.paid_results import Choices, refuse_lost_checkout, refuse_unasked_change
+from caretaker.backlog.proposals import Operator, contradiction_in
 from caretaker.backlog.run_file import Roster, default_name, open_run
 from caretaker.backlog.saved_run import SavedTriage, entry_key, subject_of
 from caretaker.domain.config import Config
 from caretaker.domain.errors import IssueGone, SetupError, Unavailable
 from caretaker.domain.issue.issue import Issue, IssueRef
+from caretaker.domain.issue.labels import has_label
+from caretaker.domain.record.messages import actions_for
+from caretaker.domain.record.record import Action
+from caretaker.domain.text.wording import Notify
 from caretaker.domain.verdict.status import TRIAGED
 from caretaker.issues.sources import InputRow
 from caretaker.repo.checkout import Folder
-from caretaker.setup.inputs import Inputs
+from caretaker.triage.triager import Triager
 from caretaker.triage.workspace import Workspace
 from caretaker.worker.history import fetch_issue, who_is_on_it_now, with_thread
+from caretaker.worker.ports import GitHub
 from caretaker.worker.roles import with_true_author
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)
 class Filters:
-    labels: list[str]
-    unlabelled: bool
-    since: datetime | None
-    limit: int | None
+    """Which of a backlog's issues to triage."""
+
+    labels: Sequence[str] = ()
+    unlabelled: bool = False
+    since: datetime | None = None
+    limit: int | None = None
 
     def apply(self, rows: Iterable[InputRow]) -> list[InputRow]:
         return list(islice((row for row in rows if row.issue is None or self._admits(row.issue)), self.limit))
@@ -41,8 +50,7 @@ class Filters:
     def _admits(self, issue: Issue) -> bool:
         if self.since and issue.created_at and issue.created_at < self.since.replace(tzinfo=UTC):
             return False
-        has = {label.lower() for label in issue.labels}
-        return not (self.unlabelled and has) and has >= {label.lower() for label in self.labels}
+        return not (self.unlabelled and issue.labels) and all(has_label(issue.labels, name) for name in self.labels)
 
 
 @dataclass(frozen=True)
@@ -52,27 +60,37 @@ class Deleted:
     ref: IssueRef
 
 
+@dataclass
 class DryRun:
-    def __init__(self, inputs: Inputs, filters: Filters, save: Path | None) -> None:
-        self.rows = filters.apply(inputs.rows(needs_body=True))
-        self._given = inputs.wiring.settings
-        inputs.use_offline_without_key()
-        self.is_backlog = len(self.rows) > 1 or bool(inputs.remote and not inputs.remote.number)
-        self.save = save or (self._new_file(inputs) if self.is_backlog and self.rows else None)
-        self._inputs = inputs
-        self._opening = threading.Lock()
-        self._workspaces: dict[object, Workspace | Unavailable] = {}
-        self._unreadable: set[str] = set()
+    """The triage of some rows, which resumes from what `save` holds."""
+
+    rows: list[InputRow]
+    is_backlog: bool
+    is_remote: bool
+    save: Path | None
+    triager: Triager
+    workspace_for: Callable[[InputRow], Workspace]
+    github: GitHub | None
+    """Anonymous, without credentials, if the rows came from GitHub."""
+    has_credentials: bool
+    operator: Operator
+    given: Choices
+    notify: Notify
+    _unreadable: set[str] = field(default_factory=set, init=False)
+
+    def __post_init__(self) -> None:
+        if not self.save and self.is_backlog and self.rows:
+            self.save = self._new_file()
 
     def results(
         self, concurrency: int, listen: Listener | None = None
     ) -> Generator[SavedTriage | Deleted | None, None, None]:
-        """One for each row, in order, with None for a row that holds no issue."""
-        triager, operator = self._inputs.wiring.triager, operator_of(self._inputs.wiring)
-        with open_run(self.save, self._inputs.notify) if self.save else nullcontext() as file:
+        """A result for each row, in order, with None for a row that holds no issue."""
+        triager, operator = self.triager, self.operator
+        with open_run(self.save, self.notify) if self.save else nullcontext() as file:
             roster = None
             if self.save and file:
-                refuse_unasked_change(self.save, file.entries.values(), self._given, triager.engine)
+                refuse_unasked_change(self.save, file.entries.values(), self.given, triager.engine)
                 roster = Roster(self.save, file)
 
             def run(row: InputRow) -> SavedTriage | Deleted | None:
@@ -81,7 +99,7 @@ class DryRun:
                 if roster and self.is_backlog and subject_of(row.issue) in roster.deleted:
                     return Deleted(row.issue.ref)
                 try:
-                    workspace, whole = self._workspace_for(row), self._with_replies(row)
+                    workspace, whole = self.workspace_for(row), self._with_replies(row)
                 except (Unavailable, IssueGone) as error:
                     return SavedTriage(issue=row.issue, repository_url="", error=str(error))
                 saved = file.entries.get(subject_of(row.issue)) if file else None
@@ -89,7 +107,7 @@ class DryRun:
                     refuse_lost_checkout(self.save, saved, workspace.config)
                 # Losing sight of the replies, or of the author's role, is no reason to pay for a worse answer.
                 issue = whole or replace(row.issue, replies=saved.issue.replies if saved else ())
-                if saved and saved.issue.by_maintainer and not self._inputs.wiring.has_github:
+                if saved and saved.issue.by_maintainer and not self.has_credentials:
                     issue = replace(issue, association=saved.issue.association)
                 recipe = recipe_of(triager.engine, (workspace.config, workspace.skills))
                 if file and saved and _still_holds(saved, issue, recipe, workspace.config):
@@ -109,36 +127,36 @@ class DryRun:
             yield from in_parallel(run, self.rows, concurrency)
 
     def result(self) -> SavedTriage:
-        """Of a run of one issue."""
+        """The result of a run of one issue."""
         (entry,) = self.results(1)
         assert isinstance(entry, SavedTriage)
         return entry
 
-    def _new_file(self, inputs: Inputs) -> Path:
+    def _new_file(self) -> Path:
         repository = next((row.issue.ref.repository for row in self.rows if row.issue), "issues")
-        words = "backlog", repository, inputs.wiring.engine.model or "offline", f"{datetime.now().astimezone():%F}"
+        words = "backlog", repository, self.triager.engine.model or "offline", f"{datetime.now().astimezone():%F}"
         return next(path for n in count(1) if not (path := default_name(*words, *([str(n)] if n > 1 else []))).exists())
 
     def _config_place(self, workspace: Workspace) -> str:
         folder = workspace.whole.root if isinstance(workspace.whole, Folder) else None
-        place = self._inputs.wiring.settings.caretaker_config or folder
+        place = self.given.config or folder
         return str(place.absolute()) if place else ""
 
     def _with_replies(self, row: InputRow) -> Issue | None:
-        """None if it may have replies that cannot be read. An export may leave out even their number."""
-        wiring, issue = self._inputs.wiring, row.issue
+        """The issue with its replies, or None if some may be unread. An export may leave out even their number."""
+        github, issue = self.github, row.issue
         assert issue
-        if self._inputs.remote:
-            issue = with_true_author(wiring.github_if_any, issue)
-            return with_thread(wiring.github, issue) if row.lacks_comments else issue
+        if github and self.is_remote:
+            issue = with_true_author(github if self.has_credentials else None, issue)
+            return with_thread(github, issue) if row.lacks_comments else issue
         if issue.replies or not issue.ref.number or issue.ref.owner == "local" or not (self.save or row.lacks_comments):
             return issue
-        if not wiring.has_github or issue.ref.repository in self._unreadable:
+        if not github or issue.ref.repository in self._unreadable:
             return None
         try:
             if row.lacks_comments:
-                return with_thread(wiring.github, issue)
-            current = fetch_issue(wiring.github, issue.ref)
+                return with_thread(github, issue)
+            current = fetch_issue(github, issue.ref)
         except IssueGone:
             return None
         except (SetupError, Unavailable):
@@ -148,24 +166,29 @@ class DryRun:
 
     def _claim_on(self, row: InputRow) -> str:
         """What the courier would find at delivery, where GitHub can be asked."""
-        wiring = self._inputs.wiring
         if row.issue is None or row.issue.ref.repository in self._unreadable:
             return ""
-        if row.issue.ref.number and row.names_repository and (self._inputs.remote or wiring.has_github):
+        if row.issue.ref.number and row.names_repository and self.github:
             with suppress(Unavailable):
-                return who_is_on_it_now(wiring.github, row.issue.ref, row.issue)
+                return who_is_on_it_now(self.github, row.issue.ref, row.issue)
         return ""
 
-    def _workspace_for(self, row: InputRow) -> Workspace:
-        with self._opening:
-            if (place := self._inputs.place_of(row)) not in self._workspaces:
-                try:
-                    self._workspaces[place] = self._inputs.wiring.workspace_of(self._inputs.checkout_for(row))
-                except Unavailable as error:
-                    self._workspaces[place] = error
-        if isinstance(opened := self._workspaces[place], Unavailable):
-            raise opened
-        return opened
+
+def in_parallel(work: Callable[[T], R], items: Sequence[T], threads: int) -> Iterator[R]:
+    """Work through the items, yielding results in their order. The threads are daemons, so Ctrl-C waits for none."""
+    with ThreadPool(threads) as pool:
+        yield from pool.imap(work, items)
+
+
+def planned_actions(entry: SavedTriage) -> list[Action]:
+    return actions_for(entry.plan, entry.issue.ref, "dry-run")
+
+
+def triage_json(entry: SavedTriage) -> dict[str, Any]:
+    """What `triage --json` and the editor's tool give for a finished triage."""
+    assert entry.result
+    actions = [action.message for action in planned_actions(entry)]
+    return {**entry.result, "actions": actions, **({"held": entry.held} if entry.held else {})}
 
 
 def _still_holds(saved: SavedTriage, issue: Issue, recipe: str, config: Config) -> bool:

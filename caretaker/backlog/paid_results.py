@@ -2,23 +2,28 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from caretaker.backlog.saved_run import SavedTriage
 from caretaker.domain.config import Config
 from caretaker.domain.errors import SettingsError
-from caretaker.setup.settings import Settings
 from caretaker.triage.case import Engine
+
+
+class Choices(NamedTuple):
+    """What the user set, before any default or fall back to the offline engine."""
+
+    engine: str | None
+    model: str
+    config: Path | None
 
 
 def is_paid(entry: SavedTriage) -> bool:
     return bool(entry.result and entry.result["run"]["engine"] != "offline")
 
 
-def refuse_unasked_change(path: Path, entries: Iterable[SavedTriage], given: Settings, engine: Engine) -> None:
-    """Stop if the run was made with an engine, model or config that only a default now stands in for.
-
-    `given` are the settings as the user gave them, before any fall back to the offline engine.
-    """
+def refuse_unasked_change(path: Path, entries: Iterable[SavedTriage], given: Choices, engine: Engine) -> None:
+    """Stop if the run was made with an engine, model or config that only a default now stands in for."""
     for entry in filter(is_paid, entries):
         if cause := _forgotten(entry, given, engine):
             raise _refusal(path, cause)
@@ -34,17 +39,17 @@ def _refusal(path: Path, cause: str) -> SettingsError:
     return SettingsError(f"{path} holds a model's results, and {cause} For a separate run, give --save another file.")
 
 
-def _forgotten(entry: SavedTriage, given: Settings, engine: Engine) -> str:
+def _forgotten(entry: SavedTriage, given: Choices, engine: Engine) -> str:
     assert entry.result
     name, model = entry.result["run"]["engine"], entry.result["run"]["model"]
     if name != engine.name:
-        if given.caretaker_engine:
+        if given.engine:
             return ""
         if name == "gemini":
             return "GEMINI_API_KEY is not set. Set it to resume, or replace them with --engine offline."
         return f"CARETAKER_ENGINE is not set. Set it to {name} to resume, or replace them with --engine {engine.name}."
-    if model != engine.model and not given.caretaker_model:
+    if model != engine.model and not given.model:
         return f"CARETAKER_MODEL is not set. Set it to {model} to resume, or to {engine.model} to replace them."
-    if entry.config_from and Path(entry.config_from).is_file() and not given.caretaker_config:
+    if entry.config_from and Path(entry.config_from).is_file() and not given.config:
         return f"CARETAKER_CONFIG is not set. Set it to {entry.config_from} to resume."
     return ""

@@ -10,14 +10,13 @@ from typing import BinaryIO
 
 from filelock import lock_descriptor
 
-from caretaker.adapters.local.files import append_line
 from caretaker.backlog.paid_results import is_paid
 from caretaker.backlog.saved_run import SavedTriage, numbered_entries
-from caretaker.disk.files import naming, open_private, replacing
+from caretaker.disk.files import append_line, naming, open_private, replacing
 from caretaker.disk.home import home
 from caretaker.domain.issue.issue import Issue, digest
 from caretaker.domain.text.encoding import encode
-from caretaker.setup.inputs import Notify
+from caretaker.domain.text.wording import Notify
 
 
 def default_name(*words: str) -> Path:
@@ -86,7 +85,7 @@ class RunFile:
 
 @contextmanager
 def open_run(path: Path, notify: Notify) -> Iterator[RunFile]:
-    """A second process waits, and then finds the first one's results. The lock is on the file itself."""
+    """Open a run and lock it. A second process waits, and then finds the first one's results."""
     path = path.resolve()
     while True:
         with open_private(path) as file:

@@ -1,13 +1,16 @@
 """`caretaker compare`: show two backtests side by side."""
 
+from pathlib import Path
 from typing import Any
 
-from caretaker.cli.console import say, say_json
-from caretaker.cli.tables import one_line, show_table
+from caretaker.cli.console import say, say_json, squeezed
+from caretaker.cli.widgets import show_table
 from caretaker.domain.text.wording import plural
+from caretaker.evaluate.comparison import compare
 
 
-def show_comparison(found: dict[str, Any], as_json: bool) -> None:
+def show_comparison(first_run: Path, second_run: Path, as_json: bool) -> None:
+    found = compare(first_run, second_run)
     if as_json:
         say_json(found)
         return
@@ -27,7 +30,7 @@ def show_comparison(found: dict[str, Any], as_json: bool) -> None:
         if found[change]:
             say(f"\n{change.capitalize()} in the second run")
         for row in (row for row in found["issues"] if row["change"] == change):
-            say(f"  {row['issue']}  {one_line(row['title'])[:80]}")
+            say(f"  {row['issue']}  {squeezed(row['title'])[:80]}")
             say(f"      {_result(row['first'])} -> {_result(row['second'])}")
 
 

@@ -2,23 +2,19 @@
 
 import json
 import sys
-from typing import TYPE_CHECKING
 
 from caretaker.domain.text.escapes import disarm, disarm_json
 
-if TYPE_CHECKING:
-    from caretaker.issues.sources import InputRow
 
-
-def printable(text: str) -> str:
-    """For text that may take several lines."""
-    return disarm(text)
+def squeezed(text: object) -> str:
+    """A title or a name with single spaces for all of its white space."""
+    return " ".join(disarm(str(text)).split())
 
 
 def _one_line(text: str) -> str:
-    """Blank lines may go before it. A later line break came with a title or a name, and would forge a row."""
+    """The text on one line, after any blank ones. A later line break came with a title, and would forge a row."""
     line = text.lstrip("\n")
-    return text.removesuffix(line) + printable(line).replace("\n", " ").replace("\t", " ")
+    return text.removesuffix(line) + disarm(line).replace("\n", " ").replace("\t", " ")
 
 
 def say(text: str = "") -> None:
@@ -33,7 +29,7 @@ def say_json(value: object) -> None:
     print(disarm_json(json.dumps(value, default=lambda time: time.isoformat())), flush=True)
 
 
-def show_bad_row(row: "InputRow", as_json: bool) -> None:
-    notice(f"error: row {row.number}: {row.error}")
+def show_bad_row(number: int, error: str, as_json: bool) -> None:
+    notice(f"error: row {number}: {error}")
     if as_json:
-        say_json({"row": row.number, "error": row.error})
+        say_json({"row": number, "error": error})

@@ -4,20 +4,20 @@ import shlex
 from collections import Counter
 from pathlib import Path
 
-from caretaker.backlog.dry_run import Deleted, DryRun
-from caretaker.backlog.saved_run import SavedTriage
-from caretaker.cli.console import notice, say, say_json, show_bad_row
-from caretaker.cli.progress import with_progress
+from rich.cells import set_cell_size
+
+from caretaker.backlog.dry_run import Deleted, Filters, planned_actions, triage_json
+from caretaker.cli.console import notice, say, say_json, show_bad_row, squeezed
 from caretaker.cli.views import show_event, show_result
-from caretaker.domain.record.messages import actions_for
-from caretaker.domain.record.record import Action
+from caretaker.cli.widgets import with_progress
 from caretaker.domain.text.wording import held_back, plural
 from caretaker.evaluate.scores import named_files, verdict_of
-from caretaker.issues.sources import InputRow
-from caretaker.search.answers import triage_json
+from caretaker.setup.dry_runs import dry_run
+from caretaker.setup.inputs import Inputs
 
 
-def triage(run: DryRun, concurrency: int, as_json: bool) -> int:
+def triage(inputs: Inputs, filters: Filters, save: Path | None, concurrency: int, as_json: bool) -> int:
+    run = dry_run(inputs, filters, save)
     if not run.rows:
         notice("No issue matches.")
         return 0
@@ -27,7 +27,7 @@ def triage(run: DryRun, concurrency: int, as_json: bool) -> int:
     try:
         for row, entry in zip(run.rows, with_progress(results, len(run.rows), "Triaging"), strict=True):
             if entry is None:
-                show_bad_row(row, as_json)
+                show_bad_row(row.number, row.error, as_json)
                 continue
             if isinstance(entry, Deleted):
                 deleted.append(entry.ref)
@@ -37,14 +37,15 @@ def triage(run: DryRun, concurrency: int, as_json: bool) -> int:
             verdicts[verdict_of(entry)] += 1
             unread += not entry.saw_replies
             if as_json:
-                _print_json(row, entry)
+                say_json(triage_json(entry) if entry.result else {"row": row.number, "error": entry.error})
             elif run.is_backlog:
-                first_file = "".join(named_files(entry)[:1])
-                say(f"#{entry.issue.ref.number:<7} {verdict_of(entry):<13} {entry.issue.title[:50]:<50}  {first_file}")
+                title, first_file = set_cell_size(squeezed(entry.issue.title), 50), "".join(named_files(entry)[:1])
+                say(f"#{entry.issue.ref.number:<7} {verdict_of(entry):<13} {title}  {first_file}")
             elif entry.result:
-                show_result(entry.result, _actions(entry), planned=True, remarks=[entry.reason, held_back(entry.held)])
+                remarks = entry.reason, held_back(entry.held)
+                show_result(entry.result, planned_actions(entry), planned=True, remarks=remarks)
             if entry.error:
-                notice(f"error: {f'row {row.number}: ' * run.is_backlog}{entry.error}")
+                notice(f"error: row {row.number}: {entry.error}" if run.is_backlog else f"error: {entry.error}")
     finally:
         results.close()
         if run.save and deleted:
@@ -56,17 +57,6 @@ def triage(run: DryRun, concurrency: int, as_json: bool) -> int:
         if run.save and verdicts:
             _say_what_next(run.save, verdicts, len(run.rows) - len(deleted))
     return 2 if any(row.issue is None for row in run.rows) else 1 if verdicts["FAILED"] else 0
-
-
-def _actions(entry: SavedTriage) -> list[Action]:
-    return actions_for(entry.plan, entry.issue.ref, "dry-run")
-
-
-def _print_json(row: InputRow, entry: SavedTriage) -> None:
-    if entry.result:
-        say_json(triage_json(entry))
-    else:
-        say_json({"row": row.number, "error": entry.error})
 
 
 def _say_what_next(save: Path, verdicts: Counter[str], total: int) -> None:

@@ -3,21 +3,25 @@
 import io
 import logging
 import sys
+from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 from typer import Argument, Exit, Option
 
-from caretaker.cli.console import notice, printable, say, say_json
-from caretaker.cli.process import collect_less_garbage
+from caretaker.cli.console import notice, say, say_json
+from caretaker.cli.logs import start_logging
+from caretaker.cli.process import stop_on_sigterm
 from caretaker.domain.errors import CaretakerError, InputError, SettingsError, describe
-from caretaker.domain.text.wording import plural
+from caretaker.domain.text.escapes import disarm
 
 if TYPE_CHECKING:
-    from caretaker.setup.facade import Caretaker
+    from caretaker.setup.inputs import Inputs
+    from caretaker.setup.wiring import Wiring
 
 app = typer.Typer(
     help="Triage GitHub issues into a verdict and a fix plan that is checked against the code.",
@@ -41,6 +45,7 @@ Source = Annotated[
 RepoDir = Annotated[Path | None, Option(help="The checkout. Default: this one if it fits, else a cached clone.")]
 EngineOption = Annotated[EngineChoice | None, Option(help="Default: CARETAKER_ENGINE, else gemini if there is a key.")]
 JsonOption = Annotated[bool, Option("--json", help="Print only JSON, for programs.")]
+Earlier = Annotated[str | None, Option(help="An export of issues. Default: a cache kept from GitHub.")]
 Top = Annotated[int, Option(min=1, max=1000, help="How many to list.")]
 Limit = Annotated[int | None, Option(min=1, help="Stop after this many issues.")]
 Concurrency = Annotated[int, Option(min=1, max=256, help="How many issues at a time.")]
@@ -49,18 +54,27 @@ Host = Annotated[str, Option(help="The address to listen on.")]
 Port = Annotated[int, Option(min=0, max=65535, envvar="PORT", help="The port to listen on.")]
 
 
-def _facade(engine: str | None = None) -> "Caretaker":
-    from caretaker.setup.facade import Caretaker
+def _wiring(level: int = logging.WARNING, plain: bool = True) -> "Wiring":
+    """Read the settings, and start a log that masks their secrets."""
+    from caretaker.setup.wiring import Wiring
 
-    return Caretaker(engine, notice)
+    wiring = Wiring()
+    start_logging(wiring.settings.secrets, plain=plain, level=level)
+    return wiring
 
 
-def _logged(engine: str | None = None, level: int = logging.WARNING) -> "Caretaker":
-    from caretaker.cli.logs import start_logging
+def _service() -> "Wiring":
+    stop_on_sigterm()
+    return _wiring(logging.INFO, plain=False)
 
-    facade = _facade(engine)
-    start_logging(facade.secrets, plain=True, level=level)
-    return facade
+
+def _inputs(source: str, repo_dir: Path | None, engine: str | None = None, is_logged: bool = True) -> "Inputs":
+    from caretaker.setup.inputs import Inputs
+
+    inputs = Inputs(source, repo_dir, engine, notice)
+    if is_logged:
+        start_logging(inputs.wiring.settings.secrets, plain=True, level=logging.WARNING)
+    return inputs
 
 
 def _date(text: str) -> datetime:
@@ -73,7 +87,7 @@ def _show_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        print(f"caretaker {version('caretaker')}")
+        say(f"caretaker {version('caretaker')}")
         raise Exit
 
 
@@ -101,8 +115,8 @@ def triage(
     from caretaker.backlog.dry_run import Filters
     from caretaker.cli import dry_run
 
-    run = _logged(engine).dry_run(source, repo_dir, Filters(label or [], unlabelled, since, limit), save)
-    raise Exit(dry_run.triage(run, concurrency, as_json))
+    filters = Filters(label or [], unlabelled, since, limit)
+    raise Exit(dry_run.triage(_inputs(source, repo_dir, engine), filters, save, concurrency, as_json))
 
 
 @app.command()
@@ -110,7 +124,7 @@ def locate(source: Source, repo_dir: RepoDir = None, top: Top = 10, as_json: Jso
     """Rank the files and tests that an issue is about, with no model."""
     from caretaker.cli import search
 
-    raise Exit(search.locate(_facade(), source, repo_dir, top, as_json))
+    raise Exit(search.locate(_inputs(source, repo_dir, is_logged=False), top, as_json))
 
 
 @app.command()
@@ -118,33 +132,23 @@ def fixed(source: Source, repo_dir: RepoDir = None, top: Top = 5, as_json: JsonO
     """Rank the commits that may have fixed an issue already, with no model."""
     from caretaker.cli import search
 
-    raise Exit(search.fixed(_facade(), source, repo_dir, top, as_json))
+    raise Exit(search.fixed(_inputs(source, repo_dir, is_logged=False), top, as_json))
 
 
 @app.command()
-def similar(
-    source: Source,
-    issues: Annotated[str | None, Option(help="An export of issues. Default: a cache kept from GitHub.")] = None,
-    top: Top = 10,
-    as_json: JsonOption = False,
-) -> None:
+def similar(source: Source, issues: Earlier = None, top: Top = 10, as_json: JsonOption = False) -> None:
     """Rank the earlier issues that an issue may duplicate."""
-    from caretaker.cli import search
+    from caretaker.cli import earlier_issues
 
-    raise Exit(search.similar(_facade(), source, issues, top, as_json))
+    raise Exit(earlier_issues.similar(_inputs(source, None), issues, top, as_json))
 
 
 @app.command()
-def labels(
-    source: Source,
-    issues: Annotated[str | None, Option(help="An export of issues. Default: a cache kept from GitHub.")] = None,
-    top: Top = 5,
-    as_json: JsonOption = False,
-) -> None:
+def labels(source: Source, issues: Earlier = None, top: Top = 5, as_json: JsonOption = False) -> None:
     """Rank the repository's own labels for an issue."""
-    from caretaker.cli import search
+    from caretaker.cli import earlier_issues
 
-    raise Exit(search.labels(_facade(), source, issues, top, as_json))
+    raise Exit(earlier_issues.labels(_inputs(source, None), issues, top, as_json))
 
 
 @app.command()
@@ -152,7 +156,7 @@ def learn(repository: Annotated[str | None, Argument(help="owner/repo. Default: 
     """Refresh the cached issues and the learned labels, for later runs to use."""
     from caretaker.cli import setup
 
-    setup.show_learned(_facade().learn(repository))
+    setup.learn(_wiring(), repository)
 
 
 @app.command()
@@ -175,8 +179,8 @@ def backtest(
 
     if not (source := issues or repository) or (issues and repository):
         raise InputError("Give either owner/repo or --issues FILE.")
-    run = _logged(engine).backtest(source, repo_dir, Limits(limit, max_cost, max_tokens), save, fresh)
-    raise Exit(command.backtest(run, concurrency, as_json))
+    limits = Limits(limit, max_cost, max_tokens)
+    raise Exit(command.backtest(_inputs(source, repo_dir, engine), limits, save, fresh, concurrency, as_json))
 
 
 @app.command()
@@ -188,7 +192,7 @@ def compare(
     """Set two backtests side by side, issue by issue."""
     from caretaker.cli.compare import show_comparison
 
-    show_comparison(_facade().compare(first, second), as_json)
+    show_comparison(first, second, as_json)
 
 
 @app.command()
@@ -198,7 +202,9 @@ def report(
     limit: Annotated[int, Option(min=1, help="How many of the store's newest records.")] = 1000,
 ) -> None:
     """Write one HTML page about a run or the live store."""
-    say(f"Wrote {output}, with {plural(_facade().report(run, output, limit), 'issue')}.")
+    from caretaker.cli import report as command
+
+    command.report(_wiring(), run, output, limit)
 
 
 @app.command()
@@ -210,7 +216,7 @@ def apply(
     """Act on a saved dry run, with no model call."""
     from caretaker.cli import apply as command
 
-    raise Exit(command.apply(_logged().application(run, decisions), yes))
+    raise Exit(command.apply(_wiring(), run, decisions, yes))
 
 
 @app.command()
@@ -222,11 +228,13 @@ def brief(
     as_json: JsonOption = False,
 ) -> None:
     """Print an issue's plan as a Markdown task for a coding agent."""
-    written = _logged(engine).brief(source, repo_dir, run)
+    from caretaker.setup import dry_runs
+
+    written = dry_runs.brief(_inputs(source, repo_dir, engine), run)
     if as_json:
         say_json(written._asdict())
     else:
-        print(printable(written.brief), end="")
+        print(disarm(written.brief), end="", flush=True)
 
 
 @app.command()
@@ -238,7 +246,7 @@ def init(
     """Write .github/caretaker.toml from the labels, history and layout."""
     from caretaker.cli import setup
 
-    setup.show_config(_facade().init(repo_dir, repository, force))
+    setup.init(_wiring(), repo_dir, repository, force)
 
 
 @app.command()
@@ -249,7 +257,7 @@ def doctor(
     """Check the set-up and say how to mend it."""
     from caretaker.cli import setup
 
-    raise Exit(setup.show_findings(_facade().doctor(repository, repo_dir)))
+    raise Exit(setup.doctor(_wiring(), repository, repo_dir))
 
 
 @app.command()
@@ -257,19 +265,17 @@ def serve(host: Host = "127.0.0.1", port: Port = 8080) -> None:
     """Receive GitHub's webhook at POST /webhook."""
     from caretaker.cli import services
 
-    services.serve(host, port)
+    services.serve(_service(), host, port)
 
 
 @app.command()
 def mcp(repo_dir: RepoDir = None) -> None:
     """Serve read-only tools to an editor or a coding agent, over stdio."""
-    from importlib.util import find_spec
-
     if find_spec("mcp") is None:
         raise SettingsError('The MCP server is an extra. In the clone, run: pip install ".[mcp]"')
     from caretaker.mcp.server import serve
 
-    serve(_logged(), repo_dir)
+    serve(_wiring().settings, repo_dir)
 
 
 @app.command()
@@ -282,7 +288,7 @@ def status(
     """List records by state, with errors and undelivered actions."""
     from caretaker.cli import status as command
 
-    command.status(_facade(), issue, state, limit, as_json)
+    command.status(_wiring(), issue, state, limit, as_json)
 
 
 @app.command()
@@ -296,30 +302,31 @@ def score(
     """Show what people kept and corrected of live triage, and the cost."""
     from caretaker.cli.score import show_scores
 
-    show_scores(_logged().scores(repository, since), as_json)
+    show_scores(_wiring(), repository, since, as_json)
 
 
 @app.command()
 def sweep(now: Annotated[bool, Option("--now", help="Do not wait for pauses to end.")] = False) -> None:
     """Resume unfinished work and find missed events."""
-    from caretaker.cli import services
+    from caretaker.cli import sweep as command
 
-    raise Exit(services.sweep(now))
+    raise Exit(command.sweep(_service(), now))
 
 
 @app.command()
 def retry(issue: Annotated[str, Argument(help="owner/repo#42")]) -> None:
     """Start a new round for an issue."""
-    ref = _facade().retry(issue).ref
-    say(f"{ref} is queued for a new round, which `caretaker serve` or `caretaker sweep` will run.")
+    from caretaker.cli.status import run_retry
+
+    run_retry(_wiring(), issue)
 
 
 @app.command()
 def approve(issue: Annotated[str, Argument(help="owner/repo#42")]) -> None:
     """Send an issue's held ready event."""
-    from caretaker.cli.approve import show
+    from caretaker.cli.status import run_approve
 
-    raise Exit(show(_logged(level=logging.ERROR).approve(issue)))
+    raise Exit(run_approve(_wiring(logging.ERROR), issue))
 
 
 @app.command()
@@ -335,7 +342,7 @@ def relay(host: Host = "127.0.0.1", port: Port = 8080) -> None:
     """Turn Pub/Sub pushes into job runs and GitHub writes."""
     from caretaker.cli import services
 
-    services.relay(host, port)
+    services.relay(_service(), host, port)
 
 
 @app.command()
@@ -343,19 +350,26 @@ def action(dry_run: Annotated[bool, Option("--dry-run", help="Only write the job
     """Handle the event of a GitHub Actions run."""
     from caretaker.action.step import run_action
 
-    raise Exit(run_action(_logged(level=logging.INFO), dry_run))
+    raise Exit(run_action(_wiring(logging.INFO), dry_run))
 
 
 def main() -> NoReturn:
-    collect_less_garbage()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
         app(prog_name="caretaker")
-    except CaretakerError as error:
+    except (CaretakerError, OSError) as error:
         notice(f"error: {describe(error)}")
+        _drop_unwritable_output()
         sys.exit(2 if isinstance(error, InputError | SettingsError) else 1)
-    except OSError as error:
-        notice(f"error: {describe(error)}")
     sys.exit(1)
+
+
+def _drop_unwritable_output() -> None:
+    """Close standard output if it cannot be written, or Python would try again at exit, and complain."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with suppress(OSError):
+            sys.stdout.close()

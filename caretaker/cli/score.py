@@ -1,17 +1,41 @@
 """`caretaker score`: show what people made of live triage."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
-from caretaker.cli.console import notice, say, say_json
-from caretaker.cli.tables import one_line, rate, show_table
+from caretaker.cli.console import notice, say, say_json, squeezed
+from caretaker.cli.widgets import rate, show_table
+from caretaker.domain.errors import CaretakerError, InputError, SettingsError
 from caretaker.domain.text.wording import plural
+from caretaker.evaluate.score.gather import distinct, usual_start
+from caretaker.issues.sources import read_remote
+from caretaker.repo.remotes import checkout_root, remotes_of
+from caretaker.setup.wiring import Wiring
 
 _LISTED = 50
 
 
-def show_scores(scores: Iterable[dict[str, Any]], as_json: bool) -> None:
-    for score in scores:
+def show_scores(wiring: Wiring, repository: str | None, since: datetime | None, as_json: bool) -> None:
+    if repository:
+        remote = read_remote(repository)
+        if remote is None or remote.number:
+            raise InputError(f"Name the repository as owner/repo, not {repository[:100]!r}.")
+        wiring = Wiring(wiring.settings.at_server(remote.server_url)) if remote.server_url else wiring
+        repository = remote.repository
+    names = [repository] if repository else _usual_repositories(wiring)
+    if not wiring.has_github:
+        raise SettingsError("The score is read from GitHub. Set GITHUB_TOKEN to a token that can read the issues.")
+    scorer, start = wiring.scorer, since.replace(tzinfo=UTC) if since else usual_start()
+    for name in names:
+        config = wiring.config_of(name)
+        found = scorer.gather(name, config, start)
+        try:
+            scorer.stop_failing_labels(name, config, found)
+        except (CaretakerError, OSError) as error:
+            notice(f"No label could be stopped: {error}")
+        score = scorer.score(name, start, found)
         if not score["complete"]:
             notice("Only the newest of the issues were read. Give a later --since for a complete score.")
         if as_json:
@@ -23,12 +47,20 @@ def show_scores(scores: Iterable[dict[str, Any]], as_json: bool) -> None:
             say("If it writes from an account of its own, name that in CARETAKER_BOT_LOGIN.")
 
 
+def _usual_repositories(wiring: Wiring) -> list[str]:
+    recorded = (record.ref.repository for record in wiring.recent_records(100))
+    names = distinct(wiring.settings.repositories) or distinct(recorded) or remotes_of(checkout_root(Path.cwd()))[:1]
+    if not names:
+        raise InputError("Name the repository, as in `caretaker score owner/repo`.")
+    return names
+
+
 def _show(score: dict[str, Any]) -> None:
     say(f"{score['repository']}: Caretaker triaged {plural(score['issues'], 'issue')} since {score['since']}.")
     say(f"Maintainers left {score['unchanged']} unchanged and corrected {score['corrected']}.")
     say(f"Unreviewed, and so neither right nor wrong: {score['unreviewed']}.")
     say()
-    show_table(list(_figures(score)))
+    show_table(_figures(score))
     if score["by_label"]:
         say("\nBy label")
         show_table([("Label", "Kept", "Changed", "Removed", "Unreviewed"), *map(_label_row, score["by_label"])])
@@ -40,7 +72,7 @@ def _show(score: dict[str, Any]) -> None:
     if corrections := score["corrections"]:
         say("\nCorrections, the newest first")
     for each in corrections[:_LISTED]:
-        say(f"  {each['issue']}  {one_line(each['title'])[:80]}")
+        say(f"  {each['issue']}  {squeezed(each['title'])[:80]}")
         say(f"      {each['at']:%Y-%m-%d}  {each['by']} {each['what']}")
     if len(corrections) > _LISTED:
         say(f"  --json lists the other {len(corrections) - _LISTED:,}.")
@@ -72,20 +104,14 @@ def _cost(score: dict[str, Any]) -> str:
     used = f"{plural(score['tokens'], 'token')} in {plural(score['rounds'], 'round')}"
     if score["cost"] is None:
         return f"{used}; the config has no prices"
-    return f"{score['cost']:.4f} for {used}" + f", {score['unpriced_rounds']} without prices" * bool(
-        score["unpriced_rounds"]
-    )
+    unpriced = f", {score['unpriced_rounds']} without prices" if score["unpriced_rounds"] else ""
+    return f"{score['cost']:.4f} for {used}{unpriced}"
 
 
 def _label_row(label: dict[str, Any]) -> tuple[object, ...]:
+    name = f"{label['name']} (learned)" if label["learned"] else label["name"]
     kept = rate(label["kept"], label["kept"] + label["changed"] + label["removed"])
-    return (
-        label["name"] + " (learned)" * label["learned"],
-        kept,
-        label["changed"],
-        label["removed"],
-        label["unreviewed"],
-    )
+    return name, kept, label["changed"], label["removed"], label["unreviewed"]
 
 
 def _duration(seconds: float) -> str:

@@ -1,40 +1,25 @@
-"""The commands that keep a store moving: `serve`, `relay` and `sweep`."""
+"""The commands that serve HTTP: `serve` and `relay`."""
 
-from caretaker.cli.console import say
-from caretaker.cli.logs import start_logging
-from caretaker.cli.process import stop_on_sigterm
-from caretaker.domain.text.wording import plural
-from caretaker.setup.facade import Caretaker
+import logging
+
+from caretaker.server.http import bind, listen
+from caretaker.server.queue import queue_for
+from caretaker.server.relay import relay_app
+from caretaker.server.webhook import webhook_app
+from caretaker.setup.wiring import Wiring
+
+log = logging.getLogger(__name__)
 
 
-def serve(host: str, port: int) -> None:
-    from caretaker.server.listen import bind, listen
-    from caretaker.server.webhook import webhook_app
-
-    queue = _start().queue()
-    listener = bind(host, port)
+def serve(wiring: Wiring, host: str, port: int) -> None:
+    settings = wiring.settings
+    secret = settings.require("GITHUB_WEBHOOK_SECRET", "Give it the secret from the webhook's settings on GitHub.")
+    queue, listener = queue_for(wiring), bind(host, port)
+    if settings.actions == "file" and not settings.project_id:
+        log.info("Actions go to outbox.jsonl in CARETAKER_HOME. Set CARETAKER_ACTIONS=github to apply them.")
     with queue.working():
-        listen(webhook_app(queue), listener)
+        listen(webhook_app(queue, secret), listener)
 
 
-def relay(host: str, port: int) -> None:
-    from caretaker.server.listen import bind, listen
-    from caretaker.server.relay import relay_app
-
-    listen(relay_app(_start().relay()), bind(host, port))
-
-
-def sweep(now: bool) -> int:
-    swept = _start().sweep(now)
-    ended = ", ".join(f"{count} {status}" for status, count in swept.statuses.most_common())
-    say(f"Swept {plural(swept.statuses.total(), 'issue')}: {ended}." if ended else "Nothing was due.")
-    if swept.next_due:
-        say(f"The next is due at {swept.next_due:%Y-%m-%d %H:%M:%S} UTC; see `caretaker status`.")
-    return 0 if swept.succeeded else 1
-
-
-def _start() -> Caretaker:
-    app = Caretaker()
-    start_logging(app.secrets)
-    stop_on_sigterm()
-    return app
+def relay(wiring: Wiring, host: str, port: int) -> None:
+    listen(relay_app(wiring.relay), bind(host, port))

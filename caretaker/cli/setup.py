@@ -1,19 +1,18 @@
 """`caretaker init`, `learn` and `doctor`."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from pathlib import Path
 
-from caretaker.cli.console import say
+from caretaker.cli.console import notice, say
 from caretaker.cli.trials import show_trials
+from caretaker.domain.issue.issue import split_repository
 from caretaker.domain.text.wording import plural
-from caretaker.setup.doctor import Finding
-
-if TYPE_CHECKING:
-    from caretaker.search.labels.model import LabelModel
-    from caretaker.setup.init import Written
+from caretaker.setup.doctor import Doctor
+from caretaker.setup.init import write_config
+from caretaker.setup.wiring import Wiring
 
 
-def show_config(written: "Written") -> None:
+def init(wiring: Wiring, repo_dir: Path | None, repository: str | None, force: bool) -> None:
+    written = write_config(wiring, repo_dir, repository, force, notice)
     if model := written.model:
         say("How each learned label would have done on the latest issues:")
         show_trials(model.trials, model.caveat)
@@ -23,8 +22,9 @@ def show_config(written: "Written") -> None:
     say("Read it, commit it to the default branch, and run `caretaker doctor`.")
 
 
-def show_learned(models: "Iterable[tuple[str, LabelModel]]") -> None:
-    for repository, model in models:
+def learn(wiring: Wiring, named: str | None) -> None:
+    for repository in ["/".join(split_repository(named))] if named else wiring.settings.require_repositories():
+        model = wiring.earlier_issues.refresh(repository, wiring.config_of(repository))
         stopped = {stop.label for stop in model.stops}
         applied = sum(trial.applied and trial.name not in stopped for trial in model.trials)
         found = f"{applied} of {plural(len(model.trials), 'label')} can be applied."
@@ -33,9 +33,9 @@ def show_learned(models: "Iterable[tuple[str, LabelModel]]") -> None:
             say(f"  {stop}")
 
 
-def show_findings(findings: Iterable[Finding]) -> int:
+def doctor(wiring: Wiring, repository: str | None, repo_dir: Path | None) -> int:
     failures = 0
-    for mark, subject, text in findings:
+    for mark, subject, text in Doctor(wiring, repository, repo_dir).findings():
         say(f"{mark:<5} {subject:<12} {text}")
         failures += mark == "FAIL"
     say(f"\n{plural(failures, 'problem')} to mend." if failures else "\nNothing to mend.")

@@ -1,25 +1,53 @@
-"""`caretaker status`: show what the store holds."""
+"""`caretaker status`, `retry` and `approve`: an operator's commands on the store."""
 
 from collections.abc import Iterator
 
-from caretaker.cli.console import notice, say, say_json
+from caretaker.cli.console import notice, say, say_json, squeezed
 from caretaker.cli.views import show_result
+from caretaker.domain.record.commands import ALREADY_SENT, live_ready
 from caretaker.domain.record.record import Record
 from caretaker.domain.text.wording import held_back, plural
 from caretaker.domain.verdict.status import OUR_STATUSES
-from caretaker.setup.facade import Caretaker
+from caretaker.issues.sources import read_ref
+from caretaker.setup.wiring import Wiring
+from caretaker.worker.approve import approve
+from caretaker.worker.records import NoRecord
+from caretaker.worker.status import by_state, retry
 
 
-def status(app: Caretaker, issue: str | None, state: str | None, limit: int, as_json: bool) -> None:
+def run_retry(wiring: Wiring, issue: str) -> None:
+    ref = retry(wiring.intake, read_ref(issue)).ref
+    say(f"{ref} is queued for a new round, which `caretaker serve` or `caretaker sweep` will run.")
+
+
+def run_approve(wiring: Wiring, issue: str) -> int:
+    record, obstacle = approve(wiring.intake, wiring.courier, read_ref(issue))
+    ready = live_ready(record)
+    if ready and ready.state == "pending":
+        problem = record.caretaker.delivery_error or "Another delivery is under way."
+        notice(f"{record.ref} is approved, but its ready event has not left. {problem} `caretaker sweep` tries again.")
+        return 1
+    if ready and obstacle in ("", ALREADY_SENT):
+        places = {"written": "is in the outbox", "published": "is on its way to the relay"}
+        place = places.get(ready.state, "has been sent")
+        say(f"{record.ref}: {obstacle or f'The ready event {place}, approved by {ready.approved_by}.'}")
+        return 0
+    queued = " `caretaker serve` or `caretaker sweep` runs the round." if record.in_triage else ""
+    notice(f"Nothing was sent for {record.ref}. {obstacle}{queued}")
+    return 1
+
+
+def status(wiring: Wiring, issue: str | None, state: str | None, limit: int, as_json: bool) -> None:
     if issue:
-        record = app.record(issue)
+        if (record := wiring.records.get(ref := read_ref(issue))) is None:
+            raise NoRecord(ref)
         if as_json:
             say_json(record.model_dump())
         else:
             _show_in_full(record)
         return
     state = state and state.upper().replace("-", "_")
-    groups = app.records(state, limit + 1)
+    groups = by_state(wiring.records, state, limit + 1)
     for name, group in groups.items():
         if not as_json:
             say(f"{name} ({len(group) if len(group) <= limit else f'more than {limit}'})")
@@ -27,14 +55,14 @@ def status(app: Caretaker, issue: str | None, state: str | None, limit: int, as_
             if as_json:
                 say_json({"issue": str(record.ref), "status": name, "problems": list(_problems(record))})
             else:
-                say(f"  {record.ref}  {' '.join(record.github_metadata.title.split())[:80]}")
+                say(f"  {record.ref}  {squeezed(record.github_metadata.title)[:80]}")
                 for problem in _problems(record):
                     say(f"      {problem}")
     if not groups and not as_json:
         known = "" if state in OUR_STATUSES else f" Caretaker's states are {', '.join(OUR_STATUSES)}."
         say(f"No record is {state}.{known}" if state else "There are no records yet.")
     # With --json, every line of standard output is an issue.
-    for stop in app.stopped_labels():
+    for stop in wiring.stops.in_force():
         (notice if as_json else say)(f"{stop.repository}: {stop}")
 
 

@@ -8,8 +8,9 @@ from rich.console import Console
 from rich.text import Text
 
 from caretaker.agent.events import AttachmentOpened, Event, Retried, StageFinished, StageStarted, ToolCalled
-from caretaker.cli.console import notice, printable
+from caretaker.cli.console import notice
 from caretaker.domain.record.record import Action
+from caretaker.domain.text.escapes import disarm
 from caretaker.domain.text.marker import without_marker
 from caretaker.domain.text.wording import plural
 from caretaker.domain.verdict.result import NO_TEST, Exploration, Result, Spec
@@ -30,7 +31,7 @@ def show_event(event: Event) -> None:
             notice(f"{_STAGES[event.stage]}…")
         case ToolCalled() if event.name != "finish":
             arguments = " ".join(str(value)[:60] for value in event.arguments.values())
-            notice(f"  {event.name[:40]} {arguments}{' (refused)' * event.refused}")
+            notice(f"  {event.name[:40]} {arguments}{' (refused)' if event.refused else ''}")
         case ToolCalled(refused=True):
             notice(f"  sent back for repair: {event.output.rpartition(chr(10))[2].removeprefix('- ')[:200]}")
         case AttachmentOpened():
@@ -47,7 +48,7 @@ def show_result(result: Result, actions: Sequence[Action], *, planned: bool, rem
     name = "for a person" if verdict["sensitive"] else verdict_for(verdict).name.upper()
     if result["workable_spec"] and verdict.get("outcome"):
         name += ", with leads but no cause" if is_leads else f", cause {verdict['outcome']}"
-    _heading(f"Verdict: {name}" + " (unsure)" * (not verdict["confident"]))
+    _heading(f"Verdict: {name}" + ("" if verdict["confident"] else " (unsure)"))
     _line(verdict["reasoning"])
     if result["workable_spec"]:
         _heading(f"Effort: {verdict['effort_estimate']}")
@@ -132,7 +133,8 @@ def _show_plan(spec: Spec, found: Exploration, is_leads: bool) -> None:
     _heading("Where to start" if is_leads else "Plan")
     for number, step in enumerate(plan["steps"], 1):
         _line(f"{number}. {step}")
-    _heading(f"Test: {testing['test_file']}" + f" ({testing['framework']})" * (testing["framework"] != NO_TEST))
+    framework = "" if testing["framework"] == NO_TEST else f" ({testing['framework']})"
+    _heading(f"Test: {testing['test_file']}{framework}")
     for step in testing["verification_steps"]:
         _line(f"- {step}")
 
@@ -146,6 +148,6 @@ def _line(text: str, indent: int = 2, style: str = "") -> None:
     wrapper = textwrap.TextWrapper(
         min(console.width, 110), " " * indent, break_long_words=False, break_on_hyphens=False
     )
-    for part in printable(text).split("\n"):
+    for part in disarm(text).split("\n"):
         wrapper.subsequent_indent = " " * (indent + (len(bullet[0]) if (bullet := _BULLET.match(part)) else 0))
         console.print(Text(wrapper.fill(part), style))

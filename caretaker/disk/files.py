@@ -11,6 +11,8 @@ from secrets import token_hex
 from tempfile import TemporaryDirectory, gettempdir
 from typing import BinaryIO
 
+from caretaker.domain.text.encoding import encode
+
 HOUR, DAY = 3600, 86_400
 UNUSED_CACHE_SECONDS = 30 * DAY
 _DRAFT, _SCRATCH = ".caretaker-draft-", "caretaker-scratch-"
@@ -67,6 +69,24 @@ def replacing(path: Path, *, private: bool = True) -> Iterator[BinaryIO]:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def append_line(file: BinaryIO, message: object) -> None:
+    """Add a line of JSON: the whole of it, or none."""
+    line = encode(message) + b"\n"
+    if size := file.seek(0, os.SEEK_END):
+        # A crash can leave half a line, which must not swallow this one.
+        file.seek(-1, os.SEEK_END)
+        line = line if file.read(1) == b"\n" else b"\n" + line
+    with naming(Path(file.name)):
+        try:
+            # Past the file's buffer, which would try a failed write again when it is closed.
+            while line:
+                line = line[os.write(file.fileno(), line) :]
+            os.fsync(file.fileno())
+        except OSError:
+            os.ftruncate(file.fileno(), size)
+            raise
 
 
 @contextmanager

@@ -1,31 +1,31 @@
 """A backtest: choose the closed issues, run them within the cap, and score them."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from caretaker.backlog.attempt import recipe_of
-from caretaker.backlog.batch import in_parallel
-from caretaker.backlog.paid_results import refuse_unasked_change
+from caretaker.backlog.dry_run import in_parallel
+from caretaker.backlog.paid_results import Choices, refuse_unasked_change
 from caretaker.backlog.run_file import RunFile, default_name, open_run
 from caretaker.backlog.saved_run import SavedTriage, Truth, entry_key, latest_entries, read_entries
 from caretaker.disk.home import index_folder
 from caretaker.domain.errors import CaretakerError, InputError
 from caretaker.domain.issue.issue import Issue, digest
-from caretaker.domain.text.wording import plural
+from caretaker.domain.text.wording import Notify, plural
 from caretaker.evaluate.labels import Labeller, older_than
 from caretaker.evaluate.pairing import Pairing
 from caretaker.evaluate.replay import Backtest, as_filed, label_of
 from caretaker.evaluate.scores import summarise
 from caretaker.issues.sources import InputRow
-from caretaker.repo.checkout import Checkout, Commit, open_checkout
-from caretaker.setup.inputs import Inputs
-from caretaker.triage.workspace import Setup, Workspace, setup_in
+from caretaker.repo.checkout import Checkout, Commit
+from caretaker.triage.triager import Triager
+from caretaker.triage.workspace import Setup, Workspace
 
 PairedIssue = tuple[Issue, Truth]
 
@@ -45,39 +45,55 @@ class Limits:
         return self.tokens is not None and sum(entry.spent.tokens for entry in entries) >= self.tokens
 
 
+class ClosedIssues(NamedTuple):
+    """Where a backtest's issues come from."""
+
+    name: str
+    rows: Iterator[InputRow]
+    is_remote: bool
+    has_repo_dir: bool
+    open: Callable[[InputRow], tuple[Checkout, Pairing]]
+    """Gives the newest checkout of a row's repository, and what pairs its issues with their fixes."""
+
+
 class BacktestRun:
-    def __init__(self, inputs: Inputs, limits: Limits, save: Path | None, fresh: bool) -> None:
-        self._given = inputs.wiring.settings
-        inputs.use_offline_without_key()
-        wiring, self._limits = inputs.wiring, limits
+    def __init__(
+        self,
+        source: ClosedIssues,
+        triager: Triager,
+        setup_of: Callable[[Checkout], Setup],
+        given: Choices,
+        limits: Limits,
+        save: Path | None,
+        notify: Notify,
+    ) -> None:
+        self._given, self._limits, self._notify = given, limits, notify
         self.has_bad_rows = False
         self._cases: list[PairedIssue] = []
         self._unpaired = 0
-        rows = inputs.rows(state="closed", needs_body=True)
-        newest, seen = self._gather(inputs, rows)
-        setup, triager = wiring.operator_setup or setup_in(newest), wiring.triager
+        newest, seen = self._gather(source)
+        setup = setup_of(newest)
         _require_prices(limits, setup, triager.engine.model)
-        self._recipe, self._fresh, self._notify = recipe_of(triager.engine, setup), fresh, inputs.notify
-        self._engine = triager.engine
-        self._save = save or self._default_file(seen[0].ref.repository, inputs.source, newest.root)
+        self._recipe, self._engine = recipe_of(triager.engine, setup), triager.engine
+        self._save = save or self._default_file(seen[0].ref.repository, source.name, newest.root)
         self._done: dict[str, SavedTriage] = {}
 
-        labeller = Labeller.taught_by(self._history(inputs, seen, rows), setup[0])
+        labeller = Labeller.taught_by(self._history(source, seen), setup[0])
         for issue, truth in self._cases:
             truth.labels = labeller.truth_of(as_filed(issue), issue.labels)
 
         def workspace_at(commit: str) -> Workspace:
-            return Workspace(Commit(newest.root, commit), index_folder(newest.root / "backtest"), setup)
+            return Workspace(Commit(newest.root, commit), index_folder(newest.root / "backtest"), setup=setup)
 
         # The usual model has learned from the cases themselves.
         self._trial = Backtest(triager, workspace_at, seen, lambda: labeller.model)
 
     @contextmanager
-    def steps(self, concurrency: int) -> Iterator[tuple[int, Iterator[None]]]:
+    def steps(self, concurrency: int, fresh: bool) -> Iterator[tuple[int, Iterator[None]]]:
         """How many issues are left to do, and a step for each."""
         with open_run(self._save, self._notify) as file:
             refuse_unasked_change(self._save, file.entries.values(), self._given, self._engine)
-            if self._fresh:
+            if fresh:
                 file.clear()
             self._done = {entry.key: entry for entry in file.entries.values() if entry.recipe == self._recipe}
             todo = [case for case in self._cases if _key(*case) not in self._done]
@@ -92,7 +108,7 @@ class BacktestRun:
         return summarise(entries) | rest
 
     def _default_file(self, repository: str, source: str, root: Path) -> Path:
-        """Another export, model, prompt or config gets a file of its own, but a forgotten setting does not."""
+        """The run's file. Another export, model, prompt or config gets its own, but a forgotten setting does not."""
 
         def name(model: str | None, recipe: str) -> Path:
             return default_name("backtest", repository, model or "offline", digest(source, str(root), recipe)[:6])
@@ -108,21 +124,21 @@ class BacktestRun:
     def _run(self, file: RunFile, case: PairedIssue) -> None:
         if not self._limits.are_reached(list(self._done.values())):
             entry = self._trial.run(*case)
-            if config := self._given.caretaker_config:
+            if config := self._given.config:
                 entry.config_from = str(config.absolute())
             self._keep(file, entry)
 
-    def _history(self, inputs: Inputs, seen: list[Issue], rest: Iterator[InputRow]) -> list[Issue]:
-        issues = chain(seen, (row.issue for row in rest if row.issue))
+    def _history(self, source: ClosedIssues, seen: list[Issue]) -> list[Issue]:
+        issues = chain(seen, (row.issue for row in source.rows if row.issue))
         older, history = older_than([issue for issue, _ in self._cases], issues), list[Issue]()
         try:
-            history.extend(islice(older, _MOST_FETCHED if inputs.remote else None) if self._cases else ())
+            history.extend(islice(older, _MOST_FETCHED if source.is_remote else None) if self._cases else ())
         except CaretakerError as error:
-            inputs.notify(f"Labels are learned from fewer issues, as the older ones could not all be read: {error}")
+            self._notify(f"Labels are learned from fewer issues, as the older ones could not all be read: {error}")
         return history
 
     def _relabel_saved(self, file: RunFile) -> None:
-        """Another --limit means another history. Labels cost nothing to learn, so resumed cases get the new ones."""
+        """Give resumed cases the labels learned now, since another --limit means another history."""
         wanted = {_key(issue, truth): truth.labels for issue, truth in self._cases}
         stale = {
             key for key, done in self._done.items() if done.truth and key in wanted and done.truth.labels != wanted[key]
@@ -136,22 +152,22 @@ class BacktestRun:
         file.add(entry)
         self._done[entry.key] = entry.model_copy(update={"events": []})
 
-    def _gather(self, inputs: Inputs, rows: Iterator[InputRow]) -> tuple[Checkout, list[Issue]]:
+    def _gather(self, source: ClosedIssues) -> tuple[Checkout, list[Issue]]:
         """Pair the issues with their fixes. Returns the newest checkout and every issue seen."""
         newest, pairing, seen = None, None, list[Issue]()
-        for row in rows:
+        for row in source.rows:
             try:
                 if (issue := row.issue) is None:
                     raise InputError(row.error)
                 if newest is None or pairing is None:
-                    newest, pairing = _open(inputs, row)
+                    newest, pairing = source.open(row)
                 seen.append(issue)
                 truth = pairing.pair(issue, row.truth)
             except InputError as error:
                 if row.issue and pairing is None:
                     raise
                 self.has_bad_rows = True
-                inputs.notify(f"error: row {row.number}: {error}")
+                self._notify(f"error: row {row.number}: {error}")
                 continue
             label = label_of([*issue.labels, issue.type, str(row.truth.get("label") or "")])
             if truth is None:
@@ -164,26 +180,11 @@ class BacktestRun:
             if len(self._cases) == self._limits.issues:
                 break
         if newest is None:
-            raise InputError(f"{inputs.source} has no closed issue to try.")
+            raise InputError(f"{source.name} has no closed issue to try.")
         if len(seen) == self._unpaired:
-            doubt = " Is this the right repository, cloned with its whole history?" if inputs.repo_dir else ""
-            inputs.notify(f"No issue could be paired with a commit or pull request that closed it.{doubt}")
+            doubt = " Is this the right repository, cloned with its whole history?" if source.has_repo_dir else ""
+            self._notify(f"No issue could be paired with a commit or pull request that closed it.{doubt}")
         return newest, seen
-
-
-def _open(inputs: Inputs, row: InputRow) -> tuple[Checkout, Pairing]:
-    assert row.issue
-    wiring = inputs.wiring
-    newest: Checkout
-    if folder := inputs.folder_for(row):
-        newest = open_checkout(folder)
-    else:
-        inputs.notify(f"Fetching the history of {row.issue.ref.repository}…")
-        newest = Commit(*wiring.clones.fetch(row.issue.ref.repository, whole_history=True))
-    if newest.commit is None:
-        raise InputError(f"{folder} has no git history, which a backtest needs. Give --repo-dir the root of a clone.")
-    github = wiring.github if inputs.remote else wiring.github_if_any
-    return newest, Pairing(newest.root, newest.commit, github, wiring.graph.closer if wiring.has_github else None)
 
 
 def _key(issue: Issue, truth: Truth) -> str:

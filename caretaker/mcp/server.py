@@ -13,9 +13,10 @@ from pydantic import Field
 from caretaker.domain.errors import CaretakerError, describe
 from caretaker.domain.text.encoding import encode
 from caretaker.domain.text.secrets import mask
+from caretaker.domain.text.wording import Notify
+from caretaker.mcp.workbench import Workbench
 from caretaker.search.answers import Located, SimilarIssues
-from caretaker.setup.facade import Caretaker
-from caretaker.setup.inputs import Notify
+from caretaker.setup.settings import Settings
 
 IssueArgument = Annotated[
     str, Field(description="An issue's URL, owner/repo#42, or its text with the title first. Never a file's name.")
@@ -28,8 +29,8 @@ _INSTRUCTIONS = (
 )
 
 
-def serve(app: Caretaker, repo_dir: Path | None) -> None:
-    workbench = app.workbench(repo_dir)
+def serve(settings: Settings, repo_dir: Path | None) -> None:
+    workbench = Workbench(settings, repo_dir)
     server = MCPServer("caretaker", instructions=_INSTRUCTIONS, version=version("caretaker"), log_level=None)
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True))
 
@@ -38,10 +39,10 @@ def serve(app: Caretaker, repo_dir: Path | None) -> None:
         try:
             value = dict(ask(remarks.append))
         except (CaretakerError, OSError) as error:
-            raise ToolError(mask(describe(error), app.secrets)) from None
+            raise ToolError(mask(describe(error), settings.secrets)) from None
         # Some clients read only the structured result.
         if remarks:
-            value["remarks"] = [mask(remark, app.secrets) for remark in remarks]
+            value["remarks"] = [mask(remark, settings.secrets) for remark in remarks]
         # The SDK would indent the JSON, which costs the model tokens.
         return CallToolResult(content=[TextContent(text=encode(value).decode())], structured_content=value)
 

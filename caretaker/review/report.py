@@ -1,8 +1,10 @@
 """Write the HTML page for a saved run or the live store."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from caretaker.backlog.current_config import operator_of, proposals_for, what_has_moved
+from caretaker.backlog.current_config import Proposer, what_has_moved
 from caretaker.backlog.proposals import propose
 from caretaker.backlog.saved_run import SavedTriage, Spent, latest_entries
 from caretaker.disk.files import replacing
@@ -10,15 +12,14 @@ from caretaker.domain.errors import CaretakerError, InputError, SettingsError, S
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.record.record import Record
 from caretaker.domain.text.marker import without_marker
-from caretaker.evaluate.score.gather import scores_for_report
+from caretaker.domain.text.wording import Notify
 from caretaker.review.render import render
 from caretaker.review.rows import backlog_row, finished_row
-from caretaker.setup.inputs import Notify
-from caretaker.setup.wiring import Wiring
 from caretaker.triage.trace import events_in
 
 
-def report_of_run(wiring: Wiring, run: Path, output: Path, notify: Notify) -> int:
+def report_of_run(run: Path, proposer: Proposer, output: Path, notify: Notify) -> int:
+    """Write the page for a saved run. Returns the number of issues on it."""
     entries = list(latest_entries(run).values())
     if output.exists() and output.samefile(run):
         raise InputError(f"--output would overwrite {run}. Name another file.")
@@ -27,22 +28,21 @@ def report_of_run(wiring: Wiring, run: Path, output: Path, notify: Notify) -> in
         _write(render(list(map(finished_row, entries)), "Backtest"), output)
         return len(entries)
     try:
-        proposals = proposals_for(entries, wiring)
+        proposals = proposer.proposals(entries)
     except SettingsError:
         raise
     except (SetupError, Unavailable) as error:
         notify(f"Today's config could not be read, so the page goes by the run's: {error}")
-        proposals = [propose(entry, None, operator_of(wiring)) for entry in entries]
+        proposals = [propose(entry, None, proposer.operator) for entry in entries]
     if remark := what_has_moved(proposals):
         notify(remark)
     _write(render(list(map(backlog_row, proposals)), "Dry run", run.resolve(), remark), output)
     return len(entries)
 
 
-def report_of_store(wiring: Wiring, limit: int, output: Path, notify: Notify) -> int:
-    entries = [_entry(record, wiring, notify) for record in wiring.records.recent(limit)]
+def report_of_store(entries: list[SavedTriage], scores: list[dict[str, Any]], output: Path) -> int:
+    """Write the page for the store's records. Returns the number of issues on it."""
     _require_some(entries, "The store")
-    scores = scores_for_report(wiring, (entry.issue.ref.repository for entry in entries), notify)
     _write(render(list(map(finished_row, entries)), "Live triage", scores=scores), output)
     return len(entries)
 
@@ -57,11 +57,12 @@ def _write(page: str, output: Path) -> None:
         file.write(page.encode(errors="replace"))
 
 
-def _entry(record: Record, wiring: Wiring, notify: Notify) -> SavedTriage:
+def entry_of(record: Record, server_url: str, read_trace: Callable[[str], bytes | None], notify: Notify) -> SavedTriage:
+    """A record with its trace, in the shape of a saved run's line."""
     ours = record.caretaker
     entry = SavedTriage(
         issue=ours.issue or Issue(record.ref, record.github_metadata.title),
-        repository_url=f"{wiring.settings.server_url}/{record.ref.repository}",
+        repository_url=f"{server_url}/{record.ref.repository}",
         result=ours.result,
         status=record.status,
         ready=any(action.kind == "READY" and action.state != "dropped" for action in ours.actions),
@@ -78,7 +79,7 @@ def _entry(record: Record, wiring: Wiring, notify: Notify) -> SavedTriage:
     else:
         entry.error = str(record.error or "")
     try:
-        if ours.trace and wiring.traces and (trace := wiring.traces.read(ours.trace)):
+        if ours.trace and (trace := read_trace(ours.trace)):
             entry.events = events_in(trace)
     except (CaretakerError, ValueError) as error:
         notify(f"The trace of {record.ref} could not be read: {error}")

@@ -1,18 +1,17 @@
-"""The JSON of the commands that the editor's tools and the Python API give too."""
+"""The JSON of the searches, as the commands, the editor's tools and the Python API give it."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, NotRequired
+from typing import TYPE_CHECKING, NotRequired
 
 # Before Python 3.12, pydantic makes a schema only of this one.
 from typing_extensions import TypedDict
 
 from caretaker.domain.issue.issue import Issue
+from caretaker.search.files.leads import Leads
+from caretaker.search.fixes.found import Fixes
 
 if TYPE_CHECKING:
-    from caretaker.backlog.saved_run import SavedTriage
-    from caretaker.search.files.leads import Leads
-    from caretaker.search.fixes.found import Fixes
     from caretaker.search.labels.model import Suggestion
     from caretaker.search.threads.similar import Similar
 
@@ -58,7 +57,7 @@ class SimilarIssues(Answer):
     similar: list[RankedIssue]
 
 
-def leads_json(issue: Issue, leads: "Leads") -> Located:
+def leads_json(issue: Issue, leads: Leads) -> Located:
     return {
         "issue": _name(issue),
         "files": [
@@ -87,7 +86,7 @@ def similar_json(issue: Issue, matches: "Sequence[Similar]") -> SimilarIssues:
     }
 
 
-def fixes_json(issue: Issue, fixes: "Fixes") -> dict[str, object]:
+def fixes_json(issue: Issue, fixes: Fixes) -> dict[str, object]:
     return {"issue": _name(issue), **fixes.as_json()}
 
 
@@ -97,11 +96,3 @@ def labels_json(issue: Issue, suggestions: "Sequence[Suggestion]") -> dict[str, 
 
 def _name(issue: Issue) -> str | None:
     return str(issue.ref) if issue.ref.number else None
-
-
-def triage_json(entry: "SavedTriage") -> dict[str, Any]:
-    from caretaker.domain.record.messages import actions_for
-
-    assert entry.result
-    actions = [action.message for action in actions_for(entry.plan, entry.issue.ref, "dry-run")]
-    return {**entry.result, "actions": actions, **({"held": entry.held} if entry.held else {})}

@@ -1,72 +1,82 @@
-"""Take what the webhook hears, and see that the work gets done: by threads here, or by jobs in the cloud."""
+"""See that the work which the webhook stores gets done: by threads here, or by jobs in the cloud."""
 
 import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from caretaker.domain.errors import CaretakerError, describe
-from caretaker.domain.issue.issue import Activity, IssueRef
 from caretaker.domain.issue.payload import write_payload
+from caretaker.domain.record.record import Record
 from caretaker.setup.wiring import Wiring
+from caretaker.worker.intake import Intake
 from caretaker.worker.missed import catch_up
+from caretaker.worker.ports import Publisher
 from caretaker.worker.sweep import Sweeper
+from caretaker.worker.worker import Worker
 
 log = logging.getLogger(__name__)
 
 
-class WebhookQueue:
-    def __init__(self, wiring: Wiring) -> None:
-        self._wiring, settings = wiring, wiring.settings
-        self.secret = settings.require(
-            "GITHUB_WEBHOOK_SECRET", "Give it the secret from the webhook's settings on GitHub."
-        )
-        repositories = settings.require_repositories()
-        self._topic = wiring.topic("TOPIC_ID") if settings.project_id else None
-        self._sweeper = None
-        if not self._topic:
-            wiring.require_checkout_of(repositories)
-            self._sweeper = Sweeper(wiring.records, wiring.worker.work, settings.caretaker_workers)
+@dataclass
+class JobQueue:
+    """Starts a job for each event, by publishing it to a topic."""
 
-    def receive(self, activity: Activity, event: str) -> IssueRef:
-        """Store the activity and start the work that it calls for. Raises NotForUs if there is none."""
-        record = self._wiring.intake.receive(activity)
+    intake: Intake
+    topic: Publisher
+
+    def start(self, record: Record, event: str) -> None:
         try:
-            if self._sweeper:
-                self._sweeper.wake()
-            elif self._topic and record.caretaker.issue:
-                self._topic.publish(write_payload(record.caretaker.issue, event))
+            if record.caretaker.issue:
+                self.topic.publish(write_payload(record.caretaker.issue, event))
         except CaretakerError as error:
             log.error("%s is stored but not started, and is left to the sweep: %s", record.ref, error)
-        return record.ref
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        """On one machine, work the queue and look for missed events for as long as this lasts."""
-        wiring, stop = self._wiring, threading.Event()
-        if not self._sweeper:
-            try:
-                wiring.intake.switch_on()
-            except CaretakerError as error:
-                # A new account's roles take minutes to arrive, and a crash here would fail the deployment.
-                log.error("%s", error)
-            yield
-            return
-        wiring.intake.switch_on()
-        if wiring.settings.actions == "file":
-            log.info("Actions go to outbox.jsonl in CARETAKER_HOME. Set CARETAKER_ACTIONS=github to apply them.")
+        try:
+            self.intake.switch_on()
+        except CaretakerError as error:
+            # A new account's roles take minutes to arrive, and a crash here would fail the deployment.
+            log.error("%s", error)
+        yield
+
+
+class ThreadQueue:
+    """Works the store on this machine, and looks for missed events, for as long as `working` lasts."""
+
+    def __init__(self, intake: Intake, worker: Worker, threads: int, catch_up_seconds: float) -> None:
+        self.intake, self._worker, self._catch_up_seconds = intake, worker, catch_up_seconds
+        self._sweeper = Sweeper(intake.records, worker.work, threads)
+
+    def start(self, record: Record, event: str) -> None:
+        self._sweeper.wake()
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        self.intake.switch_on()
+        stop = threading.Event()
         threading.Thread(target=self._sweeper.run_until, args=[stop], daemon=True).start()
         threading.Thread(target=self._catch_up, args=[stop], daemon=True).start()
         try:
             yield
         finally:
             stop.set()
-            wiring.worker.stop()
+            self._worker.stop()
 
     def _catch_up(self, stop: threading.Event) -> None:
         while not stop.is_set():
             try:
-                catch_up(self._wiring.intake)
+                catch_up(self.intake)
             except Exception as error:
                 log.error("The check for missed events failed: %s", describe(error))
-            stop.wait(self._wiring.settings.caretaker_sweep_seconds)
+            stop.wait(self._catch_up_seconds)
+
+
+def queue_for(wiring: Wiring) -> JobQueue | ThreadQueue:
+    settings, repositories = wiring.settings, wiring.settings.require_repositories()
+    if settings.project_id:
+        return JobQueue(topic=wiring.topic("TOPIC_ID"), intake=wiring.intake)
+    wiring.require_checkout_of(repositories)
+    return ThreadQueue(wiring.intake, wiring.worker, settings.caretaker_workers, settings.caretaker_sweep_seconds)

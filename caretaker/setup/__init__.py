@@ -1,1 +1,1 @@
-"""Settings, wiring, and the facade that every way in calls. Nothing here prints."""
+"""The settings, the config, `init`, `doctor`, and the building of objects for the edges. Nothing here prints."""

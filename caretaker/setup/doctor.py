@@ -5,19 +5,19 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 from secrets import token_hex
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from pydantic import BaseModel
 
+from caretaker.agent.model_test import try_model
 from caretaker.disk.home import home
-from caretaker.domain.config import Config
+from caretaker.domain.config import Config, ModelChoice, SkillName
 from caretaker.domain.errors import CaretakerError, SetupError, describe
 from caretaker.domain.issue.issue import split_repository
+from caretaker.domain.issue.labels import without_labels
 from caretaker.domain.text.secrets import mask
 from caretaker.domain.text.wording import plural
-from caretaker.repo.checkout import open_checkout
 from caretaker.repo.remotes import checkout_root, remotes_of
-from caretaker.setup.model_check import check_models
 from caretaker.setup.wiring import Wiring
 from caretaker.triage.model_engine import ModelEngine
 
@@ -36,7 +36,7 @@ class Finding(NamedTuple):
     text: str
 
 
-class Examination:
+class Doctor:
     def __init__(self, wiring: Wiring, repository: str | None, repo_dir: Path | None) -> None:
         self.wiring = wiring
         named = ["/".join(split_repository(repository))] if repository else wiring.settings.repositories
@@ -74,7 +74,7 @@ class Examination:
 
     def _checkout(self, repository: str) -> str:
         wiring = self.wiring
-        workspace = wiring.workspace_of(open_checkout(self._folder)) if self._folder else wiring.workspace(repository)
+        workspace = wiring.workspaces.open(self._folder) if self._folder else wiring.workspace(repository)
         checkout, self._config = workspace.checkout, workspace.config
         checkout.require_files()
         config = "the default config" if workspace.config == Config() else "a valid config"
@@ -110,8 +110,7 @@ class Examination:
         if not self.wiring.has_github:
             raise Advice("Not checked without GitHub credentials.")
         wanted = self._config.all_labels
-        present = {name.lower() for name in self.wiring.github.labels(repository)}
-        if missing := sorted(name for name in wanted if name.lower() not in present):
+        if missing := without_labels(sorted(wanted), self.wiring.github.labels(repository)):
             raise Advice(f"Missing: {', '.join(missing)}. Use `gh label create`, or name others in caretaker.toml.")
         return f"All {len(wanted)} exist."
 
@@ -130,10 +129,14 @@ class Examination:
         engine = self.wiring.engine
         if not isinstance(engine, ModelEngine):
             raise Advice("The offline engine uses no model.")
-        check = check_models(engine.agent, self._config)
-        if not check.passed:
-            raise Advice(check.text)
-        return check.text
+        agent = engine.agent
+        choices = dict.fromkeys(self._config.models.get(skill, ModelChoice()) for skill in get_args(SkillName))
+        for choice in choices:
+            if shortcoming := try_model(agent.model, choice, agent.timeout).shortcoming:
+                name = choice.name or agent.model.name
+                raise Advice(f"{name} answered, but {shortcoming}. Expect failed runs, or choose another model.")
+        names = ", ".join(sorted({choice.name or agent.model.name for choice in choices}))
+        return f"{names} answered a long prompt, called a tool and used its result."
 
     def _store(self) -> str:
         records = self.wiring.records

@@ -12,6 +12,8 @@ from caretaker.disk.files import replacing
 from caretaker.domain.config import CONFIG_PATH, Config, parse_config
 from caretaker.domain.errors import CaretakerError, InputError
 from caretaker.domain.issue.issue import split_repository
+from caretaker.domain.issue.labels import has_label
+from caretaker.domain.text.wording import Notify
 from caretaker.domain.verdict.table import VERDICTS
 from caretaker.repo.checkout import Checkout, Folder
 from caretaker.repo.kinds import FileKind, kind_of
@@ -24,7 +26,6 @@ from caretaker.search.labels.proposal import (
     propose_verdict_labels,
     spaced,
 )
-from caretaker.setup.inputs import Notify
 from caretaker.setup.wiring import Wiring
 
 _CONTAINERS = {"src", "packages", "crates", "apps", "libs", "lib", "pkg", "internal", "modules", "services"}
@@ -51,7 +52,7 @@ def write_config(wiring: Wiring, repo_dir: Path | None, repository: str | None, 
     for folder in _areas(checkout):
         name = folder.rpartition("/")[2]
         areas.setdefault(match_label(labels, re.escape(spaced(name))) or f"area/{name}"[:50], []).append(f"/{folder}/")
-    taken = {*found.values(), *(name for name in labels if name.lower() in Config().labels.values())}
+    taken = {*found.values(), *(name for name in labels if has_label(Config().labels.values(), name))}
     groups = propose_groups(labels, taken, model)
     template = Template(
         (Path(__file__).parent / "caretaker.toml.j2").read_text("utf-8"), trim_blocks=True, keep_trailing_newline=True
@@ -87,7 +88,7 @@ def _read(
         return {}, [], None
     try:
         notify(f"Reading the issues of {repository}…")
-        return labels, types, wiring.earlier_issues.refresh(repository, Config())
+        return labels, types, wiring.learner.refresh(repository, Config())
     except CaretakerError as error:
         notify(f"The issues could not be read, so no labels were learned. {error}")
         return labels, types, None

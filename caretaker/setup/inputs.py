@@ -2,28 +2,32 @@
 
 import os
 import re
+import threading
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from caretaker.domain.errors import InputError, IssueGone
+from caretaker.disk.home import index_folder
+from caretaker.domain.errors import InputError, IssueGone, SettingsError, Unavailable
 from caretaker.domain.issue.github_shapes import read_issue
 from caretaker.domain.issue.issue import IssueRef, split_repository
+from caretaker.domain.text.wording import Notify
 from caretaker.issues.sources import InputRow, is_export, name_of, read_file, read_remote, row_of
-from caretaker.repo.checkout import Checkout, Commit, open_checkout
-from caretaker.repo.git import is_git_dir
+from caretaker.repo.checkout import Commit, open_checkout
 from caretaker.repo.remotes import checkout_root, remotes_of
+from caretaker.search.codebase import Codebase
 
 if TYPE_CHECKING:
-    from caretaker.domain.config import Config
     from caretaker.setup.wiring import Wiring
+    from caretaker.triage.workspace import Workspace
 
-Notify = Callable[[str], None]
-"""Takes a remark for the person who waits, such as that a clone is being fetched."""
+T = TypeVar("T")
 
 
 class Inputs:
+    """A command's issues and checkouts. pydantic is loaded late, since `locate` on a file and a folder needs none."""
+
     def __init__(self, source: str, repo_dir: Path | None, engine: str | None, notify: Notify) -> None:
         self.notify = notify
         self._engine = engine
@@ -40,7 +44,6 @@ class Inputs:
 
     @cached_property
     def wiring(self) -> "Wiring":
-        # Not at the top: `locate` on a file and a folder needs none of it.
         from caretaker.setup.settings import Settings
         from caretaker.setup.wiring import Wiring
 
@@ -49,14 +52,8 @@ class Inputs:
             settings.at_server(self.remote.server_url) if self.remote and self.remote.server_url else settings
         )
 
-    def use_offline_without_key(self) -> None:
-        settings = self.wiring.settings
-        if settings.caretaker_engine is None and not settings.has_gemini:
-            self.notify("GEMINI_API_KEY is not set, so this uses the offline engine: it gives leads, not a diagnosis.")
-            self.wiring.settings = settings.model_copy(update={"caretaker_engine": "offline"})
-
     def read(self, path: str, needs_body: bool = False) -> list[InputRow]:
-        """A search can go by titles. A verdict on them would ask every reporter for what they have written."""
+        """The rows of a file. A search can go by titles, but a verdict would ask reporters for what they wrote."""
         rows = read_file(path, self.local_name)
         read = [row for row in rows if row.issue]
         if read and all(row.lacks_body for row in read):
@@ -91,35 +88,56 @@ class Inputs:
             raise InputError(f"{name}: {error}") from None
 
     def folder_for(self, row: InputRow) -> Path | None:
-        """None if the issue's repository has to be cloned."""
+        """The folder that holds the issue's code, or None if the issue's repository has to be cloned."""
         return self._here if self.repo_dir or self._is_here(row) or not row.names_repository else None
 
     def place_of(self, row: InputRow) -> Path | str:
-        """The same for all rows that share a checkout."""
+        """A key that is the same for all rows that share a checkout."""
         assert row.issue
         return self.folder_for(row) or row.issue.ref.repository.lower()
 
-    def checkout_for(self, row: InputRow) -> Checkout:
-        assert row.issue
-        if folder := self.folder_for(row):
-            if self._remotes and row.names_repository and not self._is_here(row):
-                named = row.issue.ref.repository
-                self.notify(f"Note: {folder} is a clone of {self._remotes[0]}, but the issue is in {named}.")
-            return open_checkout(folder)
-        self.notify(f"Fetching {row.issue.ref.repository}…")
-        return Commit(*self.wiring.clones.fetch(row.issue.ref.repository))
+    def once_per_place(self, open_for: Callable[[InputRow], T]) -> Callable[[InputRow], T]:
+        """Open each checkout once for all of its rows, and try one that is out of reach only once."""
+        opened, opening = dict[Path | str, T | Unavailable](), threading.Lock()
 
-    def config_for(self, row: InputRow) -> "Config":
-        """Without a clone. An export is read with no request to GitHub."""
-        from caretaker.domain.config import CONFIG_PATH, Config
-        from caretaker.triage.workspace import setup_in
+        def shared(row: InputRow) -> T:
+            with opening:
+                if (place := self.place_of(row)) not in opened:
+                    try:
+                        opened[place] = open_for(row)
+                    except Unavailable as error:
+                        opened[place] = error
+            if isinstance(found := opened[place], Unavailable):
+                raise found
+            return found
 
+        return shared
+
+    def workspace_for(self, row: InputRow) -> "Workspace":
+        return self.wiring.workspaces.open(*self._checkout_for(row))
+
+    def codebase_for(self, row: InputRow) -> Codebase:
+        """As much of a workspace as a search needs. It starts sooner, and does without a config that is wrong."""
+        folder, commit = self._checkout_for(row)
+        whole, exclude = Commit(folder, commit) if commit else open_checkout(folder), []
+        whole.require_files()
+        if os.environ.get("CARETAKER_CONFIG", "").strip() or ".github/caretaker.toml" in whole.files:
+            try:
+                exclude = self.wiring.configs.setup_of(whole)[0].exclude
+            except SettingsError as error:
+                self.notify(f"No path is left out, because the config cannot be used. {error}")
+        return Codebase(whole, exclude, index_folder(whole.root))
+
+    def _checkout_for(self, row: InputRow) -> tuple[Path, str | None]:
+        """A folder, or a cached clone and its newest commit."""
         assert row.issue
-        if self.wiring.operator_setup:
-            return self.wiring.operator_setup[0]
-        if self.folder_for(row) and ((self._here / CONFIG_PATH).is_file() or is_git_dir(self._here)):
-            return setup_in(open_checkout(self._here))[0]
-        return self.wiring.config_of(row.issue.ref.repository) if self.remote else Config()
+        named = row.issue.ref.repository
+        if not (folder := self.folder_for(row)):
+            self.notify(f"Fetching {named}…")
+            return self.wiring.clones.fetch(named)
+        if self._remotes and row.names_repository and not self._is_here(row):
+            self.notify(f"Note: {folder} is a clone of {self._remotes[0]}, but the issue is in {named}.")
+        return folder, None
 
     @cached_property
     def local_name(self) -> str:

@@ -1,13 +1,13 @@
 """Every environment variable that Caretaker reads. A field's name is its variable's, in lower case."""
 
+import os
 import re
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from caretaker.domain.errors import InputError, SettingsError
 from caretaker.domain.issue.issue import split_repository
@@ -46,15 +46,8 @@ Lower, Upper = BeforeValidator(str.lower), BeforeValidator(str.upper)
 EngineName = Annotated[Literal["gemini", "openai", "offline"], Lower]
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        frozen=True,
-        allow_inf_nan=False,
-        alias_generator=str.upper,
-        case_sensitive=True,
-        extra="ignore",
-        validate_default=False,
-    )
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, alias_generator=str.upper)
 
     workflow_execution_id: str = ""
     target_cwd: Path | None = None
@@ -121,17 +114,12 @@ class Settings(BaseSettings):
     cloud_run_execution: str = ""
     k_service: str = ""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _blank_is_unset(cls, given: dict[str, str]) -> dict[str, str]:
-        return {name: value.strip() for name, value in given.items() if value.strip()}
-
     @classmethod
     def from_environment(cls, **overrides: str | None) -> "Settings":
-        """`overrides` are named like the variables that they replace."""
-        given: dict[str, Any] = {name: value for name, value in overrides.items() if value is not None}
+        """Read the environment, in which a blank variable is unset. `overrides` are named like the variables."""
+        given = os.environ | {name: value for name, value in overrides.items() if value is not None}
         try:
-            return cls(**given)
+            return cls.model_validate({name: value.strip() for name, value in given.items() if value.strip()})
         except ValidationError as error:
             first = error.errors()[0]
             problem = first["msg"].replace("Input should", "it should").removeprefix("Value error, ")

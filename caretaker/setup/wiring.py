@@ -4,28 +4,33 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from secrets import token_hex
 from typing import TYPE_CHECKING
 
 from caretaker.adapters.google.pubsub import Topic
 from caretaker.adapters.google.storage import Bucket
 from caretaker.adapters.local.files import JsonLines, TraceFolder
-from caretaker.disk.home import home, index_folder
-from caretaker.domain.config import CONFIG_PATH, Config, parse_config
+from caretaker.disk.home import cache_folder, home
+from caretaker.domain.config import Config
 from caretaker.domain.errors import CaretakerError, InputError, SettingsError
 from caretaker.domain.issue.issue import Issue, digest
 from caretaker.domain.record.commands import standing_of_plan
 from caretaker.domain.record.limits import Caps
 from caretaker.domain.record.record import ACTION_KINDS, Record
+from caretaker.domain.verdict.brief import write_brief
 from caretaker.domain.verdict.comments import CommentWriter
-from caretaker.repo.checkout import Checkout, Commit, decode, open_checkout
 from caretaker.repo.remotes import remotes_of
-from caretaker.search.earlier_issues import LiveEarlierIssues
+from caretaker.search.labels.learner import LabelLearner
+from caretaker.search.labels.stopped_store import StopStore
+from caretaker.search.threads.issue_cache import IssueCache
+from caretaker.setup.config import ConfigFinder, Workspaces
 from caretaker.setup.engines import make_engine
 from caretaker.setup.settings import COPILOT, Settings
 from caretaker.triage.case import Engine
+from caretaker.triage.similar_issues import LiveEarlierIssues
 from caretaker.triage.triager import Triager
-from caretaker.triage.workspace import Setup, Workspace, setup_from, setup_in
+from caretaker.triage.workspace import Workspace
 from caretaker.worker.courier import Courier
 from caretaker.worker.handoff import AgentOutlet, RelayOutlet
 from caretaker.worker.intake import Intake
@@ -37,21 +42,23 @@ from caretaker.worker.worker import Worker
 if TYPE_CHECKING:
     from caretaker.adapters.github.api import GitHubApi
     from caretaker.adapters.github.graphql import GitHubGraph
+    from caretaker.evaluate.score.gather import Scorer
     from caretaker.repo.clones import Clones
     from caretaker.worker.relay import Relay
 
 
 class Wiring:
+    """Builds each part when it is first asked for. Only the edges hold one, and they hand its parts on."""
+
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = settings or Settings.from_environment()
-        self._workspaces: dict[str, Workspace] = {}
 
     @cached_property
     def worker(self) -> Worker:
-        """Every setting that a run needs is checked here, before any lock is taken."""
+        """The worker. Every setting that a run needs is checked here, before any lock is taken."""
         settings = self.settings
         triager, traces = self.triager, self.traces
-        _ = self.has_github, self.routes, self.operator_setup
+        _ = self.has_github, self.routes, self.configs.operators
         if settings.target_cwd and not settings.target_cwd.is_dir():
             raise SettingsError(f"TARGET_CWD is {settings.target_cwd}, which is not a folder. Name a checkout.")
         holder = settings.workflow_execution_id or settings.cloud_run_execution or f"{os.getpid()}-{token_hex(4)}"
@@ -112,20 +119,19 @@ class Wiring:
         return make_engine(self.settings)
 
     def workspace(self, repository: str) -> Workspace:
-        """The newest state of the repository. An unchanged one keeps its index."""
-        known = self._workspaces.get(repository.lower())
-        checkout: Checkout
-        if self.settings.target_cwd:
-            checkout = open_checkout(self.settings.target_cwd)
-            if known and (known.checkout.commit, known.whole.files) == (checkout.commit, checkout.files):
-                return known
-        else:
-            clone, commit = self.clones.fetch(repository)
-            if known and known.checkout.commit == commit:
-                return known
-            checkout = Commit(clone, commit)
-        workspace = self._workspaces[repository.lower()] = self.workspace_of(checkout)
-        return workspace
+        """The newest state of the repository."""
+        folder = self.settings.target_cwd
+        return self.workspaces.open(folder) if folder else self.workspaces.open(*self.clones.fetch(repository))
+
+    @cached_property
+    def workspaces(self) -> Workspaces:
+        return Workspaces(self.configs)
+
+    @cached_property
+    def configs(self) -> ConfigFinder:
+        return ConfigFinder(
+            self.settings.caretaker_config, lambda *where: self.github.file(*where) if self.has_github else None
+        )
 
     def require_checkout_of(self, repositories: Iterable[str]) -> None:
         """Refuse to plan one repository's issue against another's code."""
@@ -152,22 +158,11 @@ class Wiring:
 
     def config_of(self, repository: str) -> Config:
         """The config alone, for a decision that is not worth a clone. Without credentials it is the default one."""
-        if self.operator_setup:
-            return self.operator_setup[0]
-        if self.settings.target_cwd:
-            return setup_in(open_checkout(self.settings.target_cwd))[0]
-        data = self.github.file(repository, CONFIG_PATH) if self.has_github else None
-        return Config() if data is None else parse_config(decode(data) or "", CONFIG_PATH)
+        folder = self.settings.target_cwd
+        return self.configs.find(folder, None if folder else repository) or Config()
 
     def writer(self, repository: str) -> CommentWriter:
         return CommentWriter(f"{self.settings.server_url}/{repository}", self.settings.secrets)
-
-    def workspace_of(self, checkout: Checkout) -> Workspace:
-        return Workspace(checkout, index_folder(checkout.root), self.operator_setup)
-
-    @cached_property
-    def operator_setup(self) -> Setup | None:
-        return setup_from(self.settings.caretaker_config) if self.settings.caretaker_config else None
 
     @cached_property
     def clones(self) -> "Clones":
@@ -179,7 +174,52 @@ class Wiring:
 
     @cached_property
     def earlier_issues(self) -> LiveEarlierIssues:
-        return LiveEarlierIssues(self)
+        cache, embeddings = self.issue_cache if self.has_github else None, self.settings.caretaker_embeddings
+        return LiveEarlierIssues(self.github_if_any, cache, self.learner, embeddings, self._cache_folder)
+
+    @cached_property
+    def issue_cache(self) -> IssueCache:
+        return IssueCache(self.github, self._cache_folder / "issues" / digest(self.settings.api_url))
+
+    @cached_property
+    def learner(self) -> LabelLearner:
+        return LabelLearner(
+            self._cache_folder / "labels",
+            self.settings.api_url,
+            self.settings.caretaker_bot_login or "",
+            self.has_github,
+            notes_writes=self.settings.actions != "pubsub",
+            stops=self.stops,
+            cache=lambda: self.issue_cache,
+            describe_labels=lambda repository: self.github.labels(repository),
+            recent_records=self.recent_records,
+            stop_failing_labels=lambda repository, config: self.scorer.stop_failing_labels(repository, config),
+        )
+
+    @cached_property
+    def stops(self) -> StopStore:
+        file = self._cache_folder / "labels" / f"stopped-{digest(self.settings.api_url)}.json"
+        return StopStore(file, self.records_if_any)
+
+    @property
+    def scorer(self) -> "Scorer":
+        from caretaker.evaluate.score.gather import Scorer
+
+        def our_account() -> str | None:
+            return self.github.login if self.settings.caretaker_bot_login or self.settings.gh_app_id else None
+
+        return Scorer(self.graph, self.records_if_any(), self.stops, self.settings.server_url, our_account)
+
+    @cached_property
+    def _cache_folder(self) -> Path:
+        return cache_folder(self.settings.caretaker_cache)
+
+    def records_if_any(self) -> Records | None:
+        """The store if there is one, since opening SQLite's would create it."""
+        return self.records if self.settings.project_id or (home() / "caretaker.db").exists() else None
+
+    def recent_records(self, limit: int) -> list[Record]:
+        return records.recent(limit) if (records := self.records_if_any()) else []
 
     @cached_property
     def records(self) -> Records:
@@ -250,8 +290,6 @@ class Wiring:
         return Copilot(github) if name == COPILOT else Workflow(github, name, self.github)
 
     def brief_of(self, record: Record) -> str:
-        from caretaker.domain.verdict.brief import write_brief
-
         ours = record.caretaker
         assert ours.issue
         assert ours.result
@@ -297,7 +335,7 @@ class Wiring:
 
     @cached_property
     def github(self) -> "GitHubApi":
-        """Anonymous when there are no credentials."""
+        """GitHub's API, which is anonymous when there are no credentials."""
         from caretaker.adapters.github.api import GitHubApi
         from caretaker.adapters.github.http import App, Connection
 
@@ -315,5 +353,5 @@ class Wiring:
 
     @property
     def _call_seconds(self) -> float:
-        """Connecting and then waiting for an answer must both fit well inside the delivery lease."""
+        """The timeout of a call. Connecting and then waiting for an answer must fit well in the delivery lease."""
         return self.settings.timing.delivery.total_seconds() / 4

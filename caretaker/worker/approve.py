@@ -9,8 +9,10 @@ from caretaker.domain.issue.issue import Command, IssueRef, is_app
 from caretaker.domain.record import commands, thread
 from caretaker.domain.record.record import Record
 from caretaker.domain.verdict.status import TRIAGED
-from caretaker.setup.wiring import Wiring
+from caretaker.worker.courier import Courier
 from caretaker.worker.history import fetch_issue
+from caretaker.worker.intake import Intake
+from caretaker.worker.ports import GitHub
 from caretaker.worker.records import NoRecord
 
 
@@ -20,17 +22,17 @@ class Approved(NamedTuple):
     """Why the event was not released, if it was not."""
 
 
-def approve(wiring: Wiring, ref: IssueRef) -> Approved:
-    records, courier = wiring.records, wiring.courier
+def approve(intake: Intake, courier: Courier, ref: IssueRef) -> Approved:
+    records, github = intake.records, intake.github
     if (known := records.get(ref)) is None:
         raise NoRecord(ref)
     try:
-        fetched = fetch_issue(wiring.github, ref) if wiring.has_github else None
+        fetched = fetch_issue(github, ref) if github else None
     except IssueGone as error:
         raise InputError(f"{ref}: {error}") from None
     if (seen := fetched or known.caretaker.issue) is None:
         raise InputError(f"The record of {ref} has no plan of Caretaker's. Run `caretaker retry {ref}`.")
-    order, command_context = Command("approve", _operator(wiring)), wiring.intake.command_context(ref.repository)
+    order, command_context = Command("approve", _operator(github)), intake.command_context(ref.repository)
 
     def follow_command(record: Record) -> str:
         if fetched and record.status == TRIAGED:
@@ -46,10 +48,10 @@ def approve(wiring: Wiring, ref: IssueRef) -> Approved:
     return Approved(record, obstacle)
 
 
-def _operator(wiring: Wiring) -> str:
+def _operator(github: GitHub | None) -> str:
     with suppress(SetupError):
-        if wiring.has_github and not is_app(wiring.github.login):
-            return wiring.github.login
+        if github and not is_app(github.login):
+            return github.login
     with suppress(KeyError, OSError):  # a container's user may have no name
         return getpass.getuser()
     return "operator"

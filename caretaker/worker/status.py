@@ -5,37 +5,38 @@ from caretaker.domain.issue.issue import IssueRef
 from caretaker.domain.record import conversation, thread
 from caretaker.domain.record.record import Record
 from caretaker.domain.verdict.status import OUR_STATUSES
-from caretaker.setup.wiring import Wiring
 from caretaker.worker.history import fetch_issue
+from caretaker.worker.intake import Intake
 from caretaker.worker.records import Records
 from caretaker.worker.sweep import END_OF_TIME
 
 
-def retry(wiring: Wiring, ref: IssueRef) -> Record:
+def retry(intake: Intake, ref: IssueRef) -> Record:
+    """Queue an issue for a new round."""
     try:
-        fetched = fetch_issue(wiring.github, ref) if wiring.has_github else None
+        fetched = fetch_issue(intake.github, ref) if intake.github else None
     except IssueGone as error:
         raise InputError(f"{ref}: {error}") from None
 
-    known = wiring.records.get(ref)
-    removals = wiring.intake.removals(known) if known else []
-    restore = wiring.intake.restorer(fetched) if fetched and not known else None
+    known = intake.records.get(ref)
+    removals = intake.removals(known) if known else []
+    restore = intake.restorer(fetched) if fetched and not known else None
 
     def start_again(record: Record) -> None:
         if restore:
             restore(record)
-        conversation.apply_events(record, removals, wiring.records.now(), wiring.settings.timing)
-        conversation.retry(record, wiring.records.now())
+        conversation.apply_events(record, removals, intake.records.now(), intake.timing)
+        conversation.retry(record, intake.records.now())
         if fetched:
-            thread.note_whole(record, fetched, wiring.records.now())
+            thread.note_whole(record, fetched, intake.records.now())
         if record.caretaker.issue is None:
             raise InputError(f"The record of {ref} has no issue text. Set GITHUB_TOKEN so that it can be fetched.")
 
-    return wiring.records.change(fetched.ref if fetched else ref, start_again, create=fetched is not None)[0]
+    return intake.records.change(fetched.ref if fetched else ref, start_again, create=fetched is not None)[0]
 
 
 def by_state(records: Records, state: str | None, limit: int) -> dict[str, list[Record]]:
-    """Each query is bounded, so this costs the same however many records there are."""
+    """The records by status. Each query is bounded, so this costs the same however many there are."""
     found = records.with_status(state, limit) if state else [*records.due(limit, END_OF_TIME), *records.recent(limit)]
     for name in () if state else OUR_STATUSES:
         found += records.with_status(name, limit)

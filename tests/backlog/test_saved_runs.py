@@ -7,7 +7,8 @@ import threading
 import pytest
 
 from caretaker.backlog.dry_run import Filters
-from caretaker.setup.facade import Caretaker
+from caretaker.setup.dry_runs import dry_run
+from caretaker.setup.inputs import Inputs
 from tests.rigs import models, repos
 from tests.rigs.processes import eventually
 
@@ -82,7 +83,7 @@ def test_two_runs_on_one_file_pay_once(triage, shop, model, run, tmp_path):
     model.script("quality", lambda *_: second_waits.wait(60) and None)
 
     def work():
-        list(Caretaker(None, remarks.append).dry_run(str(source), shop, Filters([], False, None, None), run).results(1))
+        list(dry_run(Inputs(str(source), shop, None, remarks.append), Filters(), run).results(1))
 
     threads = [threading.Thread(target=work) for _ in range(2)]
     for thread in threads:

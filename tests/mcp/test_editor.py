@@ -13,8 +13,9 @@ from mcp import Client, StdioServerParameters
 
 import caretaker
 from caretaker.domain.config import CONFIG_PATH
+from caretaker.mcp.workbench import Workbench
 from caretaker.search.files.locator import Locator
-from caretaker.setup.facade import Caretaker
+from caretaker.setup.settings import Settings
 from tests.rigs import repos
 from tests.rigs.processes import ROOT, eventually
 from tests.rigs.repos import BODY, TITLE
@@ -89,7 +90,7 @@ def test_without_the_extra_the_error_names_it(cli, monkeypatch):
 
 @pytest.fixture
 def ask(shop, github):
-    workbench = Caretaker().workbench(shop)
+    workbench = Workbench(Settings.from_environment(), shop)
     return lambda issue: paths(workbench.locate(issue, 3, print))
 
 
@@ -129,7 +130,7 @@ def test_the_index_is_loaded_again_only_after_a_change(ask, shop, monkeypatch):
 @pytest.mark.parametrize("name", ["issue.md", "-", "acme/shop", "{folder}/issue.md"])
 def test_an_issue_is_never_a_files_name(ask, tmp_path, monkeypatch, name):
     monkeypatch.chdir(repos.write(tmp_path, {"issue.md": TEXT, "-": TEXT, "acme/shop": TEXT}))
-    workbench = Caretaker("offline").workbench(tmp_path / "repos/acme/shop")
+    workbench = Workbench(Settings.from_environment(CARETAKER_ENGINE="offline"), tmp_path / "repos/acme/shop")
     assert "quantity" not in json.dumps(workbench.triage(name.format(folder=tmp_path), print))
 
 
@@ -164,7 +165,7 @@ def test_a_refusal_names_its_cure(github, model, ask, issue, cure):
 def test_a_folder_that_nobody_chose_is_not_indexed(tmp_path, monkeypatch):
     monkeypatch.chdir(repos.write(tmp_path, repos.SHOP))
     with pytest.raises(caretaker.CaretakerError, match="--repo-dir"):
-        Caretaker().workbench(None).locate(TEXT, 3, print)
+        Workbench(Settings.from_environment(), None).locate(TEXT, 3, print)
     assert paths(caretaker.locate(TEXT, "."))[0] == "shop/cart.py"
 
 

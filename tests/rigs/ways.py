@@ -6,7 +6,7 @@ import os
 from fastapi.testclient import TestClient
 
 from caretaker.domain.text.replies import has_command
-from caretaker.server.queue import WebhookQueue
+from caretaker.server.queue import queue_for
 from caretaker.server.webhook import sign, webhook_app
 from tests.rigs.processes import SECRET, details
 
@@ -14,7 +14,7 @@ from tests.rigs.processes import SECRET, details
 class Hook:
     def __init__(self, wiring):
         wiring.intake.switch_on()
-        self.client = TestClient(webhook_app(WebhookQueue(wiring)))
+        self.client = TestClient(webhook_app(queue_for(wiring), wiring.settings.github_webhook_secret))
 
     def post(self, event, body, **headers):
         headers = {"X-GitHub-Event": event, "X-Hub-Signature-256": sign(SECRET, body)} | headers

@@ -1,14 +1,11 @@
 """Messages and traces on the local disk."""
 
-import os
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
 
-from caretaker.disk.files import HOUR, make_private, naming, open_private, replacing
+from caretaker.disk.files import HOUR, append_line, make_private, open_private, replacing
 from caretaker.domain.record.record import Document
-from caretaker.domain.text.encoding import encode
 
 _KEPT_TRACE_BYTES = 100_000_000
 # As the worker names them. The folder may hold other programs' files too.
@@ -27,24 +24,6 @@ class JsonLines:
         with open_private(self.path) as file:
             lock_descriptor(file.fileno())
             append_line(file, message)
-
-
-def append_line(file: BinaryIO, message: Document) -> None:
-    """Add the whole line, or none of it."""
-    line = encode(message) + b"\n"
-    if size := file.seek(0, os.SEEK_END):
-        # A crash can leave half a line, which must not swallow this one.
-        file.seek(-1, os.SEEK_END)
-        line = line if file.read(1) == b"\n" else b"\n" + line
-    with naming(Path(file.name)):
-        try:
-            # Past the file's buffer, which would try a failed write again when it is closed.
-            while line:
-                line = line[os.write(file.fileno(), line) :]
-            os.fsync(file.fileno())
-        except OSError:
-            os.ftruncate(file.fileno(), size)
-            raise
 
 
 class TraceFolder:

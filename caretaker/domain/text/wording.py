@@ -1,5 +1,10 @@
 """Small helps for sentences."""
 
+from collections.abc import Callable
+
+Notify = Callable[[str], None]
+"""Takes a remark for the person who waits, such as that a clone is being fetched."""
+
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"

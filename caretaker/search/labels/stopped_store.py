@@ -1,75 +1,62 @@
 """Keep the stopped labels where triage will find them: in the store, or for the Action in its cache."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from pydantic import ValidationError
 
 from caretaker.disk.files import replacing
-from caretaker.disk.home import cache_folder, home
-from caretaker.domain.config import Config
-from caretaker.domain.issue.issue import digest
-from caretaker.search.labels.stopped import STOP_PERIOD, STOPS_NOTE, StoppedLabel, StoppedLabels
-from caretaker.worker.records import utc_now
-
-if TYPE_CHECKING:
-    from caretaker.evaluate.score.judging import Judged
-    from caretaker.setup.wiring import Wiring
+from caretaker.domain.issue.labels import label_key
+from caretaker.search.labels.stopped import STOPS_NOTE, StoppedLabel, StoppedLabels
 
 
-def has_store(wiring: "Wiring") -> bool:
-    """Asked first, since opening the SQLite store would create it."""
-    return bool(wiring.settings.project_id) or (home() / "caretaker.db").exists()
+class Notes(Protocol):
+    def note(
+        self, name: str, shape: type[StoppedLabels], rule: Callable[[StoppedLabels], object] = ...
+    ) -> StoppedLabels: ...
 
 
-def stopped_labels(wiring: "Wiring", repository: str | None = None) -> list[StoppedLabel]:
-    """From both places, since a store may have been opened after the cache was written, as in the Action."""
-    kept = [_in_cache(wiring), *([wiring.records.note(STOPS_NOTE, StoppedLabels)] if has_store(wiring) else [])]
-    stops = (stop for each in kept for stop in each.in_force(utc_now(), repository))
-    return list({(stop.repository, stop.label.lower()): stop for stop in stops}.values())
+@dataclass
+class StopStore:
+    """The stopped labels in both places, since a store may be opened after the cache was written."""
 
+    cache_file: Path
+    store_if_any: Callable[[], Notes | None]
 
-def stop_failing_labels(wiring: "Wiring", repository: str, judged: "Sequence[Judged]", config: Config) -> None:
-    now, reviews = utc_now(), defaultdict[str, list[bool]](list)
-    for use in sorted((use for each in reversed(judged) for use in each.labels), key=lambda use: use.at):
-        if use.is_learned and use.fate != "unreviewed" and use.at > now - STOP_PERIOD:
-            reviews[use.name].append(use.fate == "kept")
+    def in_force(self, repository: str | None = None) -> list[StoppedLabel]:
+        store = self.store_if_any()
+        kept = [self._cached(), *([store.note(STOPS_NOTE, StoppedLabels)] if store else [])]
+        stops = (stop for each in kept for stop in each.in_force(datetime.now(UTC), repository))
+        return list({(stop.repository, label_key(stop.label)): stop for stop in stops}.values())
 
-    def update(stops: StoppedLabels) -> None:
-        stops.update(repository, reviews, config.learned_labels.precision, now)
+    def update(self, repository: str, reviews: Mapping[str, Sequence[bool]], wanted: float) -> None:
+        """Stop the labels that were kept less often than is wanted."""
+        now = datetime.now(UTC)
+        if store := self.store_if_any():
+            store.note(STOPS_NOTE, StoppedLabels, lambda stops: stops.update(repository, reviews, wanted, now))
+        if (cached := self._cached()).stops or not store:
+            before = cached.model_dump_json()
+            cached.update(repository, reviews, wanted, now)
+            if (after := cached.model_dump_json()) != before:
+                with replacing(self.cache_file) as file:
+                    file.write(after.encode())
 
-    if has_store(wiring):
-        wiring.records.note(STOPS_NOTE, StoppedLabels, update)
-    cached = _in_cache(wiring)
-    if cached.stops or not has_store(wiring):
-        before = cached.model_dump_json()
-        update(cached)
-        if (after := cached.model_dump_json()) != before:
-            with replacing(_cache_file(wiring)) as file:
-                file.write(after.encode())
+    def discard_damaged(self) -> bool:
+        """Remove a damaged cache. True if it was, and so the stops have to be worked out again."""
+        try:
+            StoppedLabels.model_validate_json(self.cache_file.read_bytes())
+        except ValidationError:
+            self.cache_file.unlink(missing_ok=True)
+            return True
+        except FileNotFoundError:
+            pass
+        return False
 
-
-def discard_damaged_stops(wiring: "Wiring") -> bool:
-    """True if the cached stops were damaged, and so have to be worked out again."""
-    try:
-        StoppedLabels.model_validate_json(_cache_file(wiring).read_bytes())
-    except ValidationError:
-        _cache_file(wiring).unlink(missing_ok=True)
-        return True
-    except FileNotFoundError:
-        pass
-    return False
-
-
-def _in_cache(wiring: "Wiring") -> StoppedLabels:
-    try:
-        return StoppedLabels.model_validate_json(_cache_file(wiring).read_bytes())
-    except (OSError, ValidationError):
-        return StoppedLabels()
-
-
-def _cache_file(wiring: "Wiring") -> Path:
-    settings = wiring.settings
-    return cache_folder(settings.caretaker_cache) / "labels" / f"stopped-{digest(settings.api_url)}.json"
+    def _cached(self) -> StoppedLabels:
+        try:
+            return StoppedLabels.model_validate_json(self.cache_file.read_bytes())
+        except (OSError, ValidationError):
+            return StoppedLabels()

@@ -1,0 +1,91 @@
+"""`caretaker similar` and `labels`: what a repository's earlier issues say about one."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from math import inf
+
+from caretaker.cli.console import notice, say
+from caretaker.cli.search import answer_each
+from caretaker.cli.widgets import show_table
+from caretaker.domain.config import Config
+from caretaker.domain.errors import InputError
+from caretaker.domain.issue.issue import Issue
+from caretaker.issues.sources import InputRow
+from caretaker.search.answers import labels_json, similar_json
+from caretaker.search.labels.model import LabelModel, Suggestion
+from caretaker.search.threads.similar import Similar, SimilarIndex
+from caretaker.setup.inputs import Inputs
+
+
+def similar(inputs: Inputs, issues: str | None, top: int, as_json: bool) -> int:
+    wiring, (export, status) = inputs.wiring, _read_export(inputs, issues)
+
+    @cache
+    def index_of(repository: str) -> SimilarIndex:
+        return wiring.earlier_issues.index(_issues_of(repository, export, lambda name: wiring.issue_cache.issues(name)))
+
+    def matches(row: InputRow, issue: Issue) -> list[Similar]:
+        return index_of(issue.ref.repository.lower()).rank(issue, top)
+
+    return answer_each(inputs.rows(), matches, similar_json if as_json else None, _show_similar) or status
+
+
+def labels(inputs: Inputs, issues: str | None, top: int, as_json: bool) -> int:
+    wiring, (export, status) = inputs.wiring, _read_export(inputs, issues)
+    rows, models = list(inputs.rows()), dict[str, LabelModel]()
+
+    def learn(repository: str, row: InputRow) -> LabelModel:
+        asked = (each.issue.ref for each in rows if each.issue)
+        first = min(ref.number or inf for ref in asked if ref.repository.lower() == repository)
+        earlier = [each for each in _issues_of(repository, export, wiring.learner.history) if each.ref.number < first]
+        # An export is read with no request to GitHub.
+        config = wiring.configs.find(inputs.folder_for(row), repository if inputs.remote else None) or Config()
+        model = wiring.learner.learn(earlier, config, repository if export is None else None)
+        if model.caveat:
+            notice(model.caveat)
+        return model
+
+    def suggestions(row: InputRow, issue: Issue) -> list[Suggestion]:
+        if (repository := issue.ref.repository.lower()) not in models:
+            models[repository] = learn(repository, row)
+        # Its own labels would only hide their rivals, and the command is often used to compare with them.
+        return models[repository].suggest(replace(issue, labels=()), top)
+
+    return answer_each(rows, suggestions, labels_json if as_json else None, _show_labels) or status
+
+
+def _read_export(inputs: Inputs, name: str | None) -> tuple[list[Issue] | None, int]:
+    """The issues of --issues, if it was given, and the exit status that its bad rows call for."""
+    if not name:
+        return None, 0
+    rows = inputs.read(name)
+    bad = [row for row in rows if row.issue is None]
+    for row in bad:
+        notice(f"error: {name}, row {row.number}: {row.error}")
+    return [row.issue for row in rows if row.issue], 2 if bad else 0
+
+
+def _issues_of(repository: str, export: list[Issue] | None, fetch: Callable[[str], list[Issue]]) -> list[Issue]:
+    if export is not None:
+        # An export of several repositories is narrowed to the issue's own.
+        return [issue for issue in export if issue.ref.repository.lower() == repository] or export
+    if repository.startswith("local/"):
+        raise InputError("The issue names no repository. Give --issues an export of earlier ones.")
+    return fetch(repository)
+
+
+def _show_similar(matches: list[Similar]) -> None:
+    strong = [match for match in matches if match.strong]
+    for match in strong:
+        ending = "closed with no fix" if match.issue.is_declined else "closed: related, perhaps a regression"
+        closed = "" if match.issue.is_open else f"  ({ending})"
+        say(f"  #{match.issue.ref.number}  {match.score:.2f}  {match.issue.title}{closed}")
+    if not strong:
+        say("  No earlier issue is a strong match." + (" --json lists the weak ones." if matches else ""))
+
+
+def _show_labels(suggestions: list[Suggestion]) -> None:
+    show_table(("apply" if each.apply else "", f"{each.score:.0%}", each.name, each.why) for each in suggestions)
+    if not suggestions:
+        say("  No earlier issue has a label to learn from.")

@@ -1,0 +1,52 @@
+"""Build what makes and reads dry runs. It is apart from `Wiring` so that a job loads none of it."""
+
+from pathlib import Path
+
+from caretaker.backlog.brief import Brief, BriefWriter
+from caretaker.backlog.current_config import Proposer
+from caretaker.backlog.dry_run import DryRun, Filters
+from caretaker.backlog.paid_results import Choices
+from caretaker.backlog.proposals import Operator
+from caretaker.setup.inputs import Inputs
+from caretaker.setup.wiring import Wiring
+
+
+def dry_run(inputs: Inputs, filters: Filters, save: Path | None = None) -> DryRun:
+    rows = filters.apply(inputs.rows(needs_body=True))
+    wiring, given = inputs.wiring, use_offline_without_key(inputs)
+    return DryRun(
+        rows,
+        is_backlog=len(rows) > 1 or bool(inputs.remote and not inputs.remote.number),
+        is_remote=bool(inputs.remote),
+        save=save,
+        triager=wiring.triager,
+        workspace_for=inputs.once_per_place(inputs.workspace_for),
+        github=wiring.github if inputs.remote else wiring.github_if_any,
+        has_credentials=wiring.has_github,
+        operator=_operator(wiring),
+        given=given,
+        notify=inputs.notify,
+    )
+
+
+def brief(inputs: Inputs, run: Path | None = None) -> Brief:
+    wiring = inputs.wiring
+    writer = BriefWriter(wiring.records_if_any, lambda filters: dry_run(inputs, filters), wiring.writer, inputs.notify)
+    return writer.brief(inputs.source, inputs.remote, run)
+
+
+def proposer(wiring: Wiring) -> Proposer:
+    return Proposer(_operator(wiring), wiring.configs.find, wiring.settings.target_cwd, wiring.stops)
+
+
+def use_offline_without_key(inputs: Inputs) -> Choices:
+    """Fall back to the offline engine if there is no key. Returns what the user had chosen."""
+    settings = inputs.wiring.settings
+    if settings.caretaker_engine is None and not settings.has_gemini:
+        inputs.notify("GEMINI_API_KEY is not set, so this uses the offline engine: it gives leads, not a diagnosis.")
+        inputs.wiring.settings = settings.model_copy(update={"caretaker_engine": "offline"})
+    return Choices(settings.caretaker_engine, settings.caretaker_model, settings.caretaker_config)
+
+
+def _operator(wiring: Wiring) -> Operator:
+    return Operator(wiring.settings.approval, wiring.settings.secrets)
