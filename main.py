@@ -2,11 +2,11 @@
 
 import sys
 
-from caretaker.cli.process import collect_less_garbage, exit_130_on_interrupt
+from caretaker.cli.process import exit_130_on_interrupt, start_sooner
 
 if __name__ == "__main__":
     exit_130_on_interrupt()
-    collect_less_garbage()
+    start_sooner(is_job=True)
     from caretaker.cli.job import job_main
 
     sys.exit(job_main())

@@ -1,11 +1,13 @@
 """The `caretaker` command, and `python -m caretaker`."""
 
-from caretaker.cli.process import collect_less_garbage, exit_130_on_interrupt
+import sys
+
+from caretaker.cli.process import exit_130_on_interrupt, start_sooner
 
 
 def start() -> None:
     exit_130_on_interrupt()
-    collect_less_garbage()
+    start_sooner(is_job=sys.argv[1:] == ["job"])
     from caretaker.cli.main import main
 
     main()

@@ -24,8 +24,9 @@ class Skill:
 
 @cache
 def instructions(stage: str) -> str:
-    skill = parse_skill((ASSETS / "skills" / stage / "SKILL.md").read_text("utf-8"), stage)
-    return (ASSETS / "triage_orchestrator.md").read_text("utf-8") + f"\n{skill.body}\n"
+    # Our own front matter is skipped unread, which spares every job the loading of YAML.
+    body = (ASSETS / "skills" / stage / "SKILL.md").read_text("utf-8").split("---\n", 2)[2].strip()
+    return (ASSETS / "triage_orchestrator.md").read_text("utf-8") + f"\n{body}\n"
 
 
 @cache

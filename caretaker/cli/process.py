@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import signal
 import sys
 
@@ -25,7 +26,9 @@ def stop_on_sigterm() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
-def collect_less_garbage() -> None:
-    """Collect seldom, and not at exit: imports make a great many objects and almost no garbage."""
-    gc.set_threshold(50_000)
+def start_sooner(is_job: bool = False) -> None:
+    """Save the time that imports lose to the garbage collector, and to pydantic's search for plugins."""
+    # Imports make a great many objects and almost no garbage. A job's SDKs make some 300,000.
+    gc.set_threshold(500_000 if is_job else 50_000)
     atexit.register(gc.freeze)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")

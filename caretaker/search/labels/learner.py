@@ -68,9 +68,7 @@ class LabelLearner:
             try:
                 self.stop_failing_labels(repository, config)
             except CaretakerError as error:
-                log.warning(
-                    "What maintainers made of the learned labels of %s could not be read: %s", repository, error
-                )
+                log.warning("What maintainers made of %s's learned labels could not be read: %s", repository, error)
         model = self.learn(issues, config, repository)
         with replacing(self._model_path(repository, config)) as file:
             file.write(model.to_bytes())

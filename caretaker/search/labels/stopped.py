@@ -12,7 +12,7 @@ STOP_PERIOD = timedelta(days=90)
 _LATEST, _MIN_WRONG = 20, 3
 
 
-class StoppedLabel(BaseModel):
+class StoppedLabel(BaseModel, defer_build=True):
     repository: str
     label: str
     kept: int
@@ -31,7 +31,7 @@ class StoppedLabel(BaseModel):
         return f"The learned label {self.label} is stopped until {self.until:%Y-%m-%d}: {self.reason}."
 
 
-class StoppedLabels(BaseModel):
+class StoppedLabels(BaseModel, defer_build=True):
     version: int = 1
     stops: list[StoppedLabel] = []
 

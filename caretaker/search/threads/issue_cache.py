@@ -31,7 +31,7 @@ class LabelChange(BaseModel):
     actor: str
 
 
-class Cached(BaseModel):
+class Cached(BaseModel, defer_build=True):
     version: Literal[2] = 2
     is_whole: bool = False
     has_gap: bool = False
