@@ -33,7 +33,7 @@ _PROCESSES.set_forkserver_preload(
 def launch(
     environment: dict[str, str], log: Path, luck: random.Random, delivery: Delivery | None = None
 ) -> list[int | None]:
-    """Like the original launcher: one more run, under the same holder name, after a failure."""
+    """Run a process as the original launcher does: once more, under the same holder name, after a failure."""
     codes: list[int | None] = []
     while len(codes) < 2 and 0 not in codes:
         process = _PROCESSES.Process(target=_run, args=(environment, log, delivery))

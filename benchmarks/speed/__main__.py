@@ -40,7 +40,8 @@ with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
     for part in PARTS:
         for figure in part(bench) if part.__name__ in (options.only or [part.__name__]) else ():
             print(
-                f"| {figure.measure} | {figure.target} | {figure.found}{' (MISSED)' * (not figure.holds)} |", flush=True
+                f"| {figure.measure} | {figure.target} | {figure.found}{'' if figure.holds else ' (MISSED)'} |",
+                flush=True,
             )
             missed += not figure.holds
 sys.exit(missed > 0)

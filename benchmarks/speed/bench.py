@@ -63,7 +63,7 @@ class Bench:
         return [*CARETAKER, *map(str, args)]
 
     def export(self, number: int) -> Path:
-        """That many issues, from Django's real ones over and over."""
+        """An export of that many issues, from Django's real ones over and over."""
         rows = (self.django_issues[n % len(self.django_issues)] | {"issue_number": n + 1} for n in range(number))
         (path := self.folder / f"issues-{number}.jsonl").write_text("\n".join(map(json.dumps, rows)))
         return path
@@ -80,6 +80,6 @@ def run_time(command: list[str], environment: dict[str, str]) -> float:
 
 
 def ratio(measured: Callable[[], float], baseline: Callable[[], float], rounds: int = ROUNDS) -> float:
-    """Of the medians. The two take turns, so that a busy moment slows both."""
+    """The ratio of the medians. The two take turns, so that a busy moment slows both."""
     pairs = [(measured(), baseline()) for _ in range(rounds)]
     return statistics.median(pair[0] for pair in pairs) / statistics.median(pair[1] for pair in pairs)

@@ -80,5 +80,5 @@ def history_on_django(bench: Bench) -> Iterator[Figure]:
             partial(seconds, history), partial(seconds, partial(search_directory, checkout, "bulk_update")), 3
         )
         is_short = all("stopped short" in answer for answer in answers)
-        found = f"{share:.1f}× search_directory" + ", and says that it stopped short" * is_short
+        found = f"{share:.1f}× search_directory" + (", and says that it stopped short" if is_short else "")
         yield Figure(f"search_history on Django, in {name}", "5×, or it says so", found, share < 5 or is_short)

@@ -45,7 +45,7 @@ def job_start(bench: Bench) -> Iterator[Figure]:
 
 
 def indexing(bench: Bench) -> Iterator[Figure]:
-    """Each job starts with no index, and the quality call takes as long as the stated seconds."""
+    """How well indexing hides behind the quality call, in jobs that start with no index."""
 
     def after_quality(words: str, checkout: str, wait: float, until_explorer: bool = False) -> float:
         shutil.rmtree(bench.folder / "home" / "index", ignore_errors=True)

@@ -29,7 +29,7 @@ class RunFile:
         self._path, self._file, self._writing = path, file, threading.Lock()
         self._notify = notify
         self.entries: dict[str, SavedTriage] = {}
-        """By subject, and without their events."""
+        """The entries by subject, and without their events."""
         self._line_count = 0
         self._refreshed: set[str] = set()
         numbers = set()
@@ -41,7 +41,7 @@ class RunFile:
         self.is_damaged = any(line.strip() and number not in numbers for number, line in enumerate(file, 1))
 
     def add(self, entry: SavedTriage) -> None:
-        """Save it in place of its issue's line, unless a failure would replace a model's result."""
+        """Save an entry in place of its issue's line, unless a failure would replace a model's result."""
         with self._writing:
             if not entry.result and (earlier := self.entries.get(entry.subject)) and is_paid(earlier):
                 self._notify(f"{entry.issue.ref} failed this time, so the saved run keeps its earlier result.")

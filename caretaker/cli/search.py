@@ -1,4 +1,4 @@
-"""`caretaker locate` and `fixed`: the searches of the code. They load neither pydantic nor Rich, to start soon."""
+"""`caretaker locate` and `fixed`: the searches of the code. They load little else, so as to start soon."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar

@@ -57,6 +57,8 @@ class ClosedIssues(NamedTuple):
 
 
 class BacktestRun:
+    """The cases of one backtest, with those that its file holds already."""
+
     def __init__(
         self,
         source: ClosedIssues,

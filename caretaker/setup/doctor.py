@@ -27,7 +27,7 @@ class Visit(BaseModel):
 
 
 class Advice(Exception):
-    """Worth knowing, but nothing is broken."""
+    """A finding that is worth knowing, although nothing is broken."""
 
 
 class Finding(NamedTuple):

@@ -57,7 +57,7 @@ def _openai(settings: Settings) -> ChatModel:
 
 
 class LazyModel:
-    """Loads its SDK at the first conversation, which a job that finds its issue handled never starts."""
+    """A model that loads its SDK at the first conversation, which a job with nothing to do never starts."""
 
     def __init__(self, name: str, load: Callable[[], ChatModel]) -> None:
         self.name = name

@@ -36,7 +36,7 @@ class Written(NamedTuple):
     labels_used: int
     model: LabelModel | None
     groups: list[str]
-    """Those that are turned on."""
+    """The label groups that are turned on."""
 
 
 def write_config(wiring: Wiring, repo_dir: Path | None, repository: str | None, force: bool, notify: Notify) -> Written:

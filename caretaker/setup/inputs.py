@@ -1,4 +1,4 @@
-"""From a command's SOURCE and --repo-dir to issues and the checkouts they belong to."""
+"""Turn a command's SOURCE and --repo-dir into issues and the checkouts they belong to."""
 
 import os
 import re
@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 
 class Inputs:
-    """A command's issues and checkouts. pydantic is loaded late, since `locate` on a file and a folder needs none."""
+    """A command's issues and checkouts. `Wiring` is loaded late, since `locate` on a file does without it."""
 
     def __init__(self, source: str, repo_dir: Path | None, engine: str | None, notify: Notify) -> None:
         self.notify = notify
@@ -88,7 +88,7 @@ class Inputs:
             raise InputError(f"{name}: {error}") from None
 
     def folder_for(self, row: InputRow) -> Path | None:
-        """The folder that holds the issue's code, or None if the issue's repository has to be cloned."""
+        """The folder that holds the issue's code, or None if its repository has to be cloned."""
         return self._here if self.repo_dir or self._is_here(row) or not row.names_repository else None
 
     def place_of(self, row: InputRow) -> Path | str:

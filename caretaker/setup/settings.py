@@ -171,7 +171,7 @@ class Settings(BaseModel):
 
     @property
     def knows_server(self) -> bool:
-        """False if the credentials are for an API whose git host can only be guessed."""
+        """Whether the git host is known to be that of the API which the credentials are for, and not only guessed."""
         return bool(self.github_server_url or self._server_of_api or not self.github_api_url)
 
     @property

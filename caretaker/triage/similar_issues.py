@@ -35,7 +35,7 @@ class _Indexed:
     index: "SimilarIndex"
 
     def is_fresh_for(self, issue: Issue) -> bool:
-        """Only earlier issues can match, so a listing that had this one, or a later one, had them all."""
+        """Whether the listing will do. One that had this issue, or a later one, had all that can match."""
         is_listed = any(each.ref.number >= issue.ref.number for each in self.issues)
         return is_listed and time.monotonic() - self.read_at < _FRESH_SECONDS
 
@@ -52,7 +52,7 @@ class LiveEarlierIssues(EarlierIssues):
         folder: Path,
     ) -> None:
         self.is_one_shot = False
-        """A job or an Action, whose model call must not wait for a long listing."""
+        """True in a job or an Action, whose model call must not wait for a long listing."""
         self._github, self._cache, self._learner = github, cache, learner
         self._embeddings, self._folder = embeddings, folder
         self._listing = threading.Lock()

@@ -15,11 +15,12 @@ from hypothesis import strategies as st
 
 import caretaker
 from caretaker.cli.logs import Formatter
+from caretaker.cli.widgets import show_table
 from caretaker.domain.text.escapes import disarm, disarm_json
 from caretaker.domain.text.sanitise import sanitise
 from tests.rigs import repos
 from tests.rigs.models import Call, finish
-from tests.rigs.processes import ROOT
+from tests.rigs.processes import CARETAKER, ROOT
 
 COMMANDS = "a ##[error]one\n::add-mask::two\n  ::error file=a::three\r::stop-commands::four \x9b31m\x1b[2J"
 STEERS = re.compile(r"##\[|^\s*::|[\x00-\x08\x0b-\x1f\x7f-\x9f]", re.MULTILINE)
@@ -64,6 +65,20 @@ def test_a_title_forges_no_row(cli, shop, command, line_end):
     ran = cli(command, "-", "--repo-dir", shop, stdin=json.dumps(rows).encode())
     assert "#99" in ran.out
     assert not [line for line in ran.out.splitlines() if line.startswith("#99")]
+
+
+def test_a_table_shows_its_cells_as_text(capsys):
+    show_table([("[bold]漢字[/bold] :smile:", "x" * 300), ("two\nlines\x1b", 7)])
+    assert capsys.readouterr().out == f"  [bold]漢字[/bold] :smile:   {'x' * 300}\n  {'two lines':<25}   7\n"
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="This system has no /dev/full.")
+def test_output_with_no_room_is_one_error():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([*CARETAKER, "--version"], cwd=ROOT, stdout=full, stderr=subprocess.PIPE, text=True)
+    (error,) = done.stderr.splitlines()
+    assert "no room" in error
+    assert done.returncode == 1
 
 
 @pytest.mark.parametrize("text", ["a\x9b31mb", "`a\x9b31mb`", "```\na\x9b31mb\n```", "a&#x202e;31mb"])

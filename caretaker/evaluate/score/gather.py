@@ -48,7 +48,7 @@ class Scorer:
     stops: StopStore
     server_url: str
     our_account: Callable[[], str | None]
-    """None with a personal token: whoever asks for the score is seldom the account that triaged."""
+    """The account that triaged, if it is known. A personal token's is seldom that one."""
 
     def score(self, repository: str, since: datetime, found: Gathered) -> dict[str, Any]:
         heading = {"repository": repository, "since": since.date(), "complete": not found.is_cut}

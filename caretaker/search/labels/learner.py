@@ -37,7 +37,7 @@ class LabelLearner:
     bot_login: str
     has_credentials: bool
     notes_writes: bool
-    """False where another service applies our messages, and so the records do not say which labels were set."""
+    """Whether the records say which labels we set. They do not where another service applies our messages."""
     stops: StopStore
     cache: Callable[[], IssueCache]
     describe_labels: Callable[[str], dict[str, str]]
@@ -100,7 +100,7 @@ class LabelLearner:
         return replace(model, stops=tuple(self.stops.in_force(repository)))
 
     def _current_model(self, repository: str, config: Config) -> "LabelModel | None":
-        """The saved one, learned again if it is missing, old or damaged."""
+        """The saved model, learned again if it is missing, old or damaged."""
         saved = _read_model(path := self._model_path(repository, config))
         if time.monotonic() < self._retry_at.get(repository, 0):
             return saved

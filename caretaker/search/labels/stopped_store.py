@@ -14,6 +14,8 @@ from caretaker.search.labels.stopped import STOPS_NOTE, StoppedLabel, StoppedLab
 
 
 class Notes(Protocol):
+    """The part of the store that keeps notes."""
+
     def note(
         self, name: str, shape: type[StoppedLabels], rule: Callable[[StoppedLabels], object] = ...
     ) -> StoppedLabels: ...
