@@ -39,9 +39,7 @@ with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
     print("| Measure | Target | Found |\n|---|---|---|")
     for part in PARTS:
         for figure in part(bench) if part.__name__ in (options.only or [part.__name__]) else ():
-            print(
-                f"| {figure.measure} | {figure.target} | {figure.found}{'' if figure.holds else ' (MISSED)'} |",
-                flush=True,
-            )
+            found = figure.found if figure.holds else f"{figure.found} (MISSED)"
+            print(f"| {figure.measure} | {figure.target} | {found} |", flush=True)
             missed += not figure.holds
 sys.exit(missed > 0)
