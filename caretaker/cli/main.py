@@ -14,7 +14,6 @@ import typer
 from typer import Argument, Exit, Option
 
 from caretaker.cli.console import notice, say, say_json
-from caretaker.cli.logs import start_logging
 from caretaker.cli.process import stop_on_sigterm
 from caretaker.domain.errors import CaretakerError, InputError, SettingsError, describe
 from caretaker.domain.text.escapes import disarm
@@ -56,6 +55,7 @@ Port = Annotated[int, Option(min=0, max=65535, envvar="PORT", help="The port to 
 
 def _wiring(level: int = logging.WARNING, plain: bool = True) -> "Wiring":
     """Read the settings, and start a log that masks their secrets."""
+    from caretaker.cli.logs import start_logging
     from caretaker.setup.wiring import Wiring
 
     wiring = Wiring()
@@ -69,6 +69,7 @@ def _service() -> "Wiring":
 
 
 def _inputs(source: str, repo_dir: Path | None, engine: str | None = None, is_logged: bool = True) -> "Inputs":
+    from caretaker.cli.logs import start_logging
     from caretaker.setup.inputs import Inputs
 
     inputs = Inputs(source, repo_dir, engine, notice)
