@@ -10,14 +10,13 @@ from typing import BinaryIO
 
 from filelock import lock_descriptor
 
-from caretaker.adapters.local.files import append_line
 from caretaker.backlog.paid_results import is_paid
 from caretaker.backlog.saved_run import SavedTriage, numbered_entries
-from caretaker.disk.files import naming, open_private, replacing
+from caretaker.disk.files import append_line, naming, open_private, replacing
 from caretaker.disk.home import home
 from caretaker.domain.issue.issue import Issue, digest
 from caretaker.domain.text.encoding import encode
-from caretaker.setup.inputs import Notify
+from caretaker.domain.text.wording import Notify
 
 
 def default_name(*words: str) -> Path:
@@ -30,7 +29,7 @@ class RunFile:
         self._path, self._file, self._writing = path, file, threading.Lock()
         self._notify = notify
         self.entries: dict[str, SavedTriage] = {}
-        """By subject, and without their events."""
+        """The entries by subject, and without their events."""
         self._line_count = 0
         self._refreshed: set[str] = set()
         numbers = set()
@@ -42,7 +41,7 @@ class RunFile:
         self.is_damaged = any(line.strip() and number not in numbers for number, line in enumerate(file, 1))
 
     def add(self, entry: SavedTriage) -> None:
-        """Save it in place of its issue's line, unless a failure would replace a model's result."""
+        """Save an entry in place of its issue's line, unless a failure would replace a model's result."""
         with self._writing:
             if not entry.result and (earlier := self.entries.get(entry.subject)) and is_paid(earlier):
                 self._notify(f"{entry.issue.ref} failed this time, so the saved run keeps its earlier result.")
@@ -86,7 +85,7 @@ class RunFile:
 
 @contextmanager
 def open_run(path: Path, notify: Notify) -> Iterator[RunFile]:
-    """A second process waits, and then finds the first one's results. The lock is on the file itself."""
+    """Open a run and lock it. A second process waits, and then finds the first one's results."""
     path = path.resolve()
     while True:
         with open_private(path) as file:
