@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from caretaker.action import receipts
+from caretaker.action.resume import Recovery, Round
 from caretaker.action.signed_plan import signed_plan_in, with_signed_plan
 from caretaker.action.waiting import admit, waiting
 from caretaker.adapters.local.sqlite import SqliteStore
@@ -15,14 +16,14 @@ from caretaker.disk.files import scratch_folder
 from caretaker.domain.config import Config
 from caretaker.domain.errors import IssueGone, OverCap
 from caretaker.domain.issue.github_shapes import NotForUs, read_issue
+from caretaker.domain.issue.history import THE_ISSUE, IssueHistory
 from caretaker.domain.issue.issue import Activity, Command, Issue, digest
-from caretaker.domain.issue.timeline import Timeline
+from caretaker.domain.issue.labels import has_label
 from caretaker.domain.record import commands, lifecycle, thread
 from caretaker.domain.record.approval import Approval
 from caretaker.domain.record.last_round import round_token
 from caretaker.domain.record.limits import ACTION_CAPS, Caps, Usage
 from caretaker.domain.record.messages import comment_action
-from caretaker.domain.record.rebuild import resume
 from caretaker.domain.record.record import ACTION_KINDS, Action, ActionState, Record
 from caretaker.domain.text.marker import event_id, shows_plan
 from caretaker.domain.text.replies import reporters_text, statements
@@ -31,7 +32,7 @@ from caretaker.domain.verdict.status import TRIAGED
 from caretaker.setup.wiring import Wiring
 from caretaker.triage.case import Settled
 from caretaker.worker.courier import Courier
-from caretaker.worker.history import read_timeline
+from caretaker.worker.history import read_history
 from caretaker.worker.outlets import Parcel, Route, Routes, github_routes, keep
 from caretaker.worker.records import Records, utc_now
 from caretaker.worker.worker import Worker
@@ -57,119 +58,121 @@ def _caps(wiring: Wiring) -> Caps:
 def stateless_round(
     wiring: Wiring, trigger: Activity, is_rerun: bool, dry_run: bool, allowance: Callable[..., None] | None = None
 ) -> Record:
-    """Raises NotForUs if the issue calls for nothing, and OverCap if it must wait. Catching up gives an `allowance`."""
+    """Do what an issue calls for, and leave receipts for the next run.
+
+    Raises NotForUs if it calls for nothing, and OverCap if it must wait. Catching up gives an `allowance`.
+    """
     ref, github = trigger.issue.ref, wiring.writing_github
     wiring.earlier_issues.is_one_shot = True
     command_context = wiring.intake.command_context(ref.repository)
     issue = read_issue(github.issue(ref), ref.repository)
     if issue.is_locked:
         raise NotForUs("the issue is locked")
-    timeline = read_timeline(github, issue, command_context.config.labels["approve"], trigger.label)
-    if trigger.kind == "reopened" or any(each.kind == "reopened" for _, each in timeline.activities):
-        timeline = replace(timeline, edited_at=wiring.graph.last_edited(ref))
-    if timeline.remarks:
-        timeline = replace(timeline, edits=github.edits(ref))
+    history = read_history(github, issue, command_context.config.labels["approve"], trigger.label)
+    if trigger.kind == "reopened" or history.of("reopened"):
+        history = replace(history, edited_at=wiring.graph.last_edited(ref))
+    if history.verdicts:
+        history = replace(history, edits=github.edits(ref))
     with scratch_folder() as folder:
         records = Records(SqliteStore(Path(folder, "run.db")), SqliteStore(Path(folder, "run.db"), "notes"))
-        _, resumed = records.change(
-            ref,
-            lambda record: resume(record, timeline, command_context.config, trigger, is_rerun, records.now()),
-            create=True,
-        )
-        run = _ActionRun(wiring, records, timeline, dry_run, has_output=allowance is None)
-        is_asked_for = any(each.asks_for_triage and at.id not in timeline.receipts for at, each in timeline.activities)
+        recovery = Recovery(history, command_context.config, trigger, is_rerun, records.now())
+        _, due = records.change(ref, recovery.resume, create=True)
+        run = _ActionRun(wiring, records, history, dry_run, has_output=allowance is None)
+        is_asked_for = any(each.asks_for_triage and each.id not in history.receipts for each in history.replies)
         if run.record.in_triage and allowance:
             allowance(issue.author, now=records.now())
         elif run.record.in_triage and not is_asked_for:
-            admit(github, timeline, _caps(wiring), records.now())
-        for order in resumed.orders:
-            run.follow_command(order, trigger, command_context)
-        is_round = resumed.is_due or run.record.in_triage
-        run.work(resumed.token or round_token(timeline), resumed.is_accepted)
+            admit(github, history, _caps(wiring), records.now())
+        for command in recovery.open_commands:
+            run.follow_command(command, trigger, command_context)
+        is_round = due is not None or run.record.in_triage
+        run.work(due or Round(round_token(history)))
         if is_round and (edited := run.unread_edit()):
             run.start_again(edited)
             is_round = not run.unread_edit()  # with no receipt, an approval sees that edit
         record = run.record
     if ready := commands.live_ready(record):
-        ready.message["event_id"] = _ready_id(record, timeline)
+        ready.message["event_id"] = _ready_id(record, history)
     if not dry_run:
-        receipts.mark_orders(github, timeline, record)
+        receipts.mark_commands(github, history, record)
     if is_round and not (dry_run or record.in_triage or record.undelivered or record.caretaker.delivery_error):
         # GitHub's times are whole seconds, and a receipt must be seen to follow the round's other writes.
         time.sleep(wiring.settings.caretaker_write_seconds)
-        receipts.mark_round(github, timeline, record)
+        receipts.mark_round(github, history, record)
     return record
 
 
 @dataclass
 class _ActionRun:
+    """The steps of one run, on a record in a store that lasts only as long."""
+
     wiring: Wiring
     records: Records
-    timeline: Timeline
+    history: IssueHistory
     dry_run: bool
     has_output: bool
     """A step has one `ready` output, so a run that takes many issues holds their plans for approval."""
 
     @property
     def record(self) -> Record:
-        record = self.records.get(self.timeline.issue.ref)
+        record = self.records.get(self.history.issue.ref)
         assert record
         return record
 
-    def work(self, token: str, is_accepted: bool) -> None:
-        wiring, ref = self.wiring, self.timeline.issue.ref
+    def work(self, due: Round) -> None:
+        wiring, ref = self.wiring, self.history.issue.ref
         courier = Courier(self.records, self._routes(), wiring.github, wiring.settings.timing, wiring.settings.secrets)
         for _ in range(lifecycle.MAX_ATTEMPTS):
             if self.record.in_triage:
                 worker = Worker(self.records, courier, wiring.triager, "action", traces=wiring.traces)
-                worker.new_token, worker.is_accepted = lambda: token, is_accepted
+                worker.new_token, worker.is_accepted = lambda: due.token, due.is_accepted
                 worker.work(ref)
             else:
                 courier.deliver(ref)
 
     def unread_edit(self) -> Issue | None:
-        """A later approval sees only the edits that follow this run's receipt."""
-        record, ref = self.record, self.timeline.issue.ref
+        """The issue, if it was edited during the round. An approval sees only the edits that follow the receipt."""
+        record, ref = self.record, self.history.issue.ref
         if self.dry_run or record.status != TRIAGED or commands.live_ready(record):
             return None
         current = read_issue(self.wiring.github.issue(ref), ref.repository)
-        return current if _differ(current, self.timeline.issue) else None
+        return current if _differ(current, self.history.issue) else None
 
     def start_again(self, current: Issue) -> None:
         def restart(record: Record) -> None:
             thread.note_issue(record, current)
             lifecycle.new_round(record)
 
-        self.timeline = replace(self.timeline, issue=current)
+        self.history = replace(self.history, issue=current)
         self.records.change(current.ref, restart)
-        self.work(round_token(self.timeline), False)
+        self.work(Round(round_token(self.history)))
 
-    def follow_command(self, order: Command, trigger: Activity, command_context: commands.CommandContext) -> None:
-        issue, now = self.timeline.issue, self.records.now()
+    def follow_command(self, command: Command, trigger: Activity, command_context: commands.CommandContext) -> None:
+        issue, now = self.history.issue, self.records.now()
 
         def can_follow() -> bool:
-            return not commands.obstacle_to(order, self.record, issue, now)
+            return not commands.obstacle_to(command, self.record, issue, now)
 
-        if order.command == "approve" and can_follow() and (_differ(trigger.issue, issue) or self._was_edited()):
+        if command.command == "approve" and can_follow() and (_differ(trigger.issue, issue) or self._was_edited()):
             self.records.change(issue.ref, lambda record: setattr(record.caretaker.conversation.basis, "text", ""))
         if can_follow() and self.record.caretaker.result is None:
-            result = signed_plan_in(self.timeline.plan_comment, issue.ref, self._key) or self._plan_again(
+            result = signed_plan_in(self.history.plan_comment, issue.ref, self._key) or self._plan_again(
                 command_context.config
             )
             self.records.change(issue.ref, lambda record: setattr(record.caretaker, "result", result))
         self.records.change(
-            issue.ref, lambda record: commands.follow_command(record, order, issue, command_context, now)
+            issue.ref, lambda record: commands.follow_command(record, command, issue, command_context, now)
         )
 
     def _was_edited(self) -> bool:
-        ours, ref = self.record.caretaker, self.timeline.issue.ref
+        ours, ref = self.record.caretaker, self.history.issue.ref
         assert ours.issue
         assert ours.conversation.basis.as_of
         replies = [reply for reply in statements(ours.issue.replies) if reply.role == "reporter"]
         # A reply that came during the round is older than its receipt, and has none of its own.
-        if 0 in self.timeline.receipts and any(int(reply.id) > max(self.timeline.receipts) for reply in replies):
+        if THE_ISSUE in self.history.receipts and any(int(reply.id) > max(self.history.receipts) for reply in replies):
             return True
-        edits = (self.wiring.graph.last_edited(ref), self.timeline.renamed_at, *(each.updated_at for each in replies))
+        edits = [self.wiring.graph.last_edited(ref), self.history.last("renamed").at, *(r.updated_at for r in replies)]
         return any(at >= ours.conversation.basis.as_of for at in edits if at)
 
     def _plan_again(self, config: Config) -> Result | None:
@@ -177,12 +180,12 @@ class _ActionRun:
         assert issue
         workspace = triager.workspace(issue.ref.repository)
         # A receipt alone is also all that remains of a round that left the issue alone.
-        is_bug = not {name.lower() for name in config.effort_labels}.isdisjoint(map(str.lower, issue.labels))
-        settled = Settled(True, is_bug or bool(self.timeline.plan_comment))
+        is_bug = any(has_label(issue.labels, name) for name in config.effort_labels)
+        settled = Settled(True, is_bug or bool(self.history.plan_comment))
         return triager.decide(issue, workspace, lambda event: None, settled).result
 
     def _routes(self) -> Routes:
-        """The caller hands the ready event on, and reactions wait until they can serve as receipts."""
+        """Where each action goes. The caller hands the ready event on, and reactions wait to serve as receipts."""
         wiring = self.wiring
         approval = wiring.settings.approval if self.has_output else Approval("always")
         ready = Route(keep, checks_issue=not self.dry_run, approval=approval)
@@ -202,7 +205,7 @@ class _ActionRun:
             ready = wiring.agent_route(self.records, is_forgetful=True)
 
         def hand_over(parcel: Parcel) -> ActionState:
-            message = parcel.action.message | {"event_id": _ready_id(parcel.record, self.timeline)}
+            message = parcel.action.message | {"event_id": _ready_id(parcel.record, self.history)}
             return ready.outlet(replace(parcel, action=Action(kind="READY", message=message)))
 
         return {
@@ -214,16 +217,16 @@ class _ActionRun:
 
     @property
     def _key(self) -> str:
-        """The one secret that lasts from run to run."""
+        """The key that signs a plan: the one secret that lasts from run to run."""
         settings = self.wiring.settings
         return settings.google_api_key or settings.gemini_api_key or settings.openai_api_key
 
 
-def _ready_id(record: Record, timeline: Timeline) -> str:
-    """A round's token changes with every reply, and a repeat must keep its id whatever has been said since."""
+def _ready_id(record: Record, history: IssueHistory) -> str:
+    """The ready event's id, which a repeat keeps whatever has been said since. A round's token would not."""
     ours = record.caretaker
     assert ours.issue
-    command = max((moment.id for moment, each in timeline.activities if each.asks_for_triage), default=0)
+    command = max((each.id for each in history.replies if each.asks_for_triage), default=0)
     token = digest(record.ref.key, reporters_text(ours.issue), str(command), str(ours.conversation.reopened_at))
     return event_id(token, "ready")
 

@@ -1,4 +1,4 @@
-"""The Action has no store, so a plan's comment carries the result. Then the plan that was read is the one approved.
+"""The plan's result, hidden in its comment, so that with no store the plan that was read is the one approved.
 
 It is signed, because every workflow writes from one account, and some repeat what a reporter wrote.
 """

@@ -5,33 +5,31 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import islice
 
+from caretaker.action.resume import A_RUN
 from caretaker.adapters.github.api import GitHubApi
+from caretaker.domain import old_marks
 from caretaker.domain.config import Config
 from caretaker.domain.errors import OverCap
 from caretaker.domain.issue.github_shapes import read_issue, timestamp
-from caretaker.domain.issue.history import IssueHistory
+from caretaker.domain.issue.history import RECEIPT, IssueHistory
 from caretaker.domain.issue.issue import Activity
-from caretaker.domain.issue.labels import has_label
-from caretaker.domain.issue.timeline import Timeline
 from caretaker.domain.record.limits import Caps, Usage
-from caretaker.domain.record.rebuild import A_DAY, A_RUN
 
-_WAITS_AT_MOST, _MOST_READ = timedelta(days=90), 5000
+_ISSUES_WAIT, _REPLIES_WAIT, _MOST_READ = timedelta(days=90), timedelta(days=2), 5000
 
 
-def admit(github: GitHubApi, timeline: Timeline, caps: Caps, now: datetime) -> None:
+def admit(github: GitHubApi, history: IssueHistory, caps: Caps, now: datetime) -> None:
     """Raise OverCap unless this round fits, after today's earlier issues and this issue's own replies and edits.
 
     Runs that start together agree on which of them fit, since each counts only the issues filed before its own.
     """
-    issue, midnight, usage = timeline.issue, now.replace(hour=0, minute=0, second=0, microsecond=0), Usage()
+    issue, midnight, usage = history.issue, now.replace(hour=0, minute=0, second=0, microsecond=0), Usage()
     if issue.by_maintainer or not (caps.per_author or caps.per_day):
         return
     listed = github.issues(issue.ref.repository, state="all", since=timestamp(midnight))
     earlier = (read_issue(raw) for raw in listed if raw["number"] < issue.ref.number)
     filed = {each.ref.number: each.author for each in earlier if (each.created_at or now) >= midnight}
-    changes = [moment.at for moment, each in timeline.activities if each.comment and each.by_reporter]
-    changes += [edit.at for edit in github.edits(issue.ref) or ()] if timeline.remarks else []
+    changes = [each.at for each in history.replies if each.who == "reporter"] + [e.at for e in history.edits or ()]
     for author in [*map(filed.get, sorted(filed)), *(issue.author for at in changes if at >= midnight)]:
         with suppress(OverCap):  # it was not run, so a flood uses up nobody else's share
             usage.admit(author or "", caps, now)
@@ -40,25 +38,23 @@ def admit(github: GitHubApi, timeline: Timeline, caps: Caps, now: datetime) -> N
 
 def waiting(github: GitHubApi, repository: str, config: Config, now: datetime) -> Iterator[Activity]:
     """The events that no run seems to have dealt with, oldest first. A run may still be at work on the last hour's."""
-    histories = list(islice(github.graph.histories(repository, now - _WAITS_AT_MOST), _MOST_READ))[::-1]
-    bot, is_switched_on = github.login.lower(), False
+    histories = list(islice(github.graph.histories(repository, now - _ISSUES_WAIT), _MOST_READ))[::-1]
+    bot, is_switched_on = github.login, False
     for history in histories:
         issue, marks = history.issue, _marks(history, bot, config, now)
         filed = issue.created_at or now
         # Only a new issue is triaged unasked, so the first that was marked promptly is where the backlog ends.
         is_switched_on |= any(at < filed + A_RUN for at in marks)
-        said = [deed.at for deed in history.deeds if deed.kind == "commented" and not deed.text]
-        latest = max([filed, history.edited_at or filed, *said])
+        latest = max(filed, history.edited_at or filed, *(e.at for e in history.of("commented") if not e.marker))
         if not issue.is_open or latest > now - A_RUN:
             continue
         if not marks and is_switched_on and (not issue.by_app or config.allows_app(issue.author)):
             yield Activity("opened", issue, issue.author)
-        elif marks and latest > max(*marks, now - 2 * A_DAY):
+        elif marks and latest > max(*marks, now - _REPLIES_WAIT):
             yield Activity("edited", issue, "")
 
 
 def _marks(history: IssueHistory, bot: str, config: Config, now: datetime) -> list[datetime]:
     """When Caretaker finished with the issue. A fresh effort label alone is what a failed run leaves."""
-    ours = [deed for deed in history.deeds if deed.actor == bot]
-    labelled = (deed.at for deed in ours if has_label(config.effort_labels, deed.label) and deed.at < now - A_DAY)
-    return [*(deed.at for deed in ours if deed.text), *labelled, *filter(None, [history.receipts.get(bot)])]
+    ours = (event for event in history.events if event.is_by(bot))
+    return [e.at for e in ours if e.marker or e.kind == RECEIPT or old_marks.is_old_effort(e, config, now)]

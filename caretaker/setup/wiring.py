@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from secrets import token_hex
 from typing import TYPE_CHECKING
 
@@ -29,6 +29,7 @@ from caretaker.triage.workspace import Setup, Workspace, setup_from, setup_in
 from caretaker.worker.courier import Courier
 from caretaker.worker.handoff import AgentOutlet, RelayOutlet
 from caretaker.worker.intake import Intake
+from caretaker.worker.launch import prepare_job
 from caretaker.worker.outlets import MessageOutlet, Route, Routes, github_routes, keep
 from caretaker.worker.ports import CodingAgent, TraceStore
 from caretaker.worker.records import Records
@@ -79,7 +80,7 @@ class Wiring:
         }
         courier = Courier(self.records, routes, github, settings.timing, settings.secrets)
         start_job = CloudRunJob(name, settings.caretaker_run_api_url).start
-        return Relay(repositories, courier, start_job, complete=self.intake.prepare_job)
+        return Relay(repositories, courier, start_job, complete=partial(prepare_job, self.intake))
 
     @cached_property
     def intake(self) -> Intake:

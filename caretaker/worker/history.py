@@ -1,30 +1,29 @@
-"""Read an issue's past from GitHub."""
+"""Read an issue, its thread and its history from GitHub's REST API."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from caretaker.domain import old_marks
 from caretaker.domain.errors import IssueGone, SetupError
 from caretaker.domain.issue.closing import who_is_on_it
 from caretaker.domain.issue.github_shapes import (
     Json,
     comment_event,
     comment_events,
-    is_bot,
     is_pull_request,
-    login,
+    read_event,
+    read_events,
     read_issue,
     with_comments,
 )
-from caretaker.domain.issue.issue import Activity, Command, Issue, IssueRef, Reply, is_app
-from caretaker.domain.issue.timeline import BEGINNING, Moment, Remark, Timeline, label_events_in, moment_of
-from caretaker.domain.record.commands import CHANGED
-from caretaker.domain.record.messages import answer_id
-from caretaker.domain.text.marker import is_aside, is_our_event, marker_in, shows_plan, without_marker
+from caretaker.domain.issue.history import BEGINNING, RECEIPT, SENT, THE_ISSUE, IssueEvent, IssueHistory
+from caretaker.domain.issue.issue import Command, Issue, IssueRef, Reply, is_app
+from caretaker.domain.issue.labels import same_label
+from caretaker.domain.record.messages import answer_token
+from caretaker.domain.text.marker import RESTART, is_aside, token_and_kind
 from caretaker.worker.ports import GitHub
 from caretaker.worker.roles import hidden_members, may_order, vetted, with_true_author
-
-RECEIPT, SENT = "eyes", "rocket"
 
 
 def fetch_issue(github: GitHub, ref: IssueRef) -> Issue:
@@ -50,87 +49,71 @@ def hidden_replies(github: GitHub | None, issue: Issue) -> list[Reply]:
     return []
 
 
-def read_timeline(github: GitHub, issue: Issue, approve_label: str = "", just_added: str = "") -> Timeline:
-    ref, bot = issue.ref, ""
+def read_history(github: GitHub, issue: Issue, approve_label: str = "", just_added: str = "") -> IssueHistory:
+    """An issue's history, with the commands that still wait. `just_added` is the label that started this run."""
+    ref, bot, has_reactions = issue.ref, "", True
     with suppress(SetupError):  # a token that only reads need not say whose it is
         bot = github.login
-    comments, events = github.comments(ref), github.events(ref)
-    # A comment in a list says nothing of how the issue stood when it was made.
-    timeless = replace(issue, replies=(), updated_at=None)
-    ours, theirs = [], []
-    for raw, (activity, is_ours) in zip(comments, comment_events(timeless, comments), strict=True):
-        if not is_ours:
-            theirs.append(activity)
-        elif is_our_event(marker_in(raw["body"]) or "") and (activity.by_bot or activity.actor.lower() == bot.lower()):
-            ours.append(Remark(moment_of(raw), str(marker_in(raw["body"])), raw["body"]))
-    moments = {str(raw["id"]): moment_of(raw) for raw in comments}
-    said = [(moments[_comment_id(each)], each) for each in vetted(github, theirs)]
-    remarks = [each._replace(text=without_marker(each.text)) for each in ours if not is_aside(each.event_id)]
-    marked = {moment_of(raw).id for raw in comments if raw.get("reactions", {}).get(RECEIPT, True)}
-    places = {*(moment.id for moment, _ in said), *(remark.moment.id for remark in remarks)} & marked
-    reactions = {place: _our_reactions(github, ref, place, bot) for place in (0, *sorted(places))}
-    receipts = {place: found[RECEIPT] for place, found in reactions.items() if found and RECEIPT in found}
-    sent, last_round = (reactions[0] or {}).get(SENT), max(receipts.values(), default=BEGINNING)
-    # An answer that promises a round settles its order only once that round has ended.
-    answers = {each.event_id for each in ours if CHANGED not in each.text or each.moment < last_round}
+    listed = github.comments(ref)
+    comments = list(_read_comments(github, issue, listed, bot))
+    events = [*comments, *read_events(github.events(ref), issue.author, bot)]
+    # Each list of reactions costs a request.
+    with_eyes = {raw["id"] for raw in listed if raw.get("reactions", {}).get(RECEIPT, True)}
+    places = (c.id for c in comments if c.reply or c.command or (c.who == "caretaker" and not is_aside(c.marker)))
+    for place in (THE_ISSUE, *sorted(with_eyes.intersection(places))):
+        try:
+            found = (replace(read_event(raw, bot=bot), on=place) for raw in github.reactions(ref, place))
+        except IssueGone:
+            has_reactions &= place != THE_ISSUE
+            continue
+        kinds = (RECEIPT, SENT) if place == THE_ISSUE else (RECEIPT,)
+        events += [each for each in found if each.who == "caretaker" and each.kind in kinds]
+    history = IssueHistory(replace(issue, replies=()), sorted(events, key=lambda each: each.moment), bot, has_reactions)
+
     # A label has no place for a receipt of its own. One that came during a round is answered by its own run.
-    is_ours_to_answer = just_added.lower() == approve_label.lower()
-    since = max(BEGINNING if is_ours_to_answer else receipts.get(0, BEGINNING), sent or BEGINNING)
-    labelled = [each for each in label_orders(github, timeless, events, approve_label) if each[0] > since]
-    activities = list(deeds(timeless, events))
-    for moment, each in (*said, *labelled):
-        is_answered = each.order is not None and answer_id(ref, each.order.id) in answers
-        if each.comment:
-            activities.append((moment, replace(each, order=None) if is_answered else each))
-        elif not (receipts.pop(moment.id, None) or is_answered):
-            activities.append((moment, each))
-    return Timeline(
-        replace(issue, replies=()),
-        bot,
-        sorted(activities, key=lambda each: each[0]),
-        remarks,
-        label_events_in(events),
-        receipts,
-        has_reactions=reactions[0] is not None,
-        sent=sent,
-        renamed_at=max((moment_of(each).at for each in events if each.get("event") == "renamed"), default=None),
-        plan_comment=next((each.text for each in reversed(ours) if shows_plan(each.text)), ""),
-    )
+    ended = BEGINNING if same_label(just_added, approve_label) else history.receipts.get(THE_ISSUE, BEGINNING)
+    approval = approval_by_label(github, issue, history.events, approve_label)
+    if approval and approval.moment > max(ended, history.last(SENT)):
+        history = replace(history, events=[approval if e.moment == approval.moment else e for e in history.events])
+    return _without_settled_commands(history)
 
 
-def _comment_id(activity: Activity) -> str:
-    return activity.comment.id if activity.comment else activity.order.id if activity.order else ""
+def _read_comments(github: GitHub, issue: Issue, listed: list[Json], bot: str) -> Iterator[IssueEvent]:
+    activities = list(comment_events(issue, listed))
+    counted = vetted(github, (activity for activity, is_ours in activities if not is_ours))
+    by_id = {said.id: each for each in counted if (said := each.comment or each.order)}
+    for raw, (_, is_ours) in zip(listed, activities, strict=True):
+        event = read_event(raw, issue.author)
+        if is_ours and event.marker_kind and (event.who == "program" or event.is_by(bot)):
+            event = old_marks.upgrade_answer(replace(event, who="caretaker"))
+        elif each := by_id.get(str(event.id)):
+            event = replace(event, by_member=each.by_member, reply=each.comment, command=each.order)
+            event = replace(event, who="maintainer") if event.who == "bystander" else event
+        yield event
 
 
-def _our_reactions(github: GitHub, ref: IssueRef, comment_id: int, bot: str) -> dict[str, Moment] | None:
-    try:
-        found = github.reactions(ref, comment_id)
-    except IssueGone:
+def _without_settled_commands(history: IssueHistory) -> IssueHistory:
+    """Take out each command that was answered, or followed. The 👀 on a followed one is no round's receipt."""
+    # An answer that promises a round settles its command only once that round has ended.
+    ours, ended = history.of("commented", by="caretaker"), history.last(RECEIPT)
+    answered = {token_and_kind(each.marker)[0] for each in ours if each.marker_kind != RESTART or each.moment < ended}
+    followed = {e.id for e in history.of("commented") if e.command and not e.reply and e.id in history.receipts}
+
+    def is_settled(event: IssueEvent, command: Command) -> bool:
+        return event.id in followed or answer_token(history.issue.ref, command.id) in answered
+
+    events = [replace(e, command=None) if e.command and is_settled(e, e.command) else e for e in history.events]
+    return replace(history, events=[event for event in events if event.on not in followed])
+
+
+def approval_by_label(github: GitHub, issue: Issue, events: Sequence[IssueEvent], label: str) -> IssueEvent | None:
+    """The adding of the label, with its command, if it is on and approves. An issue form can add one for anybody."""
+    last = next((event for event in reversed(events) if event.changes(label)), None)
+    if last is None or last.kind != "labeled" or is_app(last.actor):
         return None
-    return {
-        str(each.get("content")): moment_of(each) for each in found if login(each.get("user")).lower() == bot.lower()
-    }
-
-
-def label_orders(github: GitHub, issue: Issue, events: list[Json], label: str) -> Iterator[tuple[Moment, Activity]]:
-    """The approval that the label stands for, if it is on. An issue form can add a label for anybody."""
-    history = [event for event in label_events_in(events) if event.name.lower() == label.lower()]
-    last = history[-1] if history else None
-    if last and last.added and not is_app(last.actor):
-        order = Command("approve", last.actor, f"label-{last.moment.id}", last.moment.at)
-        activity = Activity("ordered", issue, last.actor, order=order)
-        if may_order(github, issue.ref.repository, last.actor, issue.by_maintainer or not activity.by_reporter):
-            yield last.moment, activity
-
-
-def deeds(issue: Issue, events: list[Json]) -> Iterator[tuple[Moment, Activity]]:
-    """Closings, reopenings, and labels that a person took off."""
-    for event in events:
-        kind, actor, moment = event.get("event"), login(event.get("actor")), moment_of(event)
-        if kind in ("closed", "reopened"):
-            yield moment, Activity(kind, replace(issue, is_open=kind == "reopened", updated_at=moment.at), actor)
-        elif kind == "unlabeled" and not is_bot(event.get("actor")):
-            yield moment, Activity(kind, issue, actor, label=event["label"]["name"])
+    if not may_order(github, issue.ref.repository, last.actor, issue.by_maintainer or not last.is_by(issue.author)):
+        return None
+    return replace(last, command=Command("approve", last.actor, f"label-{last.id}", last.at))
 
 
 def who_is_on_it_now(github: GitHub, ref: IssueRef, issue: Issue | None = None) -> str:

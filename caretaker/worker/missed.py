@@ -9,12 +9,21 @@ from itertools import islice
 
 from caretaker.domain.config import Config
 from caretaker.domain.errors import CaretakerError, InputError, IssueGone, NotFound, SetupError, Unavailable
-from caretaker.domain.issue.github_shapes import Json, NotForUs, comment_events, login, read_issue, timestamp
+from caretaker.domain.issue.github_shapes import (
+    Json,
+    NotForUs,
+    comment_events,
+    login,
+    read_events,
+    read_issue,
+    timestamp,
+)
+from caretaker.domain.issue.history import THE_ISSUE
 from caretaker.domain.issue.issue import Activity, Issue, digest
-from caretaker.domain.issue.timeline import last_editor
+from caretaker.domain.issue.labels import has_label
 from caretaker.domain.record.commands import live_ready
 from caretaker.domain.verdict.status import TRIAGED
-from caretaker.worker.history import deeds, label_orders
+from caretaker.worker.history import approval_by_label
 from caretaker.worker.intake import Intake, Watch
 from caretaker.worker.ports import GitHub
 
@@ -27,7 +36,7 @@ _MOST_KEPT = 5000
 
 
 def catch_up(intake: Intake) -> bool:
-    """False if some repository could not be checked."""
+    """Check every repository for missed events. False if one could not be checked."""
     intake.switch_on()
     checked_all = True
     for repository in intake.repositories:
@@ -70,19 +79,23 @@ def _check_repository(intake: Intake, github: GitHub, repository: str) -> None:
 def _check_issue(
     intake: Intake, github: GitHub, issue: Issue, raw: Json, since: datetime, config: Callable[[], Config]
 ) -> bool:
-    """False if the list of comments lags behind. An outage ends the search, and the next goes on from there."""
+    """Store what was missed on one issue. False if it must be checked again, as when its list of comments lags."""
     comments, expected = [], raw.get("comments") or 0
+    edits, events = cache(lambda: github.edits(issue.ref) or ()), cache(lambda: read_events(github.events(issue.ref)))
+
+    def last_editor(comment_id: int) -> str:  # a list does not say who edited
+        return next((edit.editor for edit in reversed(edits()) if edit.comment_id == comment_id), "")
+
     try:
         record = intake.records.get(issue.ref)
         if record is None and not issue.is_open:
             return True
         activities, stored = [], record.caretaker.issue if record else None
-        edits = cache(lambda: github.edits(issue.ref))  # a list does not say who edited
         if stored:
-            editor = last_editor(edits(), 0) if issue.body != stored.body else ""
-            activities.append(Activity("edited", issue, editor or issue.author))
             if not issue.is_open and raw.get("closed_by"):
-                activities.insert(0, Activity("closed", issue, login(raw["closed_by"])))
+                activities.append(Activity("closed", issue, login(raw["closed_by"])))
+            editor = last_editor(THE_ISSUE) if issue.body != stored.body else ""
+            activities.append(Activity("edited", issue, editor or issue.author))
         elif intake.is_new(issue):
             activities.append(Activity("opened", issue, issue.author, has_thread=bool(expected)))
         comments = github.comments(issue.ref) if expected else []
@@ -90,18 +103,17 @@ def _check_issue(
             if not is_ours and activity.comment and (activity.comment.updated_at or since) >= since:
                 is_edited = comment.get("updated_at") != comment.get("created_at")
                 is_stored = stored is not None and any(reply.id == activity.comment.id for reply in stored.replies)
-                editor = last_editor(edits(), comment["id"]) if is_edited and is_stored else ""
+                editor = last_editor(comment["id"]) if is_edited and is_stored else ""
                 activities.append(replace(activity, kind="comment_edited", editor=editor) if is_edited else activity)
         known = record.caretaker.issue if record and not record.in_triage else None
         if known and known.is_open and issue.is_open and any(each.comment for each in activities):
             # It may have been closed and reopened since it was last seen.
-            done = deeds(replace(known, replies=()), github.events(issue.ref))
-            activities[:0] = [e for at, e in done if e.kind == "reopened" and at.at >= (known.updated_at or since)]
-        if record and record.status == TRIAGED and issue.labels and not live_ready(record):
-            label = config().labels["approve"]
-            if label.lower() in map(str.lower, issue.labels):
-                given = label_orders(github, issue, github.events(issue.ref), label)
-                activities += [activity for moment, activity in given if moment.at >= since]
+            reopenings = (e for e in events() if e.kind == "reopened" and e.at >= (known.updated_at or since))
+            activities[:0] = [event.as_activity(replace(known, replies=())) for event in reopenings]
+        is_waiting = record and record.status == TRIAGED and issue.labels and not live_ready(record)
+        if is_waiting and has_label(issue.labels, label := config().labels["approve"]):
+            approval = approval_by_label(github, issue, events(), label)
+            activities += [approval.as_activity(issue)] if approval and approval.at >= since else []
         if activities:
             intake.receive(*activities)
     except NotFound:

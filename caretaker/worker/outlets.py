@@ -4,9 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from caretaker.domain.issue.github_shapes import login
+from caretaker.domain.issue.github_shapes import login, read_events
 from caretaker.domain.issue.issue import IssueRef
-from caretaker.domain.issue.timeline import label_events_in
 from caretaker.domain.record.approval import Approval
 from caretaker.domain.record.labels import Labels
 from caretaker.domain.record.record import Action, ActionKind, ActionState, LabelWrite, Record
@@ -139,7 +138,7 @@ class _Writer:
         return self._labels(parcel).to_add(parcel.action.labels, parcel.action.rivals, parcel.action.excludes)
 
     def _labels(self, parcel: Parcel) -> Labels:
-        events = label_events_in(self.github.events(parcel.ref))
+        events = read_events(self.github.events(parcel.ref))
         return Labels(parcel.labels, events, parcel.record.caretaker.label_writes, self.github.login)
 
     def _before_write(self, parcel: Parcel, writes: Sequence[LabelWrite] = ()) -> None:

@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import NamedTuple, Protocol
 
 from caretaker.domain.issue.github_shapes import Json
+from caretaker.domain.issue.history import Edits
 from caretaker.domain.issue.issue import IssueRef
-from caretaker.domain.issue.timeline import Edits
 from caretaker.domain.record.record import Document
 
 

@@ -14,8 +14,8 @@ from caretaker.domain.issue.payload import Payload, read_number, read_payload
 from caretaker.domain.record.record import Action
 from caretaker.domain.text.encoding import encode
 from caretaker.domain.text.marker import is_our_event
+from caretaker.worker.allowlist import is_allowed
 from caretaker.worker.courier import Courier
-from caretaker.worker.intake import is_allowed
 from caretaker.worker.launch import store_and_refer
 
 _NEEDS = {

@@ -15,6 +15,7 @@ _VOUCHED = "COLLABORATOR"
 
 
 def may_order(github: GitHub | None, repository: str, user: str, otherwise: bool) -> bool:
+    """Whether the user may give a command. `otherwise` is the answer where GitHub gives none."""
     role = github.can_triage(repository, user, fresh=True) if github else None
     return otherwise if role is None else role
 
@@ -27,7 +28,7 @@ def hidden_members(github: GitHub | None, activities: Iterable[Activity]) -> set
 
 
 def with_true_author(github: GitHub | None, issue: Issue) -> Issue:
-    """Triage can do without the answer."""
+    """The issue, marked as a maintainer's if its author is a private member. Triage can do without the answer."""
     if github and issue.author and not (issue.by_maintainer or issue.by_app):
         with suppress(CaretakerError):
             if github.can_triage(issue.ref.repository, issue.author):
@@ -36,9 +37,9 @@ def with_true_author(github: GitHub | None, issue: Issue) -> Issue:
 
 
 def vetted(github: GitHub | None, activities: Iterable[Activity]) -> list[Activity]:
-    """Without the comments of bystanders and bots, and with maintainers' commands made orders."""
+    """The activities without the comments of bystanders and bots, and with maintainers' commands read."""
     activities = [each for each in activities if not (each.comment and each.by_bot)]
-    members, heard = hidden_members(github, activities), []
+    members, counted = hidden_members(github, activities), []
     roles: dict[str, bool] = {}
     for each in activities:
         each = replace(each, association=_VOUCHED) if each.actor in members else each
@@ -47,9 +48,8 @@ def vetted(github: GitHub | None, activities: Iterable[Activity]) -> list[Activi
                 roles[each.actor] = may_order(github, each.issue.ref.repository, each.actor, each.by_member)
             if roles.get(each.actor):
                 reply = each.comment
-                order = Command(command, each.actor, reply.id, reply.updated_at, int(reply.id))
-                each = replace(each, order=order)
+                each = replace(each, order=Command(command, each.actor, reply.id, reply.updated_at, int(reply.id)))
                 each = each if command == "triage" else replace(each, kind="ordered", comment=None)
         if each.comment is None or each.order or each.by_reporter or each.by_member:
-            heard.append(each)
-    return heard
+            counted.append(each)
+    return counted

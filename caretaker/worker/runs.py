@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from caretaker.domain.issue.issue import split_repository
 from caretaker.domain.issue.payload import Payload
 from caretaker.setup.wiring import Wiring
+from caretaker.worker.launch import prepare_job
 from caretaker.worker.missed import catch_up
 from caretaker.worker.sweep import END_OF_TIME, Sweeper, end_pauses
 
@@ -26,7 +27,7 @@ def run_job(wiring: Wiring, payload: Payload) -> bool:
     worker = wiring.worker
     wiring.earlier_issues.is_one_shot = True
     try:
-        issue = payload.issue if payload.stored else wiring.intake.prepare_job(payload)
+        issue = payload.issue if payload.stored else prepare_job(wiring.intake, payload)
         return worker.work(issue.ref, issue, stored=payload.stored, wait=True)
     finally:
         worker.stop()

@@ -2,11 +2,13 @@
 
 import base64
 import json
+from functools import partial
 
 import pytest
 
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.payload import write_payload
+from caretaker.worker.launch import prepare_job
 from caretaker.worker.relay import Relay
 from tests.conftest import one_store
 from tests.rigs.processes import details
@@ -17,7 +19,7 @@ pytestmark = one_store
 @pytest.mark.parametrize("sender", ["webhook", "webhook whose record is gone", "another service"])
 def test_an_execution_is_told_only_which_issue_to_read(world, env, cli, sender):
     issue, wiring, started = world.open("The exploit is BANANA. VERDICT=NEEDS_INFO"), world.wiring(), []
-    relay = Relay(["acme/shop"], wiring.courier, started.append, complete=wiring.intake.prepare_job)
+    relay = Relay(["acme/shop"], wiring.courier, started.append, complete=partial(prepare_job, wiring.intake))
     message = write_payload(Issue(world.ref(issue), issue.title, issue.body, "reporter"), "issues")
     if sender == "webhook":
         wiring.worker.stop()

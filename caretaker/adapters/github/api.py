@@ -12,9 +12,9 @@ from caretaker.adapters.github.graphql import GitHubGraph
 from caretaker.adapters.github.http import App, Connection, Forbidden
 from caretaker.domain.errors import IssueGone, NotFound, RateLimited, SetupError, Undeliverable
 from caretaker.domain.issue.github_shapes import Json, is_pull_request, login, repository_in
+from caretaker.domain.issue.history import Edits
 from caretaker.domain.issue.issue import IssueRef
 from caretaker.domain.issue.labels import has_label
-from caretaker.domain.issue.timeline import Edits
 
 # GitHub allows 500.
 WRITES_PER_HOUR = 480
@@ -22,6 +22,8 @@ _ROLE_SECONDS = 300
 
 
 class GitHubApi:
+    """One method for each request, with writes paced and people's roles remembered."""
+
     def __init__(self, connection: Connection, write_seconds: float = 1, bot_login: str | None = None) -> None:
         self._http = self.connection = connection
         self._write_seconds = write_seconds
@@ -47,7 +49,7 @@ class GitHubApi:
         return self._login
 
     def app_permissions(self) -> Json:
-        """Empty for a token, whose permissions GitHub does not report."""
+        """What the App may do. Empty for a token, whose permissions GitHub does not report."""
         app = self._http.credentials
         if not isinstance(app, App):
             return {}
@@ -57,7 +59,7 @@ class GitHubApi:
         return dict(self._http.request("GET", f"/repos/{repository}"))
 
     def labels(self, repository: str) -> dict[str, str]:
-        """Each with its description."""
+        """A repository's labels, each with its description."""
         return {each["name"]: each.get("description") or "" for each in self._http.pages(f"/repos/{repository}/labels")}
 
     def issue_types(self, repository: str) -> list[str]:
@@ -68,7 +70,7 @@ class GitHubApi:
             return []
 
     def repository_events(self, repository: str) -> Iterator[Json]:
-        """Of all its issues, the newest first."""
+        """The events of all its issues, the newest first."""
         with suppress(NotFound):
             yield from self._http.pages(f"/repos/{repository}/issues/events")
 
@@ -121,7 +123,7 @@ class GitHubApi:
         return list(self._http.pages(f"{_path(ref)}/events"))
 
     def file(self, repository: str, path: str) -> bytes | None:
-        """From the default branch, without a clone."""
+        """A file of the default branch, read without a clone."""
         try:
             return base64.b64decode(self._http.request("GET", f"/repos/{repository}/contents/{path}")["content"])
         except NotFound:
@@ -151,7 +153,7 @@ class GitHubApi:
         try:
             self._http.request("PATCH", f"/repos/{ref.repository}/issues/comments/{comment_id}", {"body": body})
         except NotFound:
-            if self._has_comment(ref, comment_id):
+            if any(each["id"] == comment_id for each in self.comments(ref)):
                 raise
             self.comment(ref, body)
 
@@ -186,9 +188,6 @@ class GitHubApi:
     def unreact(self, ref: IssueRef, reaction_id: int) -> None:
         with suppress(NotFound):
             self._http.request("DELETE", f"{_reactions(ref, 0)}/{reaction_id}")
-
-    def _has_comment(self, ref: IssueRef, comment_id: int) -> bool:
-        return any(each["id"] == comment_id for each in self.comments(ref))
 
 
 def _path(ref: IssueRef) -> str:

@@ -9,9 +9,8 @@ from itertools import takewhile
 from caretaker.adapters.github.api import GitHubApi
 from caretaker.adapters.github.http import Forbidden
 from caretaker.domain.errors import Held, NotFound, SetupError, Undeliverable
-from caretaker.domain.issue.github_shapes import login, timestamp
+from caretaker.domain.issue.github_shapes import login, moment_of, timestamp
 from caretaker.domain.issue.issue import IssueRef
-from caretaker.domain.issue.timeline import moment_of
 from caretaker.domain.text.encoding import to_text
 
 _INPUTS = {"brief", "event_id"}

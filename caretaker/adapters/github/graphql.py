@@ -7,10 +7,9 @@ from datetime import datetime, timedelta
 
 from caretaker.adapters.github.http import Connection, Forbidden
 from caretaker.domain.errors import NotFound, RateLimited, Unavailable
-from caretaker.domain.issue.github_shapes import Json, comment_event, login, read_issue, read_time, timestamp
-from caretaker.domain.issue.history import Closer, EventKind, IssueEvent, IssueHistory
+from caretaker.domain.issue.github_shapes import Json, login, read_event, read_issue, read_time, timestamp
+from caretaker.domain.issue.history import RECEIPT, Closer, Edit, Edits, IssueEvent, IssueHistory
 from caretaker.domain.issue.issue import Issue, IssueRef, is_app
-from caretaker.domain.issue.timeline import Edit, Edits
 from caretaker.domain.text.marker import marker_in
 
 log = logging.getLogger(__name__)
@@ -28,9 +27,9 @@ fragment closings on Issue {
     ... on Commit { oid repository { nameWithOwner } associatedPullRequests(first: 1) { nodes { ...pull } } }
   } } } }
 }"""
-_DEEDS = """
+_EVENTS = """
 fragment who on Actor { __typename login }
-fragment deeds on Issue {
+fragment events on Issue {
   timelineItems(first: 100, after: $later, itemTypes: [
     ISSUE_COMMENT LABELED_EVENT UNLABELED_EVENT CLOSED_EVENT REOPENED_EVENT ASSIGNED_EVENT MILESTONED_EVENT
   ]) {
@@ -68,32 +67,25 @@ ISSUES = (
     issues(first: 25, after: $after, filterBy: {since: $since}, orderBy: {field: CREATED_AT, direction: DESC}) {
       pageInfo { hasNextPage endCursor }
       nodes {
-        number title state createdAt lastEditedAt authorAssociation author { ...who } ...deeds ...closings
+        number title state createdAt lastEditedAt authorAssociation author { ...who } ...events ...closings
         reactions(content: EYES, first: 20) { nodes { createdAt user { login } } }
       }
     }
   }
 }"""
-    + _DEEDS
+    + _EVENTS
     + _CLOSINGS
 )
-LATER_DEEDS = (
+LATER_EVENTS = (
     """query($owner: String!, $name: String!, $number: Int!, $later: String) {
-  repository(owner: $owner, name: $name) { issue(number: $number) { ...deeds } }
+  repository(owner: $owner, name: $name) { issue(number: $number) { ...events } }
 }"""
-    + _DEEDS
+    + _EVENTS
 )
 REACTIONS = """query($ids: [ID!]!) {
   nodes(ids: $ids) { ... on IssueComment { id reactionGroups { content reactors { totalCount } } } }
 }"""
 _AT_ONCE = timedelta(seconds=5)
-_KINDS: dict[str, EventKind] = {
-    "IssueComment": "commented",
-    "LabeledEvent": "labeled",
-    "UnlabeledEvent": "unlabeled",
-    "ClosedEvent": "closed",
-    "ReopenedEvent": "reopened",
-}
 
 
 class NoGraph(Unavailable):
@@ -105,7 +97,7 @@ class BadQuery(Unavailable):
 
 
 class GitHubGraph:
-    """It needs credentials. Its hourly limit is apart from that of the REST API, which triage uses."""
+    """GitHub's GraphQL API. It needs credentials, and its hourly limit is apart from that of the REST API."""
 
     def __init__(self, connection: Connection) -> None:
         self._http = connection
@@ -134,29 +126,31 @@ class GitHubGraph:
         return sorted([*body, *comments], key=lambda edit: edit.at) if found else None
 
     def histories(self, repository: str, since: datetime) -> Iterator[IssueHistory]:
-        """Of the issues that have changed since then, the newest first."""
+        """The histories of the issues that have changed since then, the newest first."""
         owner, name = repository.split("/")
         after = None
         while True:
             found = self._ask(ISSUES, owner=owner, name=name, since=timestamp(since), after=after).get("repository")
             if not found:
                 raise Forbidden(f"GitHub shows no issues of {repository}. Check its name, and the token's access.")
-            rows = [(raw, _issue_of(raw, repository)) for raw in _nodes(found["issues"])]
+            rows = [
+                (raw, read_issue(raw | {"author": _account(raw["author"])}, repository))
+                for raw in _nodes(found["issues"])
+            ]
             timelines = [self._timeline(issue.ref, raw["timelineItems"]) for raw, issue in rows]
-            reactions = self._reactions([item["id"] for items in timelines for item in items if _has_marker(item)])
+            marked = [item["id"] for items in timelines for item in items if marker_in(item.get("body", ""))]
+            reactions = self._reactions(marked)
             for (raw, issue), items in zip(rows, timelines, strict=True):
-                yield IssueHistory(
-                    issue,
-                    [_deed(issue, item, reactions.get(item.get("id", ""), {})) for item in items],
-                    {login(each["user"]).lower(): _time(each) for each in _nodes(raw["reactions"])},
-                    read_time(raw["lastEditedAt"]),
-                    None if issue.is_open else _closer(raw),
-                )
+                events = [_event(issue, item, place, reactions) for place, item in enumerate(items)]
+                events += [read_event(each | {"content": RECEIPT}, issue.author) for each in _nodes(raw["reactions"])]
+                events.sort(key=lambda event: event.at)
+                closer = None if issue.is_open else _closer(raw)
+                yield IssueHistory(issue, events, closer=closer, edited_at=read_time(raw["lastEditedAt"]))
             if not (after := _cursor(found["issues"])):
                 return
 
     def with_files(self, closer: Closer) -> Closer:
-        """GraphQL does not list a commit's files, so this costs a REST request."""
+        """The commit with its files. GraphQL does not list them, so this costs a REST request."""
         commit = self._http.request("GET", f"/repos/{closer.repository}/commits/{closer.commit}")
         files = [each["filename"] for each in commit.get("files", ())]
         return replace(closer, files=files, has_more_files=len(files) >= 300)
@@ -164,7 +158,7 @@ class GitHubGraph:
     def _timeline(self, ref: IssueRef, page: Json | None) -> list[Json]:
         items = _nodes(page)
         while later := _cursor(page):
-            page = self._issue(LATER_DEEDS, ref, later=later).get("timelineItems")
+            page = self._issue(LATER_EVENTS, ref, later=later).get("timelineItems")
             items += _nodes(page)
         return _without_hand_overs(items)
 
@@ -177,12 +171,12 @@ class GitHubGraph:
         }
 
     def _issue(self, query: str, ref: IssueRef, **variables: object) -> Json:
-        """Empty for one that is gone."""
+        """What a query finds of one issue, which is nothing for one that is gone."""
         found = self._ask(query, owner=ref.owner, name=ref.repo, number=ref.number, **variables)
         return (found.get("repository") or {}).get("issue") or {}
 
     def _ask(self, query: str, **variables: object) -> Json:
-        """Errors come with status 200, and leave null in place of what they concern."""
+        """Run a query. Errors come with status 200, and leave null in place of what they concern."""
         try:
             answer = self._http.request("POST", self._url, {"query": query, "variables": variables}) or {}
         except NotFound:
@@ -215,37 +209,24 @@ def _time(node: Json, name: str = "createdAt") -> datetime:
 
 
 def _account(actor: Json | None) -> str:
-    """As the REST API spells it. GraphQL leaves `[bot]` off an App's name."""
+    """An account's name as the REST API spells it. GraphQL leaves `[bot]` off an App's name."""
     name = login(actor)
     return f"{name}[bot]" if actor and actor["__typename"] == "Bot" and not is_app(name) else name
 
 
 def _without_hand_overs(items: list[Json]) -> list[Json]:
-    """Caretaker assigns a coding agent with a person's token, and GitHub may assign that person along with it."""
+    """Leave out the assigning of a coding agent, and of the person whose token Caretaker did that with."""
     times = [_time(item) for item in items if (item.get("assignee") or {}).get("__typename") == "Bot"]
     return [
         item for item in items if not ("assignee" in item and any(abs(_time(item) - at) <= _AT_ONCE for at in times))
     ]
 
 
-def _has_marker(item: Json) -> bool:
-    return marker_in(item.get("body", "")) is not None
-
-
-def _issue_of(raw: Json, repository: str) -> Issue:
-    return read_issue(raw | {"author": _account(raw["author"])}, repository)
-
-
-def _deed(issue: Issue, item: Json, reactions: dict[str, int]) -> IssueEvent:
-    return IssueEvent(
-        _KINDS.get(item["__typename"], "sorted"),
-        _time(item),
-        _account(item["actor"]).lower(),
-        label=item.get("label", {}).get("name", ""),
-        text=item["body"] if _has_marker(item) else "",
-        by_member=comment_event(issue, {"authorAssociation": item.get("authorAssociation")}).by_member,
-        reactions=reactions,
-    )
+def _event(issue: Issue, item: Json, place: int, reactions: dict[str, dict[str, int]]) -> IssueEvent:
+    """An item of a timeline. It has no number, so its place orders it within a second."""
+    kind = {} if "body" in item else {"event": item["__typename"].removesuffix("Event").lower()}
+    event = read_event(item | kind | {"id": place, "actor": _account(item["actor"]).lower()}, issue.author)
+    return replace(event, reactions=reactions[item["id"]]) if item.get("id") in reactions else event
 
 
 def _closer(issue: Json) -> Closer | None:

@@ -35,6 +35,8 @@ _NEXT_PAGE = re.compile(r'<([^>]+)>;\s*rel="next"')
 
 @dataclass(frozen=True)
 class App:
+    """The credentials of a GitHub App's installation."""
+
     id: str
     private_key: str
     installation_id: int
@@ -47,7 +49,7 @@ class _Moved(IssueGone):
 
 
 class Forbidden(SetupError):
-    pass
+    """The credentials lack a permission."""
 
 
 class _Detour(Exception):
@@ -55,7 +57,7 @@ class _Detour(Exception):
 
 
 class _NoRetryNoRedirect(Retry):
-    """A retry would repeat a POST, and PyGithub would follow a redirect into another repository."""
+    """Turns off retries, which would repeat a POST, and redirects, which may lead into another repository."""
 
     def increment(self, method: str | None = None, url: str | None = None, *args: Any, **kwargs: Any) -> Self:
         if response := kwargs.get("response"):
@@ -69,6 +71,8 @@ class _NoRetryNoRedirect(Retry):
 
 
 class Connection:
+    """A way to one GitHub server with one set of credentials, which threads can share."""
+
     def __init__(self, api_url: str, credentials: str | App | None, timeout: float) -> None:
         self.credentials = credentials
         self.api_url = api_url
@@ -119,7 +123,7 @@ class Connection:
         return exchange()
 
     def _follow_rename(self, home: str) -> bool:
-        """After a rename the repository itself redirects, to its id. After a transfer only the issue does."""
+        """Whether the repository was renamed. Then it redirects itself, while after a transfer only the issue does."""
         try:
             self._exchange(self._requester(), "GET", home, None, None)
         except _Moved as moved:
@@ -127,7 +131,7 @@ class Connection:
         return home in self._renamed
 
     def _requester(self) -> Requester:
-        """One for each thread, because a PyGithub connection keeps the request in progress on itself."""
+        """This thread's own requester, because PyGithub's keeps the request in progress on itself."""
         if not hasattr(self._per_thread, "requester"):
             auth: Auth.Auth | None = None
             if isinstance(app := self.credentials, App):
@@ -229,12 +233,12 @@ class Connection:
 
 
 def _is_json(data: object) -> bool:
-    """PyGithub hands over any other text as {"data": text}."""
+    """Whether the answer was JSON. PyGithub hands over any other text as {"data": text}."""
     return isinstance(data, list) or (isinstance(data, dict) and not isinstance(data.get("data"), str))
 
 
 def _is_throttled(data: object) -> bool:
-    """GitHub's guard against spam answers 422, although the same request passes later."""
+    """Whether a 422 is from GitHub's guard against spam, which lets the same request pass later."""
     errors = data.get("errors") if isinstance(data, dict) else None
     codes = [each.get("code") for each in errors if isinstance(each, dict)] if isinstance(errors, list) else []
     return "abuse" in codes or "submitted too quickly" in str(data)

@@ -4,10 +4,12 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, get_args
 
 from caretaker.domain.errors import InputError
+from caretaker.domain.issue.history import BEGINNING, EventKind, IssueEvent, Moment, Who
 from caretaker.domain.issue.issue import (
+    MEMBERS,
     Activity,
     ActivityKind,
     Issue,
@@ -18,7 +20,7 @@ from caretaker.domain.issue.issue import (
     split_repository,
 )
 from caretaker.domain.issue.payload import read_number, read_text, unwrap
-from caretaker.domain.text.marker import is_our_comment, marker_in, wording
+from caretaker.domain.text.marker import is_our_comment, is_our_event, last_reply_in, marker_in, token_and_kind, wording
 
 Json = dict[str, Any]
 
@@ -42,7 +44,7 @@ class NotForUs(Exception):
 
 
 def read_issue(data: Json, repository: str | None = None) -> Issue:
-    """`repository` is used when the data names none."""
+    """An issue with its replies. `repository` is used when the data names none."""
     if "title" not in data and "body" not in data:
         raise InputError("An issue needs a `title` or a `body`. With gh, ask for --json number,title,body.")
     url = ISSUE_URL.fullmatch(str(_first(data, "html_url", "url")))
@@ -113,6 +115,36 @@ def comment_event(issue: Issue, comment: Json) -> Activity:
     )
     by_bot = is_bot(_first(comment, "user", "author"))
     return Activity("commented", issue, actor, reply, _association(comment), by_bot=by_bot, has_thread=True)
+
+
+def read_events(listed: Iterable[Json], author: str = "", bot: str = "") -> list[IssueEvent]:
+    """Those of an issue's events that Caretaker has a use for."""
+    return [read_event(raw, author, bot) for raw in listed if raw.get("event") in get_args(EventKind)]
+
+
+def read_event(raw: Json, author: str = "", bot: str = "") -> IssueEvent:
+    """An event, a comment or a reaction, and who did it as far as GitHub shows. `bot` is Caretaker's account."""
+    kind: EventKind = _first(raw, "event", "content") or "commented"
+    user = _first(raw, "actor", "user")
+    actor, by_member = login(user), _association(raw) in MEMBERS
+    who: Who
+    if actor.lower() == bot.lower():
+        who = "caretaker"
+    elif is_bot(user):
+        who = "program"
+    elif actor.lower() == author.lower():
+        who = "reporter"
+    else:  # anyone can comment and react, and the rest takes triage rights
+        who = "maintainer" if by_member or "event" in raw else "bystander"
+    event = IssueEvent(kind, moment_of(raw), actor, who, by_member, label=_name(raw.get("label") or ""))
+    if marker := marker_in(raw.get("body") or ""):
+        says, read = token_and_kind(marker)[1] if is_our_event(marker) else "", last_reply_in(marker) or 0
+        return replace(event, marker=marker, marker_kind=says, read_up_to=read, text=raw["body"])
+    return event
+
+
+def moment_of(raw: Json) -> Moment:
+    return Moment(read_time(_first(raw, "created_at", "createdAt")) or BEGINNING.at, int(raw.get("id") or 0))
 
 
 def read_delivery(name: str, data: object) -> Activity:

@@ -14,7 +14,7 @@ ActivityKind = Literal[
 ]  # fmt: skip
 CommandName = Literal["triage", "approve", "plan", "unknown"]
 
-_MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
+MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _REPOSITORY = re.compile(r"([A-Za-z0-9][\w-]{0,99})/(?!\.\.?$)([\w.-]{1,100})", re.ASCII)
 
 
@@ -85,7 +85,7 @@ class Issue:
 
     @property
     def by_maintainer(self) -> bool:
-        return self.association in _MEMBERS
+        return self.association in MEMBERS
 
     @property
     def by_app(self) -> bool:
@@ -164,4 +164,4 @@ class Activity:
 
     @property
     def by_member(self) -> bool:
-        return self.association in _MEMBERS
+        return self.association in MEMBERS

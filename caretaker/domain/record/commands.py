@@ -57,7 +57,7 @@ def follow_command(record: Record, order: Command, seen: Issue, command_context:
 
 def refuse(record: Record, command: CommandName, order_id: str, obstacle: str) -> None:
     text = obstacle if obstacle == ALREADY_SENT else f"{_NOT_DONE[command]} {obstacle}"
-    record.caretaker.actions.append(answer(record.ref, order_id, text))
+    record.caretaker.actions.append(answer(record.ref, order_id, text, restarts=obstacle == CHANGED))
 
 
 def obstacle_to(order: Command, record: Record, seen: Issue, now: datetime) -> str:

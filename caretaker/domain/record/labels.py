@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from caretaker.domain.issue.history import IssueEvent
 from caretaker.domain.issue.labels import has_label, same_label, without_labels
-from caretaker.domain.issue.timeline import LabelEvent
 from caretaker.domain.record.record import LabelWrite
 
 
 @dataclass(frozen=True)
 class Labels:
     present: Sequence[str]
-    events: Sequence[LabelEvent]
+    events: Sequence[IssueEvent]
     writes: Sequence[LabelWrite]
     bot: str
 
@@ -29,8 +29,8 @@ class Labels:
     def _has(self, name: str) -> bool:
         return has_label(self.present, name)
 
-    def _history(self, name: str) -> list[LabelEvent]:
-        return [event for event in self.events if same_label(event.name, name)]
+    def _history(self, name: str) -> list[IssueEvent]:
+        return [event for event in self.events if event.changes(name)]
 
     def _write(self, name: str, added: bool) -> LabelWrite:
         return LabelWrite(name=name, added=added, after=max((e.moment.id for e in self._history(name)), default=0))
@@ -45,4 +45,4 @@ class Labels:
         if self.bot.endswith("[bot]"):
             return False
         # A personal token shares its account with a maintainer, so only our own record can tell.
-        return write is None or [e.added for e in history if e.moment.id > write.after] not in ([], [write.added])
+        return write is None or [e.kind == "labeled" for e in history if e.id > write.after] not in ([], [write.added])

@@ -7,7 +7,7 @@ from caretaker.domain.issue.issue import IssueRef, digest
 from caretaker.domain.issue.labels import has_label
 from caretaker.domain.record.record import Action, ActionKind, Document
 from caretaker.domain.text.encoding import encode
-from caretaker.domain.text.marker import ANSWER, HANDED_OVER, NOTICE, QUESTIONS, event_id, with_marker
+from caretaker.domain.text.marker import ANSWER, HANDED_OVER, NOTICE, QUESTIONS, RESTART, event_id, with_marker
 from caretaker.domain.verdict.plan import Plan
 from caretaker.domain.verdict.status import AUTO_CLOSE, NEEDS_HUMAN
 
@@ -48,12 +48,12 @@ def _comment_kind(plan: Plan) -> str:
     return by_status.get(plan.status, QUESTIONS if plan.verdict == "needs_info" else plan.verdict)
 
 
-def answer_id(ref: IssueRef, order_id: str) -> str:
-    return event_id(digest(ref.key, order_id), ANSWER)
+def answer_token(ref: IssueRef, order_id: str) -> str:
+    return digest(ref.key, order_id)
 
 
-def answer(ref: IssueRef, order_id: str, text: str) -> Action:
-    action = comment_action(ref, answer_id(ref, order_id), text)
+def answer(ref: IssueRef, order_id: str, text: str, restarts: bool = False) -> Action:
+    action = comment_action(ref, event_id(answer_token(ref, order_id), RESTART if restarts else ANSWER), text)
     action.even_if_closed = True
     return action
 

@@ -7,8 +7,8 @@ from caretaker.domain.issue.issue import digest
 from caretaker.domain.text.secrets import mask_incoming
 
 QUESTIONS, NOTICE, HANDED_OVER = "questions", "notice", "human"
-# Comments that a maintainer's command called for, outside any round.
-ANSWER, PLAN = "answer", "plan"
+# Comments that a maintainer's command called for, outside any round. A restart is an answer that promises a round.
+ANSWER, RESTART, PLAN = "answer", "restart", "plan"
 PLAN_OPENING = "**Automatic triage.**"
 
 _PREFIX = "caretaker-"
@@ -17,7 +17,7 @@ _HIDDEN_PLAN = re.compile(r"\n<!-- caretaker-plan:([\w+/=.]+) -->\s*\Z")
 
 
 def event_id(token: str, kind: str) -> str:
-    """A round has at most one action of each kind."""
+    """An action's id. A round has at most one action of each kind."""
     return f"{_PREFIX}{token}-{kind}"
 
 
@@ -26,12 +26,18 @@ def token_and_kind(event_id: str) -> tuple[str, str]:
     return token, kind
 
 
+def last_reply_in(event_id: str) -> int | None:
+    """The id of the last reply that the round had read, with which the Action ends its tokens."""
+    last_reply = token_and_kind(event_id)[0].partition("_")[2]
+    return int(last_reply) if last_reply.isdecimal() else None
+
+
 def is_aside(event_id: str) -> bool:
-    return token_and_kind(event_id)[1] in (ANSWER, PLAN, "reaction")
+    return token_and_kind(event_id)[1] in (ANSWER, RESTART, PLAN, "reaction")
 
 
 def shows_plan(body: str) -> bool:
-    """Of a comment of ours. The first release marked every comment but its questions as `comment`."""
+    """Whether a comment of ours shows a plan. The first release marked one as `comment`."""
     return token_and_kind(marker_in(body) or "")[1] in ("ok", PLAN, "comment") and PLAN_OPENING in body
 
 
@@ -47,9 +53,9 @@ def without_marker(body: str) -> str:
     return _HIDDEN_PLAN.sub("", _MARKER.sub("", body)).strip()
 
 
-def with_hidden_plan(body: str, seal: str) -> str:
-    """Hide `seal` just above the comment's marker."""
-    return with_marker(f"{without_marker(body)}\n\n<!-- caretaker-plan:{seal} -->", str(marker_in(body)))
+def with_hidden_plan(body: str, signed: str) -> str:
+    """Hide a signed plan just above the comment's marker."""
+    return with_marker(f"{without_marker(body)}\n\n<!-- caretaker-plan:{signed} -->", str(marker_in(body)))
 
 
 def hidden_plan_in(body: str) -> str:
@@ -58,19 +64,20 @@ def hidden_plan_in(body: str) -> str:
 
 
 def marker_in(body: str) -> str | None:
-    """Only the last line counts, so nothing quoted inside a comment can pass for its marker."""
+    """The event id in a comment's marker. Only the last line counts, so nothing quoted can pass for one."""
     match = _MARKER.search(body[-300:])
     return match[1] if match else None
 
 
 def wording(body: str) -> str:
-    """The same for two comments that say the same, and for one as it was sent and as it comes back."""
+    """A digest of what a comment says, which is the same as it was sent and as it comes back."""
     return digest(*mask_incoming(without_marker(body)).lower().split())
 
 
 def is_our_comment(body: str, known: Mapping[str, str], by_outsider: bool) -> bool:
-    """With a personal token we write from a maintainer's account, and anyone can paste our words with their marker.
+    """Whether Caretaker wrote this comment.
 
+    With a personal token we write from a maintainer's account, and anyone can paste our words with their marker.
     `known` has the wording of each comment that is known to be ours, by its marker.
     """
     if (marker := marker_in(body)) is None:

@@ -7,11 +7,12 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from caretaker.domain.config import Config
-from caretaker.domain.issue.history import IssueEvent
+from caretaker.domain.issue.history import RECEIPT, IssueEvent
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.kinds import kind_named
+from caretaker.domain.issue.labels import has_label, label_key
 from caretaker.domain.text.marker import NOTICE, QUESTIONS
-from caretaker.evaluate.score.attribution import Attributed, comment_kind
+from caretaker.evaluate.score.attribution import Attributed
 from caretaker.evaluate.score.plans import is_touched, plan_of
 from caretaker.search.labels.names import split_family
 
@@ -24,6 +25,8 @@ _ASKING = (QUESTIONS, "already_fixed")
 
 @dataclass(frozen=True)
 class Correction:
+    """Something that a person did which shows that Caretaker was wrong."""
+
     kind: Literal["label", "auto_close", "duplicate", "fix"]
     at: datetime
     by: str
@@ -40,6 +43,8 @@ class LabelUse:
 
 @dataclass
 class Judged:
+    """What became of Caretaker's work on one issue."""
+
     issue: Issue
     at: datetime
     """Of our first mark on it."""
@@ -62,17 +67,17 @@ class Judged:
 
 
 def maintainers_in(issues: Iterable[Attributed]) -> set[str]:
-    """By what they did, since GitHub hides who is a private member. Reporters can close, and label by a template."""
-    return {
-        deed.actor
-        for each in issues
-        for deed in each.peoples
-        if deed.by_member or (deed.kind in ("labeled", "unlabeled", "sorted") and not _by_reporter(deed, each))
-    } - {"ghost"}
+    """The maintainers, known by what they did, since GitHub hides who is a private member."""
+    events = (event for each in issues for event in each.history.events if event.by_person)
+    # A reporter can label by a template, and whoever merges a fix elsewhere can close.
+    sorting = ("labeled", "unlabeled", "assigned", "milestoned")
+    return {e.actor for e in events if e.by_member or (e.who == "maintainer" and e.kind in sorting)} - {"ghost"}
 
 
 @dataclass(frozen=True)
 class Judge:
+    """Holds each of our events on an issue against what maintainers did after it."""
+
     work: Attributed
     maintainers: Collection[str]
     config: Config
@@ -80,8 +85,8 @@ class Judge:
     def judge(self) -> Judged:
         marks = self.work.of_rounds
         judged = Judged(self.work.history.issue, marks[0].at, is_seen=bool(self._looks_after(marks[-1])))
-        for deed in self.work.ours:
-            judged.reactions.update(deed.reactions)
+        for event in self.work.ours:
+            judged.reactions.update(event.reactions)
         self._judge_labels(judged)
         self._judge_verdict(judged, "auto_close", NOTICE)
         self._judge_verdict(judged, "duplicate", "duplicate")
@@ -92,52 +97,46 @@ class Judge:
     def _judge_labels(self, judged: Judged) -> None:
         # Taking off one of the first three is doing what it asks for, and the other two are scored as verdicts.
         keys = ("needs_human", "needs_info", "already_fixed", "auto_close", "duplicate")
-        steps = {self.config.labels[key].lower() for key in keys}
-        for name, added in {deed.label.lower(): deed for deed in self.work.ours if deed.label}.items():
-            if added.kind != "labeled" or name in steps:
+        for added in _last_changes(self.work.ours):
+            if added.kind != "labeled" or added.changes(*(self.config.labels[key] for key in keys)):
                 continue
-            last = [deed for deed in self.work.history.deeds if deed.label.lower() == name][-1]
+            last = self.work.history.changes_to(added.label)[-1]
             removal = last if last.kind == "unlabeled" else None
-            if removal and removal not in self.work.peoples:
+            if removal and not removal.by_person:
                 continue
             fate: LabelFate = "kept" if self._looks_after(added) else "unreviewed"
             if other := next(self._replacements(added, removal), None):
-                fate, deed = "changed", removal or other
+                fate, event = "changed", removal or other
                 what = f"changed {added.label} to {other.label}"
-                judged.corrections.append(Correction("label", deed.at, deed.actor, what))
+                judged.corrections.append(Correction("label", event.at, event.actor, what))
             elif removal:
                 fate = "removed"
                 judged.corrections.append(Correction("label", removal.at, removal.actor, f"removed {added.label}"))
-            judged.labels.append(LabelUse(added.label, added.at, fate, self._is_learned(name)))
+            judged.labels.append(LabelUse(added.label, added.at, fate, self._is_learned(added.label)))
 
     def _replacements(self, added: IssueEvent, removal: IssueEvent | None) -> Iterator[IssueEvent]:
-        standing = {deed.label.lower(): deed for deed in self._looks_after(added) if deed.label}
-        for name, deed in standing.items():
-            if deed.kind == "labeled" and name != added.label.lower() and self._are_rivals(name, added.label.lower()):
-                yield deed
-        if removal:
-            yield from (deed for deed in standing.values() if deed.kind == "labeled" and _is_swap(removal, deed))
-
-    def _are_rivals(self, one: str, other: str) -> bool:
+        standing = [event for event in _last_changes(self._looks_after(added)) if event.kind == "labeled"]
         groups = (tuple(group.labels) for group in self.config.label_groups.values() if group.pick == "one")
-        return any({one, other} <= set(map(str.lower, names)) for names in (self.config.effort_labels, *groups))
+        rivals = [name for names in (self.config.effort_labels, *groups) if added.changes(*names) for name in names]
+        yield from (event for event in standing if event.changes(*rivals) and not event.changes(added.label))
+        yield from (event for event in standing if removal and _is_swap(removal, event))
 
     def _is_learned(self, name: str) -> bool:
         result = self.work.record and self.work.record.caretaker.result
-        sources = {pick["name"].lower(): pick["source"] for pick in result.get("labels", [])} if result else {}
-        if name in sources:
-            return sources[name] == "learned"
-        return self.config.learned_labels.apply and name not in map(str.lower, self.config.all_labels)
+        sources = {label_key(pick["name"]): pick["source"] for pick in result.get("labels", [])} if result else {}
+        if source := sources.get(label_key(name)):
+            return source == "learned"
+        return self.config.learned_labels.apply and not has_label(self.config.all_labels, name)
 
     def _judge_verdict(self, judged: Judged, key: Literal["auto_close", "duplicate"], kind: str) -> None:
         label = self.config.labels[key]
-        marks = [deed for deed in self.work.ours if comment_kind(deed) == kind or _names(deed, label)]
+        marks = [event for event in self.work.ours if event.marker_kind == kind or event.changes(label)]
         if not marks:
             return
         looks = self._looks_after(marks[0])
         closing = self._closing() if self._closing() in looks else None
-        last_change = next((deed for deed in reversed(looks) if _names(deed, label)), None)
-        reopening = next((deed for deed in looks if deed.kind == "reopened"), None)
+        last_change = next((event for event in reversed(looks) if event.changes(label)), None)
+        reopening = next((event for event in looks if event.kind == "reopened"), None)
         name = label or key.replace("_", "-")
         # One fix often closes a duplicate with its original.
         if key == "auto_close" and self.work.history.closer and (fixing := self._closing()):
@@ -155,9 +154,9 @@ class Judge:
         judged.verdicts.setdefault(key, "overturned")
 
     def _judge_questions(self, judged: Judged) -> None:
-        if asked := next((deed for deed in self.work.ours if comment_kind(deed) in _ASKING), None):
+        if asked := next((event for event in self.work.ours if event.marker_kind in _ASKING), None):
             edited_at = self.work.history.edited_at
-            replied = any(deed.kind == "commented" and _by_reporter(deed, self.work) for deed in self._after(asked))
+            replied = any(event.kind == "commented" and event.who == "reporter" for event in self._after(asked))
             judged.is_answered = replied or bool(edited_at and edited_at >= asked.at)
 
     def _judge_plan(self, judged: Judged) -> None:
@@ -173,35 +172,29 @@ class Judge:
             judged.has_unchecked_fix = bool(plan) or self._was_planned(after=self.work.ours[0])
 
     def _was_planned(self, after: IssueEvent) -> bool:
-        added = (deed for deed in self.work.ours[self.work.ours.index(after) :] if deed.kind == "labeled")
-        return any(_names(deed, name) for deed in added for name in self.config.effort_labels)
+        later = self.work.ours[self.work.ours.index(after) :]
+        return any(event.kind == "labeled" and event.changes(*self.config.effort_labels) for event in later)
 
     def _closing(self) -> IssueEvent | None:
-        closings = [deed for deed in self.work.history.deeds if deed.kind == "closed"]
+        closings = self.work.history.of("closed")
         return closings[-1] if closings and not self.work.history.issue.is_open else None
 
     def _after(self, ours: IssueEvent) -> list[IssueEvent]:
-        """By place, since several deeds share a second."""
-        deeds, peoples = self.work.history.deeds, set(self.work.peoples)
-        return [deed for deed in deeds[deeds.index(ours) :] if deed in peoples]
+        """What people did after this event of ours."""
+        return [e for e in self.work.history.events if e.by_person and e.kind != RECEIPT and e.moment > ours.moment]
 
     def _looks_after(self, ours: IssueEvent) -> list[IssueEvent]:
-        return [deed for deed in self._after(ours) if self._is_a_maintainers(deed)]
+        """What maintainers did after this event of ours."""
+        return [event for event in self._after(ours) if self._is_a_maintainers(event)]
 
-    def _is_a_maintainers(self, deed: IssueEvent) -> bool:
-        if deed.actor in self.maintainers or deed.kind == "unlabeled":
-            return True
-        if _by_reporter(deed, self.work):
-            return self.work.history.issue.by_maintainer
-        return deed.kind != "commented"
+    def _is_a_maintainers(self, event: IssueEvent) -> bool:
+        is_own_issue = event.who == "reporter" and self.work.history.issue.by_maintainer
+        return is_own_issue or event.who == "maintainer" or event.actor in self.maintainers or event.kind == "unlabeled"
 
 
-def _by_reporter(deed: IssueEvent, work: Attributed) -> bool:
-    return deed.actor == work.history.issue.author.lower()
-
-
-def _names(deed: IssueEvent, label: str) -> bool:
-    return deed.label.lower() == label.lower() != ""
+def _last_changes(events: Iterable[IssueEvent]) -> Iterable[IssueEvent]:
+    """The last change to each label."""
+    return {label_key(event.label): event for event in events if event.label}.values()
 
 
 def _is_swap(removal: IssueEvent, addition: IssueEvent) -> bool:

@@ -17,7 +17,7 @@ _A_RUN = timedelta(hours=1)
 
 
 def tally(judged: Sequence[Judged], records: Sequence[Record], server_url: str) -> dict[str, Any]:
-    """`records` are those of the period, with or without a mark on GitHub."""
+    """The score's figures. `records` are those of the period, with or without a mark on GitHub."""
     # An issue that was filed before Caretaker was at work waited for other reasons.
     at_work = min(each.at for each in judged) - _A_RUN if judged else None
     first_marks = {each.issue.ref.key: each.at for each in judged}

@@ -10,7 +10,8 @@ from typing import Literal, Protocol
 from pydantic import BaseModel, ValidationError
 
 from caretaker.disk.files import replacing
-from caretaker.domain.issue.github_shapes import Json, login, read_issue, timestamp
+from caretaker.domain.issue.github_shapes import Json, read_events, read_issue, timestamp
+from caretaker.domain.issue.history import IssueEvent
 from caretaker.domain.issue.issue import Issue
 
 _KEPT_CHARACTERS = 20_000
@@ -24,13 +25,6 @@ class IssueLister(Protocol):
     def repository_events(self, repository: str) -> Iterator[Json]: ...
 
 
-class LabelChange(BaseModel):
-    issue: int
-    name: str
-    added: bool
-    actor: str
-
-
 class Cached(BaseModel):
     version: Literal[2] = 2
     is_whole: bool = False
@@ -40,9 +34,9 @@ class Cached(BaseModel):
 
 
 class CachedChanges(BaseModel):
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     newest_event: int = 0
-    changes: list[LabelChange] = []
+    changes: list[tuple[int, IssueEvent]] = []
 
 
 class IssueCache:
@@ -79,8 +73,8 @@ class IssueCache:
             _save(path, updated)
         return updated.issues
 
-    def label_changes(self, repository: str) -> list[LabelChange]:
-        """Oldest first. The first read goes back a few thousand events, and each later one adds to it."""
+    def label_changes(self, repository: str) -> list[tuple[int, IssueEvent]]:
+        """Each with its issue's number, oldest first. The first read goes back a few thousand events."""
         path, cached = self._folder / f"{repository.lower()}.labelled", CachedChanges()
         with suppress(OSError, ValidationError):
             cached = CachedChanges.model_validate_json(path.read_bytes())
@@ -88,16 +82,8 @@ class IssueCache:
         new = list(takewhile(lambda event: event["id"] > cached.newest_event, islice(listed, _MAX_EVENTS)))
         if new:
             cached.newest_event = new[0]["id"]
-            cached.changes += [
-                LabelChange(
-                    issue=event["issue"]["number"],
-                    name=event["label"]["name"],
-                    added=event["event"] == "labeled",
-                    actor=login(event.get("actor")),
-                )
-                for event in reversed(new)
-                if event.get("event") in ("labeled", "unlabeled") and event.get("issue")
-            ]
+            of_issues = (raw for raw in reversed(new) if raw.get("issue") and raw.get("label"))
+            cached.changes += [(raw["issue"]["number"], event) for raw in of_issues for event in read_events([raw])]
             cached.changes = cached.changes[-_KEPT_CHANGES:]
             _save(path, cached)
         return cached.changes
