@@ -147,24 +147,23 @@ class _ActionRun:
         self.records.change(current.ref, restart)
         self.work(Round(round_token(self.history)))
 
-    def follow_command(self, command: Command, trigger: Activity, command_context: commands.CommandContext) -> None:
+    def follow_command(self, command: Command, trigger: Activity, context: commands.CommandContext) -> None:
+        """Follow a command, once the record has what a store would have kept: any edit since the plan, and the plan."""
         issue, now = self.history.issue, self.records.now()
+        change = partial(self.records.change, issue.ref)
 
         def can_follow() -> bool:
             return not commands.obstacle_to(command, self.record, issue, now)
 
         if command.command == "approve" and can_follow() and (_differ(trigger.issue, issue) or self._was_edited()):
-            self.records.change(issue.ref, lambda record: setattr(record.caretaker.conversation.basis, "text", ""))
+            change(lambda record: setattr(record.caretaker.conversation.basis, "text", ""))
         if can_follow() and self.record.caretaker.result is None:
-            result = signed_plan_in(self.history.plan_comment, issue.ref, self._key) or self._plan_again(
-                command_context.config
-            )
-            self.records.change(issue.ref, lambda record: setattr(record.caretaker, "result", result))
-        self.records.change(
-            issue.ref, lambda record: commands.follow_command(record, command, issue, command_context, now)
-        )
+            result = signed_plan_in(self.history.plan_comment, issue.ref, self._key) or self._plan_again(context.config)
+            change(lambda record: setattr(record.caretaker, "result", result))
+        change(lambda record: commands.follow_command(record, command, issue, context, now))
 
     def _was_edited(self) -> bool:
+        """Whether the reporter has changed or added anything since the plan was made."""
         ours, ref = self.record.caretaker, self.history.issue.ref
         assert ours.issue
         assert ours.conversation.basis.as_of

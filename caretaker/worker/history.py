@@ -81,7 +81,7 @@ def read_history(github: GitHub, issue: Issue, approve_label: str = "", just_add
 def _read_comments(github: GitHub, issue: Issue, listed: list[Json], bot: str) -> Iterator[IssueEvent]:
     activities = list(comment_events(issue, listed))
     counted = vetted(github, (activity for activity, is_ours in activities if not is_ours))
-    by_id = {said.id: each for each in counted if (said := each.comment or each.order)}
+    by_id = {what.id: each for each in counted if (what := each.comment or each.order)}
     for raw, (_, is_ours) in zip(listed, activities, strict=True):
         event = read_event(raw, issue.author)
         if is_ours and event.marker_kind and (event.who == "program" or event.is_by(bot)):

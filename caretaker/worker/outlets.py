@@ -9,7 +9,7 @@ from caretaker.domain.issue.issue import IssueRef
 from caretaker.domain.record.approval import Approval
 from caretaker.domain.record.labels import Labels
 from caretaker.domain.record.record import Action, ActionKind, ActionState, LabelWrite, Record
-from caretaker.domain.text.marker import marker_in, shows_plan, with_marker, wording
+from caretaker.domain.text.marker import has_marker, shows_plan, with_marker, wording
 from caretaker.worker.ports import GitHub, Publisher
 
 
@@ -87,7 +87,7 @@ class _Writer:
         listed = self.github.comments(parcel.ref)
         ours = {each["id"]: each.get("body") or "" for each in listed if login(each.get("user")).lower() == bot}
         body = with_marker(parcel.action.comment, event_id)
-        if any(marker_in(each) == event_id for each in ours.values()):
+        if any(has_marker(each, event_id) for each in ours.values()):
             return "done"
         # The first one, since a maintainer who shares our account may have pasted it further down.
         earlier = next((id for id, each in ours.items() if shows_plan(each)), None) if shows_plan(body) else None

@@ -147,11 +147,14 @@ def test_asking_for_the_plan_does_not_grow_the_record(world, cli, action):
 
 
 @one_store
-def test_a_re_run_makes_up_for_the_round_that_an_answer_promised(world, cli, action):
+@pytest.mark.parametrize("kind", ["restart", "answer"], ids=["today", "as the second release marked it"])
+def test_a_re_run_makes_up_for_the_round_that_an_answer_promised(world, cli, action, kind):
     way, issue = Action(world, cli, action), world.open(GUESS)
     play(way, issue, opens, edits(f" {EVIL}"))
     world.model.script("quality", refusal(401, "API key not valid"))
     assert action(delivery := approve(issue))["code"] == 1
+    assert issue.comments[-1]["body"].endswith("-restart -->")
+    issue.comments[-1]["body"] = issue.comments[-1]["body"].replace("-restart", f"-{kind}")
     assert [action(delivery, attempt=2)["status"] for _ in range(2)] == ["TRIAGED", "SKIPPED"]
     assert way.ready == []
     assert [CHANGED in each for each in issue.bot_comments] == [True]

@@ -182,15 +182,15 @@ class GitHubGraph:
         except NotFound:
             raise NoGraph(f"There is no GraphQL API at {self._url}. Check GITHUB_API_URL.") from None
         for error in answer.get("errors") or ():
-            kind, said = str(error.get("type")), str(error.get("message"))[:200].rstrip(".")
+            kind, message = str(error.get("type")), str(error.get("message"))[:200].rstrip(".")
             if kind.startswith("RATE_LIMIT"):
                 raise RateLimited("GitHub's rate limit for GraphQL is used up. Try again in an hour.", 3600)
             if kind not in ("NOT_FOUND", "FORBIDDEN", "INSUFFICIENT_SCOPES"):
                 failure = Unavailable if "data" in answer else BadQuery
-                raise failure(f"GitHub could not answer a GraphQL query: {said}.")
+                raise failure(f"GitHub could not answer a GraphQL query: {message}.")
             if kind != "NOT_FOUND" and not self._has_warned:
                 self._has_warned = True
-                log.warning("Fixes may be missed (%s). Let the token read pull requests and contents.", said)
+                log.warning("Fixes may be missed (%s). Let the token read pull requests and contents.", message)
         if not (isinstance(answer.get("data"), dict) or answer.get("errors")):
             raise Unavailable(f"{self._url} did not answer as GitHub's GraphQL API does. Check GITHUB_API_URL.")
         return answer.get("data") or {}

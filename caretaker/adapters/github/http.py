@@ -203,9 +203,9 @@ class Connection:
 
     def _explain(self, error: GithubException, what: str) -> CaretakerError:
         status, headers = error.status, error.headers or {}
-        said = str(error.data.get("message", "") if isinstance(error.data, dict) else "")[:200].rstrip(".")
+        message = str(error.data.get("message", "") if isinstance(error.data, dict) else "")[:200].rstrip(".")
         is_spent = headers.get("x-ratelimit-remaining") == "0"
-        is_limited = status == 403 and (is_spent or "retry-after" in headers or "rate limit" in said.lower())
+        is_limited = status == 403 and (is_spent or "retry-after" in headers or "rate limit" in message.lower())
         if status == 429 or is_limited or (status == 422 and _is_throttled(error.data)):
             wait = 60.0
             if headers.get("retry-after", "").isdigit():
@@ -221,14 +221,14 @@ class Connection:
             return NotFound(f"Not found ({what}): it was deleted, is misspelt, or is private to GITHUB_TOKEN.")
         if status == 410:
             return IssueGone(f"The issue was deleted ({what}).")
-        if status == 403 and re.search("locked|archived", said, re.IGNORECASE):
-            return IssueGone(f"{said}.")
+        if status == 403 and re.search("locked|archived", message, re.IGNORECASE):
+            return IssueGone(f"{message}.")
         if status == 401:
-            return SetupError(f"GitHub refused the credentials ({said}). Check GITHUB_TOKEN, or the GH_* variables.")
+            return SetupError(f"GitHub refused the credentials ({message}). Check GITHUB_TOKEN, or the GH_* variables.")
         if status == 403:
-            return Forbidden(f"GitHub refused {what} ({said}). Give the token read and write access to issues.")
+            return Forbidden(f"GitHub refused {what} ({message}). Give the token read and write access to issues.")
         if status == 422:
-            return Undeliverable(f"GitHub rejected {what}: {said}.")
+            return Undeliverable(f"GitHub rejected {what}: {message}.")
         return Unavailable(f"GitHub answered {what} with {status}.")
 
 

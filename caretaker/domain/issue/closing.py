@@ -23,8 +23,8 @@ def closing_pulls(timeline: Iterable[Json], ref: IssueRef) -> Iterator[Json]:
     """The pull requests in an issue's timeline that say they close it."""
     for event in timeline:
         pull = (event.get("source") or {}).get("issue") or {}
-        said, home = f"{pull.get('title')}\n{pull.get('body')}", str(repository_in(pull))
-        if pull.get("pull_request") is not None and ref.number in closed_by(said, ref.repository, home):
+        text, home = f"{pull.get('title')}\n{pull.get('body')}", str(repository_in(pull))
+        if pull.get("pull_request") is not None and ref.number in closed_by(text, ref.repository, home):
             yield pull
 
 

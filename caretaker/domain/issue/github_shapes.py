@@ -89,8 +89,8 @@ def _reopened_at(data: Json) -> datetime | None:
 def with_comments(issue: Issue, comments: list[Json], members: Collection[str] = ()) -> Issue:
     """Add what the reporter and the maintainers said. `members` are maintainers who pass for bystanders."""
     events = (event for event, is_ours in comment_events(issue, comments) if not (is_ours or event.by_bot))
-    heard = [e.comment for e in events if e.comment and (e.by_reporter or e.by_member or e.actor in members)]
-    return replace(issue, replies=(*issue.replies, *heard))
+    replies = [e.comment for e in events if e.comment and (e.by_reporter or e.by_member or e.actor in members)]
+    return replace(issue, replies=(*issue.replies, *replies))
 
 
 def comment_events(issue: Issue, comments: Iterable[Json]) -> Iterator[tuple[Activity, bool]]:
@@ -138,8 +138,8 @@ def read_event(raw: Json, author: str = "", bot: str = "") -> IssueEvent:
         who = "maintainer" if by_member or "event" in raw else "bystander"
     event = IssueEvent(kind, moment_of(raw), actor, who, by_member, label=_name(raw.get("label") or ""))
     if marker := marker_in(raw.get("body") or ""):
-        says, read = token_and_kind(marker)[1] if is_our_event(marker) else "", last_reply_in(marker) or 0
-        return replace(event, marker=marker, marker_kind=says, read_up_to=read, text=raw["body"])
+        marker_kind, read = token_and_kind(marker)[1] if is_our_event(marker) else "", last_reply_in(marker) or 0
+        return replace(event, marker=marker, marker_kind=marker_kind, read_up_to=read, text=raw["body"])
     return event
 
 

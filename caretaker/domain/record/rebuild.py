@@ -43,10 +43,10 @@ def restore(
     if ending:
         _restore_verdict(record, history, ending)
 
-    talk, taken_off = record.caretaker.conversation, [e for e in events if past[e] and e.kind == "unlabeled"]
-    talk.dismissed = [name for name in config.labels.values() if any(event.changes(name) for event in taken_off)]
-    if talk.is_overruled and not (ending and taken_off[-1].moment > ending.moment):
-        talk.mark = ""  # a removal from before the verdict overrules nothing
+    state, taken_off = record.caretaker.conversation, [e for e in events if past[e] and e.kind == "unlabeled"]
+    state.dismissed = [name for name in config.labels.values() if any(event.changes(name) for event in taken_off)]
+    if state.is_overruled and not (ending and taken_off[-1].moment > ending.moment):
+        state.mark = ""  # a removal from before the verdict overrules nothing
     news = [event for event in events if not past[event]]
     return [*_activities(news, history), Activity("edited", history.issue, "")]
 
@@ -97,7 +97,7 @@ def _restore_labels(record: Record, history: IssueHistory, config: Config, endin
 
 def _restore_verdict(record: Record, history: IssueHistory, ending: Ending) -> None:
     lifecycle.conclude(record, ending.plan, round_token(history))
-    talk, as_of = record.caretaker.conversation, history.receipts.get(THE_ISSUE, ending.moment).at
-    talk.basis.as_of, talk.basis.was_sent = as_of, bool(history.of(SENT))
+    state, as_of = record.caretaker.conversation, history.receipts.get(THE_ISSUE, ending.moment).at
+    state.basis.as_of, state.basis.was_sent = as_of, bool(history.of(SENT))
     if max(history.last("renamed").at, history.edited_at or BEGINNING.at) >= as_of:
-        talk.judged = ""
+        state.judged = ""

@@ -69,6 +69,11 @@ def marker_in(body: str) -> str | None:
     return match[1] if match else None
 
 
+def has_marker(body: str, event_id: str) -> bool:
+    """Whether this is the comment with that event id. A command gets one answer, of whichever kind."""
+    return (marker_in(body) or "").replace(f"-{RESTART}", f"-{ANSWER}") == event_id.replace(f"-{RESTART}", f"-{ANSWER}")
+
+
 def wording(body: str) -> str:
     """A digest of what a comment says, which is the same as it was sent and as it comes back."""
     return digest(*mask_incoming(without_marker(body)).lower().split())
