@@ -8,6 +8,7 @@ from caretaker.cli.process import stop_on_sigterm
 from caretaker.domain.errors import CaretakerError, describe
 from caretaker.domain.issue.payload import Payload, decode_details
 from caretaker.setup.wiring import Wiring
+from caretaker.worker.launch import prepare_job
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ def _work(wiring: Wiring, payload: Payload) -> bool:
     worker = wiring.worker
     wiring.earlier_issues.is_one_shot = True
     try:
-        issue = payload.issue if payload.stored else wiring.intake.prepare_job(payload)
+        issue = payload.issue if payload.stored else prepare_job(wiring.intake, payload)
         return worker.work(issue.ref, issue, stored=payload.stored, wait=True)
     finally:
         worker.stop()

@@ -1,4 +1,4 @@
-"""Upgrade what an earlier release stored, as it is read. No other code knows an old shape.
+"""Upgrade what an earlier release stored, as it is read. Its marks on issues are in `old_marks.py`.
 
 Each format has a list of steps, and step N turns version N into version N + 1. To change a format, add a step.
 Two releases wrote version 1, and the second added fields, so the first steps must accept both.

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from caretaker.domain.issue.github_shapes import login
+from caretaker.domain.issue.github_shapes import login, read_events
 from caretaker.domain.issue.issue import IssueRef
-from caretaker.domain.issue.timeline import label_events_in
 from caretaker.domain.record.labels import Labels
 from caretaker.domain.record.record import Action, ActionKind, ActionState, LabelWrite, Record
-from caretaker.domain.text.marker import marker_in, shows_plan, with_marker, wording
+from caretaker.domain.text.marker import has_marker, shows_plan, with_marker, wording
 from caretaker.domain.verdict.holds import Approval
 from caretaker.worker.ports import GitHub, Publisher
 
@@ -88,7 +87,7 @@ class _Writer:
         listed = self.github.comments(parcel.ref)
         ours = {each["id"]: each.get("body") or "" for each in listed if login(each.get("user")).lower() == bot}
         body = with_marker(parcel.action.comment, event_id)
-        if any(marker_in(each) == event_id for each in ours.values()):
+        if any(has_marker(each, event_id) for each in ours.values()):
             return "done"
         # The first one, since a maintainer who shares our account may have pasted it further down.
         earlier = next((id for id, each in ours.items() if shows_plan(each)), None) if shows_plan(body) else None
@@ -139,7 +138,7 @@ class _Writer:
         return self._labels(parcel).to_add(parcel.action.labels, parcel.action.rivals, parcel.action.excludes)
 
     def _labels(self, parcel: Parcel) -> Labels:
-        events = label_events_in(self.github.events(parcel.ref))
+        events = read_events(self.github.events(parcel.ref))
         return Labels(parcel.labels, events, parcel.record.caretaker.label_writes, self.github.login)
 
     def _before_write(self, parcel: Parcel, writes: Sequence[LabelWrite] = ()) -> None:

@@ -114,7 +114,7 @@ class Issue:
 
     def edit_comment(self, comment, body, login):
         """A second later, or the edit would not show."""
-        later = f"{datetime.fromisoformat(comment['updated_at']) + timedelta(seconds=1):%Y-%m-%dT%H:%M:%SZ}"
+        later = f"{datetime.fromisoformat(max(comment['updated_at'], self.updated_at)) + timedelta(seconds=1):%Y-%m-%dT%H:%M:%SZ}"
         before, self.updated_at = comment["body"], max(later, now())
         comment.update(body=body, updated_at=self.updated_at)
         self.github.editors[comment["id"]] = login

@@ -36,6 +36,8 @@ _NEXT_PAGE = re.compile(r'<([^>]+)>;\s*rel="next"')
 
 @dataclass(frozen=True)
 class App:
+    """The credentials of a GitHub App's installation."""
+
     id: str
     private_key: str
     installation_id: int
@@ -48,7 +50,7 @@ class _Moved(IssueGone):
 
 
 class Forbidden(SetupError):
-    pass
+    """The credentials lack a permission."""
 
 
 class _Detour(Exception):
@@ -56,7 +58,7 @@ class _Detour(Exception):
 
 
 class _NoRetryNoRedirect(Retry):
-    """A retry would repeat a POST, and PyGithub would follow a redirect into another repository."""
+    """Turns off retries, which would repeat a POST, and redirects, which may lead into another repository."""
 
     def increment(self, method: str | None = None, url: str | None = None, *args: Any, **kwargs: Any) -> Self:
         if response := kwargs.get("response"):
@@ -70,6 +72,8 @@ class _NoRetryNoRedirect(Retry):
 
 
 class Connection:
+    """A way to one GitHub server with one set of credentials, which threads can share."""
+
     def __init__(self, api_url: str, credentials: str | App | None, timeout: float) -> None:
         self.credentials = credentials
         self.api_url = api_url
@@ -120,7 +124,7 @@ class Connection:
         return exchange()
 
     def _follow_rename(self, home: str) -> bool:
-        """After a rename the repository itself redirects, to its id. After a transfer only the issue does."""
+        """Whether the repository was renamed. Then it redirects itself, while after a transfer only the issue does."""
         try:
             self._exchange(self._requester(), "GET", home, None, None)
         except _Moved as moved:
@@ -128,7 +132,7 @@ class Connection:
         return home in self._renamed
 
     def _requester(self) -> Requester:
-        """One for each thread, because a PyGithub connection keeps the request in progress on itself."""
+        """This thread's own requester, because PyGithub's keeps the request in progress on itself."""
         if not hasattr(self._per_thread, "requester"):
             auth: Auth.Auth | None = None
             if isinstance(app := self.credentials, App):
@@ -200,9 +204,9 @@ class Connection:
 
     def _explain(self, error: GithubException, what: str) -> CaretakerError:
         status, headers = error.status, error.headers or {}
-        said = str(error.data.get("message", "") if isinstance(error.data, dict) else "")[:200].rstrip(".")
+        message = str(error.data.get("message", "") if isinstance(error.data, dict) else "")[:200].rstrip(".")
         is_spent = headers.get("x-ratelimit-remaining") == "0"
-        is_limited = status == 403 and (is_spent or "retry-after" in headers or "rate limit" in said.lower())
+        is_limited = status == 403 and (is_spent or "retry-after" in headers or "rate limit" in message.lower())
         if status == 429 or is_limited or (status == 422 and _is_throttled(error.data)):
             wait = 60.0
             if headers.get("retry-after", "").isdigit():
@@ -218,24 +222,24 @@ class Connection:
             return NotFound(f"Not found ({what}): it was deleted, is misspelt, or is private to GITHUB_TOKEN.")
         if status == 410:
             return IssueGone(f"The issue was deleted ({what}).")
-        if status == 403 and re.search("locked|archived", said, re.IGNORECASE):
-            return (IssueClosed if "is locked" in said else IssueGone)(f"{said}.")
+        if status == 403 and re.search("locked|archived", message, re.IGNORECASE):
+            return (IssueClosed if "is locked" in message else IssueGone)(f"{message}.")
         if status == 401:
-            return SetupError(f"GitHub refused the credentials ({said}). Check GITHUB_TOKEN, or the GH_* variables.")
+            return SetupError(f"GitHub refused the credentials ({message}). Check GITHUB_TOKEN, or the GH_* variables.")
         if status == 403:
-            return Forbidden(f"GitHub refused {what} ({said}). Give the token read and write access to issues.")
+            return Forbidden(f"GitHub refused {what} ({message}). Give the token read and write access to issues.")
         if status == 422:
-            return Undeliverable(f"GitHub rejected {what}: {said}.")
+            return Undeliverable(f"GitHub rejected {what}: {message}.")
         return Unavailable(f"GitHub answered {what} with {status}.")
 
 
 def _is_json(data: object) -> bool:
-    """PyGithub hands over any other text as {"data": text}."""
+    """Whether the answer was JSON. PyGithub hands over any other text as {"data": text}."""
     return isinstance(data, list) or (isinstance(data, dict) and not isinstance(data.get("data"), str))
 
 
 def _is_throttled(data: object) -> bool:
-    """GitHub's guard against spam answers 422, although the same request passes later."""
+    """Whether a 422 is from GitHub's guard against spam, which lets the same request pass later."""
     errors = data.get("errors") if isinstance(data, dict) else None
     codes = [each.get("code") for each in errors if isinstance(each, dict)] if isinstance(errors, list) else []
     return "abuse" in codes or "submitted too quickly" in str(data)

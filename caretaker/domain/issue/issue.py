@@ -13,7 +13,7 @@ ActivityKind = Literal[
     "labeled", "unlabeled", "ordered",
 ]  # fmt: skip
 
-_MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
+MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _REPOSITORY = re.compile(r"([A-Za-z0-9][\w-]{0,99})/(?!\.\.?$)([\w.-]{1,100})", re.ASCII)
 
 
@@ -84,7 +84,7 @@ class Issue:
 
     @property
     def by_maintainer(self) -> bool:
-        return self.association in _MEMBERS
+        return self.association in MEMBERS
 
     @property
     def by_app(self) -> bool:
@@ -163,4 +163,4 @@ class Activity:
 
     @property
     def by_member(self) -> bool:
-        return self.association in _MEMBERS
+        return self.association in MEMBERS

@@ -164,7 +164,7 @@ def refuse(record: Record, name: str, command_id: str, refusal: Refusal) -> None
     """Answer the command, if it has an id, and start the round that the refusal promises."""
     if command_id:
         text = refusal.words if refusal.is_done else f"{command_named(name).not_done} {refusal.words}"
-        record.caretaker.actions.append(answer(record.ref, command_id, text))
+        record.caretaker.actions.append(answer(record.ref, command_id, text, restarts=refusal.starts_round))
     if refusal.starts_round:
         lifecycle.new_round(record)
 
