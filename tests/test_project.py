@@ -1,4 +1,4 @@
-"""The docs agree with the code."""
+"""The project keeps its own rules, and its docs agree with its code."""
 
 import ast
 import re
@@ -61,6 +61,13 @@ def imports_of(path):
             yield node.module
         elif isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
+
+
+def test_no_test_file_imports_another():
+    # Text is searched, because some tests hold a script for another process.
+    imports = re.compile(r"(?m)^ *(?:from (?:tests|\.)|import tests).*\btest_.*")
+    for path in (ROOT / "tests").rglob("*.py"):
+        assert not imports.findall(path.read_text("utf-8")), f"Move what {path.name} imports into tests/rigs."
 
 
 def test_every_package_that_is_imported_is_declared():

@@ -9,7 +9,7 @@ from caretaker.domain.config import CONFIG_PATH
 from tests.rigs import models, repos
 from tests.rigs.github import ACTIONS, MAINTAINER, refusal
 from tests.rigs.repos import BODY, TITLE
-from tests.server.test_setups import converse
+from tests.rigs.ways import converse
 
 
 def test_the_action_and_its_reruns(action, github, model):

@@ -9,7 +9,7 @@ from caretaker.cli.trials import show_trials
 from caretaker.search.labels.learning import learn
 from tests.rigs import models, repos
 from tests.rigs.github import refusal
-from tests.search.test_labelling import PRINTING, history
+from tests.rigs.labelled_issues import PRINTING, history
 
 CONFIG = ".github/caretaker.toml"
 START = datetime(2020, 2, 1, tzinfo=UTC)

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.evaluate.test_score import PRICES
 from tests.rigs import models, repos
+from tests.rigs.models import PRICES
 
 
 @pytest.fixture

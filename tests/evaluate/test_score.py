@@ -16,10 +16,10 @@ from tests.rigs.github import ACTIONS, ACTIONS_TOKEN, APP, APP_TOKEN, MAINTAINER
 from tests.rigs.github_fixes import merge
 from tests.rigs.github_graphql import POINTS_AN_HOUR
 from tests.rigs.http import Response
+from tests.rigs.models import PRICES
+from tests.rigs.project_labels import LEARNED, past, printing
 from tests.rigs.ways import Action, Serve
-from tests.search.test_project_labels import LEARNED, past, printing
 
-PRICES = '[prices."gemini-flash-latest"]\ninput = 100.0\noutput = 400.0\n'
 CART = "shop/cart.py"
 STOPPED = "area:printing is stopped until"
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from tests.rigs import models
+from tests.rigs.steps import HUMAN, SMALL, command, removes, reopens, reporter, stranger
 from tests.rigs.ways import Action, Serve
-from tests.worker.test_conversation import HUMAN, SMALL, command, removes, reopens, reporter, stranger
 
 LINES = (Path(__file__).parents[1] / "released" / "conversations.jsonl").read_text("utf-8").splitlines()
 TRIAGED, NEEDS_INFO, AUTO_CLOSE, DUPLICATE, CLOSED = range(5)

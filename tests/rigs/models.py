@@ -19,6 +19,7 @@ from tests.rigs.http import Response, Server
 
 KEY = "test-gemini-key"
 ACCOUNT_TOKEN = "test-account-token"
+PRICES = '[prices."gemini-flash-latest"]\ninput = 100.0\noutput = 400.0\n'
 _STAGES = {
     "quality": "quality",
     "primary_source_files": "code_explorer",

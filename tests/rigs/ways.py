@@ -1,5 +1,6 @@
 """The ways in, behind one interface: each is told what happened on an issue, and does whatever follows."""
 
+import base64
 import json
 import os
 
@@ -7,8 +8,13 @@ from fastapi.testclient import TestClient
 
 from caretaker.domain.text.replies import has_command
 from caretaker.server.queue import WebhookQueue
+from caretaker.server.relay import relay_app
 from caretaker.server.webhook import sign, webhook_app
-from tests.rigs.processes import SECRET, details
+from caretaker.worker.courier import Courier
+from caretaker.worker.outlets import github_routes
+from caretaker.worker.relay import Relay
+from tests.rigs.processes import SECRET, details, eventually
+from tests.rigs.repos import BODY, TITLE
 
 
 class Hook:
@@ -86,3 +92,26 @@ class Action(Serve):
     @property
     def ready(self):
         return [json.loads(result["ready"]) for result in self.action.results if result["ready"]]
+
+
+class Pushes:
+    def __init__(self, world):
+        wiring, self.started = world.wiring(), []
+        courier = Courier(wiring.records, github_routes(wiring.github), wiring.github)
+        self.client = TestClient(relay_app(Relay(["acme/shop"], courier, self.started.append)))
+
+    def __call__(self, route, message, id="1"):
+        data = base64.b64encode(json.dumps(message).encode()).decode()
+        return self.client.post(route, json={"message": {"data": data, "messageId": id}}).status_code
+
+
+def converse(github, deliver, body=BODY):
+    """NEEDS_INFO, a reply, then TRIAGED."""
+    issue = github.open(TITLE, f"{body} VERDICT=NEEDS_INFO")
+    deliver(issue.delivery())
+    eventually(lambda: issue.bot_comments)
+    deliver(issue.delivery("created", issue.say("It is 1.4. VERDICT=OK")))
+    eventually(lambda: issue.labels)
+    assert issue.labels == ["effort/small"]
+    assert len(issue.bot_comments) == 1
+    return issue

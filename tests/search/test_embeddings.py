@@ -14,8 +14,8 @@ from caretaker.domain.errors import SetupError
 from caretaker.search.threads.embeddings import CachedEmbedder, load_embedder
 from caretaker.search.threads.similar import SimilarIndex
 from tests.conftest import require
+from tests.rigs.earlier_issues import ISSUES, issue, numbers
 from tests.rigs.processes import ROOT
-from tests.search.test_similar import ISSUES, issue, numbers
 
 # Read before the `env` fixture clears them.
 DOWNLOADING = {
@@ -111,7 +111,7 @@ from pathlib import Path
 from caretaker.search.threads.embeddings import DEFAULT_MODEL
 from caretaker.search.threads.embeddings import load_embedder
 from caretaker.search.threads.similar import SimilarIndex
-from tests.search.test_similar import AGAIN, ISSUES, issue
+from tests.rigs.earlier_issues import AGAIN, ISSUES, issue
 
 index = SimilarIndex(ISSUES, load_embedder(DEFAULT_MODEL, Path(sys.argv[1])))
 asked = [AGAIN, ("Startup is sluggish once lots of plug-ins are installed", ""), ("Tabs close in the wrong order", "")]

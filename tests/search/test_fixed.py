@@ -10,8 +10,8 @@ from tests.conftest import one_store
 from tests.rigs import repos
 from tests.rigs.github import now
 from tests.rigs.repos import SHOP, commit, git
+from tests.rigs.steps import HUMAN, command
 from tests.rigs.ways import Action, Serve
-from tests.worker.test_conversation import HUMAN, command
 
 CART, PRICES, TEST = "shop/cart.py", "shop/prices.py", "tests/test_cart.py"
 TITLE = "cart_total ignores the quantity of an item"

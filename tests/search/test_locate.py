@@ -1,5 +1,4 @@
 import random
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,6 +8,8 @@ from hypothesis import strategies as st
 
 from caretaker.repo.checkout import Commit, Folder
 from caretaker.search.files.locator import Locator
+from tests.rigs.leads import commit, paths
+from tests.rigs.repos import git, write
 
 RETRY = """import { sleep } from './time';
 
@@ -40,28 +41,6 @@ FILES = {
     ".github/workflows/release.yml": "jobs:\n  publish:\n    steps:\n      - run: npm publish\n",
 }
 BACKOFF = ("Retry backoff is too slow", "retryWithBackoff keeps waiting")
-
-
-def write(root, files):
-    for path, text in files.items():
-        (root / path).parent.mkdir(parents=True, exist_ok=True)
-        (root / path).write_text(text, "utf-8")
-    return root
-
-
-def git(root, *args):
-    identity = ("-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgSign=false")
-    subprocess.run(["git", "-C", root, *identity, *args], check=True, capture_output=True)
-
-
-def commit(root, subject, files):
-    git(write(root, files), "init")
-    git(root, "add", "-A")
-    git(root, "commit", "-m", subject)
-
-
-def paths(leads):
-    return [lead.path for lead in leads]
 
 
 @pytest.fixture(scope="module")

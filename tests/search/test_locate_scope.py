@@ -9,7 +9,8 @@ from caretaker.repo.checkout import Commit, Folder, Unreadable
 from caretaker.search.files.background import Indexer
 from caretaker.search.files.locator import Locator
 from caretaker.search.files.references import references
-from tests.search.test_locate import commit, git, paths, write
+from tests.rigs.leads import commit, paths
+from tests.rigs.repos import git, write
 
 MESSAGE = "Quota was exhausted before the upload began"
 UPLOAD = f'def upload(name):\n    raise QuotaError(f"{MESSAGE}: {{name}}")\n'

@@ -8,7 +8,7 @@ import pytest
 from caretaker.repo.checkout import Folder
 from caretaker.search.files.locator import Locator
 from caretaker.triage.context import code as excerpts
-from tests.search.test_locate import write
+from tests.rigs.repos import write
 
 
 def function(name, lines, last="return total"):

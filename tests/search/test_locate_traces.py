@@ -8,7 +8,7 @@ from caretaker.search.files.leads import INNERMOST
 from caretaker.search.files.locator import Locator
 from caretaker.search.files.references import references
 from caretaker.search.files.traces import frames, unbox
-from tests.search.test_locate import write
+from tests.rigs.repos import write
 
 FUNCTIONS = {
     "py": "def {}(items):\n    value = first(items)\n    return value\n",

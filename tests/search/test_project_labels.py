@@ -2,7 +2,6 @@
 
 import json
 import os
-import random
 import re
 from pathlib import Path
 
@@ -13,32 +12,16 @@ from caretaker.domain.config import CONFIG_PATH, parse_config
 from caretaker.search.labels.stopped import STOPS_NOTE, StoppedLabels
 from tests.conftest import one_store
 from tests.rigs import models, repos
-from tests.rigs.github import ACTIONS, MAINTAINER, refusal
+from tests.rigs.github import ACTIONS, refusal
+from tests.rigs.project_labels import LEARNED, PRINTING, TOPICS, past, printing
 from tests.rigs.ways import Action, Apply, Job, Serve, Sweep
 
-TOPICS = {"area:printing": "printer paper toner", "area:search": "query index accent", "area:themes": "dark font hue"}
-PRINTING = "The printer runs out of paper and toner."
-LEARNED = "learned_labels.apply = true\n"
 GROUPS = """
 [label_groups]
 priority.labels = { P1 = "Most users cannot work.", P2 = "There is a way round." }
 platform = { pick = "any", labels = { windows = "", macos = "" } }
 """
 KINDS = '[kinds]\nbug = { label = "bug", type = "Bug" }\nfeature.label = "idea"\n'
-
-
-def past(github, count=150, login=MAINTAINER):
-    chance = random.Random(0)
-    for _ in range(count):
-        label = chance.choice(list(TOPICS))
-        words = TOPICS[label].split() + chance.sample(repos.BODY.split(), 2)
-        issue = github.open(" ".join(chance.sample(words, 4)), " ".join(words), state="closed")
-        issue.set_label(label, login=login)
-        issue.created_at = issue.updated_at = "2020-01-01T00:00:00Z"
-
-
-def printing(world, words=""):
-    return world.github.open("printer paper toner total", f"{repos.BODY} {PRINTING} {PRINTING} {words}")
 
 
 def listings(github):

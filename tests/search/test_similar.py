@@ -4,34 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from caretaker.domain.issue.issue import Issue, IssueRef
 from caretaker.search.threads.similar import SimilarIndex
+from tests.rigs.earlier_issues import AGAIN, ISSUES, TEXTS, issue, numbers
 
-TEXTS = [
-    ("Crash when saving an empty file", "Saving a file with no content raises IndexError in write_buffer."),
-    ("Dark theme has unreadable links", "Links are dark blue on black in the preview pane."),
-    ("Search ignores accents", "Looking for cafe does not find café."),
-    ("导出表格时中文乱码", "导出的表格文件里中文全部变成乱码。"),
-    ("Printing cuts off the last line", "The last line of each page is missing on paper."),
-    ("Slow start with many plugins", "With forty plugins the window takes a minute to appear."),
-]
 BOILERPLATE = (
     "Thank you for taking the time to tell the maintainers about this.\n"
     "Volunteers run the project, so an answer may take several weeks.\n"
     "Sponsors are listed on the website and receive priority support.\n"
 )
-
-
-def issue(number, title, body=""):
-    return Issue(IssueRef("acme", "editor", number), title, body)
-
-
-ISSUES = [issue(number, *text) for number, text in enumerate(TEXTS, 1)]
-AGAIN = ("Saving empty files crashes", "I get an IndexError from write_buffer if the file is empty.")
-
-
-def numbers(matches):
-    return [match.issue.ref.number for match in matches]
 
 
 @pytest.mark.parametrize(

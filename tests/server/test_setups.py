@@ -1,34 +1,16 @@
 """A signed delivery becomes a label, a comment and a ready event: on one machine, in the cloud, in an Action."""
 
-import base64
-import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from fastapi.testclient import TestClient
 
-from caretaker.server.relay import relay_app
-from caretaker.worker.courier import Courier
-from caretaker.worker.outlets import github_routes
-from caretaker.worker.relay import Relay
 from tests.rigs import models, repos
 from tests.rigs.cloud import JOB, CloudRun
 from tests.rigs.github import refusal
 from tests.rigs.processes import eventually, service
 from tests.rigs.repos import BODY, TITLE
-
-
-def converse(github, deliver, body=BODY):
-    """NEEDS_INFO, a reply, then TRIAGED."""
-    issue = github.open(TITLE, f"{body} VERDICT=NEEDS_INFO")
-    deliver(issue.delivery())
-    eventually(lambda: issue.bot_comments)
-    deliver(issue.delivery("created", issue.say("It is 1.4. VERDICT=OK")))
-    eventually(lambda: issue.labels)
-    assert issue.labels == ["effort/small"]
-    assert len(issue.bot_comments) == 1
-    return issue
+from tests.rigs.ways import Pushes, converse
 
 
 def test_one_machine_with_two_private_repositories_and_a_restart(env, github, model, shop, outbox):
@@ -87,17 +69,6 @@ def test_google_cloud(project, env, github, model, shop):
         assert [execution.wait(60) for execution in cloud_run.executions] == [0, 0]
     assert ready["workable_spec"]["issue_id"] == "acme/shop#1"
     assert chinese in model.seen[0].brief
-
-
-class Pushes:
-    def __init__(self, world):
-        wiring, self.started = world.wiring(), []
-        courier = Courier(wiring.records, github_routes(wiring.github), wiring.github)
-        self.client = TestClient(relay_app(Relay(["acme/shop"], courier, self.started.append)))
-
-    def __call__(self, route, message, id="1"):
-        data = base64.b64encode(json.dumps(message).encode()).decode()
-        return self.client.post(route, json={"message": {"data": data, "messageId": id}}).status_code
 
 
 @pytest.mark.parametrize("world", ["firestore"], indirect=True)

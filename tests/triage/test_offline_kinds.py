@@ -5,7 +5,7 @@ import pytest
 from caretaker.issues.report import read_report
 from caretaker.issues.templates import Templates
 from caretaker.triage.offline.judge import judge
-from tests.triage.test_offline_verdicts import ANSWER, verdict
+from tests.rigs.offline import ANSWER, verdict
 
 TASKS = "- [x] #101\n- [ ] #102\n- [ ] https://github.com/acme/kettle/issues/103"
 

@@ -8,7 +8,7 @@ from caretaker.domain.verdict.result import DEFAULT_QUESTIONS
 from caretaker.issues.report import read_report
 from caretaker.issues.templates import Templates
 from caretaker.triage.offline.judge import judge, nothing_matches
-from tests.triage.test_offline_verdicts import ANSWER, verdict
+from tests.rigs.offline import ANSWER, verdict
 
 VAGUE = ("It doesn't work", "Please help")
 FORM = (

@@ -9,8 +9,8 @@ from caretaker.domain.config import CONFIG_PATH
 from tests.conftest import one_store
 from tests.rigs import models, repos
 from tests.rigs.processes import details
+from tests.rigs.steps import HUMAN, SMALL, command, reporter
 from tests.rigs.ways import Action, Serve
-from tests.worker.test_conversation import HUMAN, SMALL, command, reporter
 from utils.validator import validate_triage_result
 
 OWNER = {"author": "owner", "association": "OWNER"}

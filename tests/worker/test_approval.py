@@ -11,18 +11,18 @@ from caretaker.domain.text.marker import PLAN_OPENING, hidden_plan_in
 from tests.conftest import one_store
 from tests.rigs import models, repos
 from tests.rigs.github import ACTIONS, MAINTAINER
+from tests.rigs.steps import approve, closes, edits, maintainer, play, removes, reporter, stranger
 from tests.rigs.ways import Action, Serve, Sweep
-from tests.worker.test_conversation import closes, edits, maintainer, removes, reporter, stranger
 
 pytestmark = one_store
 GUESS, LABEL = "OUTCOME=suspected", 'labels.approve = "go"'
-approve, plan, triage = (maintainer(f"/caretaker {name}") for name in ("approve", "plan", "triage"))
+plan, triage = maintainer("/caretaker plan"), maintainer("/caretaker triage")
 
 
 def labels(name="go", login=MAINTAINER):
     def step(issue):
         issue.set_label(name, login=login)
-        return issue.delivery("labeled", sender=login, label={"name": name})
+        return issue.delivery("labeled", sender=login, label={"name": issue.github.spelling(name)})
 
     return step
 
@@ -91,15 +91,6 @@ TABLE = {
     "the plan is posted once": Row(GUESS, [plan, plan, approve], ME, [PLAN_OPENING]),
     "also where the config posted it": Row(GUESS, [plan], [], [PLAN_OPENING], "post_plan = true"),
 }
-
-
-def play(world, way, issue, steps):
-    for step in steps:
-        if delivery := step(issue):
-            way.tell(issue, delivery)
-            way.tell(issue, delivery)
-        if isinstance(way, Action):
-            issue.grow_older()
 
 
 def between_events(step):

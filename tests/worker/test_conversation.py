@@ -9,49 +9,17 @@ from caretaker.domain.config import CONFIG_PATH
 from tests.conftest import one_store
 from tests.rigs import models, repos
 from tests.rigs.github import ACTIONS, MAINTAINER, now, refusal, user
+from tests.rigs.steps import HUMAN, SMALL, closes, command, edits, maintainer, removes, reopens, reporter, stranger
 from tests.rigs.ways import Action, Apply, Job, Serve, Sweep
 
 EVERY = (Serve, Sweep, Job, Action, Apply)
 # The job hears only comments, and `apply` takes no part in a run that is under way.
 HEARING = (Serve, Sweep, Action, Apply)
 LIVE = (Serve, Sweep, Action)
-SMALL, HUMAN = ["effort/small"], ["needs-human"]
-
-
-def reporter(text):
-    return lambda issue: issue.delivery("created", issue.say(text))
-
-
-def maintainer(text):
-    return lambda issue: issue.delivery("created", issue.say(text, MAINTAINER, "OWNER"))
-
-
-def stranger(text):
-    return lambda issue: issue.delivery("created", issue.say(text, "stranger"))
 
 
 def pastes_our_comment(text):
     return lambda issue: reporter(f"{text}\n\n{issue.bot_comments[-1]}")(issue)
-
-
-def edits(text):
-    return lambda issue: issue.edit(issue.body + text) or issue.delivery("edited")
-
-
-def closes(login=MAINTAINER):
-    return lambda issue: issue.set_state("closed", login) or issue.delivery("closed", sender=login)
-
-
-def reopens(login=MAINTAINER):
-    return lambda issue: issue.set_state("open", login) or issue.delivery("reopened", sender=login)
-
-
-def removes(label, login=MAINTAINER):
-    def step(issue):
-        issue.set_label(label, False, login)
-        return issue.delivery("unlabeled", sender=login, label={"name": label})
-
-    return step
 
 
 def edits_comment(index, text, login=MAINTAINER):
@@ -127,7 +95,7 @@ class Row:
     facts: dict = field(default_factory=dict)
 
 
-command, SAME = maintainer("/caretaker triage"), answers(quality="NEEDS_INFO", comment="Which version?")
+SAME = answers(quality="NEEDS_INFO", comment="Which version?")
 DUPLICATE, WAITING, LABEL_ONLY = answers(duplicate_of=1), 'labels.needs_info = "waiting"', 'verdicts.feature = "label"'
 SKIP = 'skip.authors = ["reporter"]'
 APP, ALLOW = {"author": "tracker[bot]"}, 'allow_apps = ["tracker"]'

@@ -12,10 +12,8 @@ from tests.rigs.cloud import JOB
 from tests.rigs.coding_agents import WORKFLOW
 from tests.rigs.github import ACTIONS, ACTIONS_TOKEN, MAINTAINER, TOKEN, refusal
 from tests.rigs.processes import eventually, service
-from tests.rigs.ways import Action, Serve
-from tests.server.test_setups import Pushes
-from tests.worker.test_approval import approve, play
-from tests.worker.test_conversation import stranger
+from tests.rigs.steps import approve, play, stranger
+from tests.rigs.ways import Action, Pushes, Serve
 
 FILE = ".github/workflows/fix.yml"
 OWN = {"author": MAINTAINER, "association": "OWNER"}

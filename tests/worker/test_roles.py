@@ -5,9 +5,8 @@ import pytest
 from caretaker.worker.roles import MAX_ROLES_ASKED
 from tests.conftest import one_store
 from tests.rigs.github import refusal
+from tests.rigs.steps import maintainer, play, stranger
 from tests.rigs.ways import Action, Apply, Job, Serve, Sweep
-from tests.worker.test_approval import play
-from tests.worker.test_conversation import maintainer, stranger
 
 pytestmark = one_store
 
