@@ -161,6 +161,8 @@ class Issue:
         body = {"action": action, "issue": self.json, "repository": repository} | more
         if comment:
             return "issue_comment", body | {"comment": comment, "sender": user(sender) if sender else comment["user"]}
+        if "label" in more:
+            body["label"] = {"name": self.github.spelling(more["label"]["name"])}
         return "issues", body | {"sender": user(sender or self.author)}
 
 
@@ -183,6 +185,7 @@ class FakeGitHub(Server):
         self.requests = []
         self.fetches = 0
         self.ids = itertools.count(1000)
+        self._spellings = {}
         self._faults = []
         self._lock = threading.RLock()
         self._random = random.Random(1)
@@ -198,11 +201,15 @@ class FakeGitHub(Server):
     def open(self, title, body, repository="acme/shop", number=None, **facts):
         number = number or 1 + max((n for name, n in self.issues if name == repository.lower()), default=0)
         issue = self.issues[repository.lower(), number] = Issue(self, repository, number, title, body, **facts)
+        issue.labels = [self.spelling(name) for name in issue.labels]
         return issue
 
     def spelling(self, label, on_issue=()):
-        """A label keeps the letter case that it was created with."""
-        return next((name for name in (*on_issue, *self.label_names) if name.lower() == label.lower()), label)
+        """A label's name in the letter case that it was created with. Its first use creates it."""
+        known = next((name for name in (*on_issue, *self.label_names) if name.lower() == label.lower()), None)
+        if known:
+            self._spellings[label.lower()] = known
+        return self._spellings.setdefault(label.lower(), label)
 
     def id_of(self, repository):
         first = next((old for old, new in self.renamed.items() if new == repository.lower()), repository.lower())
@@ -309,7 +316,7 @@ class FakeGitHub(Server):
                 body = request.json["body"]
                 return Response(201, issue.say(body, login, "OWNER")) if len(body) <= 65536 else refusal(422)
             case "POST", "/labels" if any(isinstance(each, dict) for each in request.json["labels"]):
-                issue.suggestions += request.json["labels"]
+                issue.suggestions += [each | {"name": self.spelling(each["name"])} for each in request.json["labels"]]
                 return Response(200, issue.json["labels"])
             case "POST", "/labels":
                 if any(len(name) > 50 for name in request.json["labels"]):

@@ -33,7 +33,7 @@ def reopens(login=MAINTAINER):
 def removes(label, login=MAINTAINER):
     def step(issue):
         issue.set_label(label, False, login)
-        return issue.delivery("unlabeled", sender=login, label={"name": issue.github.spelling(label)})
+        return issue.delivery("unlabeled", sender=login, label={"name": label})
 
     return step
 

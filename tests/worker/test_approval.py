@@ -22,7 +22,7 @@ plan, triage = maintainer("/caretaker plan"), maintainer("/caretaker triage")
 def labels(name="go", login=MAINTAINER):
     def step(issue):
         issue.set_label(name, login=login)
-        return issue.delivery("labeled", sender=login, label={"name": issue.github.spelling(name)})
+        return issue.delivery("labeled", sender=login, label={"name": name})
 
     return step
 
