@@ -1,15 +1,21 @@
+import gc
 import io
 import json
 import logging
 import os
 import re
+import shutil
 import signal
 import sys
+import tempfile
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import cache
+from pathlib import Path
 
 import certifi
 import pytest
+import typer.main
 from hypothesis import HealthCheck, settings
 
 from caretaker.cli.main import main
@@ -30,12 +36,33 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 _KEPT = ("HOME", "LANG", "TMPDIR", "CI", "PYTEST_CURRENT_TEST")
+_MEMORY = "/dev/shm"
+
+# Typer would build every command afresh for each call, which takes longer than most commands do.
+typer.main.get_command = cache(typer.main.get_command)
 
 
 def require(is_there, how_to_get_it):
     """A developer may lack an outside tool. CI may not."""
     if not is_there:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(how_to_get_it)
+
+
+def pytest_configure(config):
+    """Keep temporary files in memory, unless TMPDIR is set. On a disk, most of a test's time is spent in fsync."""
+    if "TMPDIR" in os.environ or not os.access(_MEMORY, os.W_OK):
+        return
+    # A container's is often tiny, and runs no scripts.
+    if shutil.disk_usage(_MEMORY).free > 2**31 and not os.statvfs(_MEMORY).f_flag & os.ST_NOEXEC:
+        folder = tempfile.TemporaryDirectory(dir=_MEMORY, ignore_cleanup_errors=True)
+        os.environ["TMPDIR"] = tempfile.tempdir = folder.name
+        config.add_cleanup(folder.cleanup)
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from searching the modules and the tests again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -81,11 +108,18 @@ def project(emulators, env):
     return project
 
 
-@pytest.fixture
-def shop(tmp_path):
-    folder = tmp_path / "repos" / "acme" / "shop"
+@pytest.fixture(scope="session")
+def first_shop(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shop")
     repos.commit(folder, repos.SHOP, "Open the shop", date="2020-01-01T00:00:00Z")
     return folder
+
+
+@pytest.fixture
+def shop(first_shop, tmp_path):
+    """A small git repository of the test's own."""
+    folder = tmp_path / "repos" / "acme" / "shop"
+    return shutil.copytree(first_shop, folder, ignore=shutil.ignore_patterns("*.sample"), copy_function=shutil.copy)
 
 
 @pytest.fixture
@@ -138,11 +172,11 @@ def cli(capsys, monkeypatch):
 
 
 @pytest.fixture
-def action(env, github, model, shop, cli, tmp_path_factory):
-    """Each run gets a new disk."""
+def action(env, github, model, shop, cli, tmp_path):
+    """Runs the Action on a delivery, with a new disk each time."""
 
     def run(delivery, *flags, attempt=1):
-        disk = tmp_path_factory.mktemp("runner")
+        disk = Path(tempfile.mkdtemp(prefix="runner", dir=tmp_path))
         repos.write(disk, {"event.json": json.dumps(delivery[1]), "output": "", "summary": ""})
         env.update(GITHUB_TOKEN=ACTIONS_TOKEN, CARETAKER_BOT_LOGIN=ACTIONS, CARETAKER_HOME=str(disk / "home"))
         env.update(GITHUB_EVENT_NAME=delivery[0], GITHUB_EVENT_PATH=str(disk / "event.json"))

@@ -15,6 +15,8 @@ HOW_TO_INSTALL = (
     "gcloud components install cloud-firestore-emulator pubsub-emulator"
 )
 _HOST = "127.0.0.1"
+# For a short run, the optimising compiler and the parallel collector cost more than they save.
+_JAVA = ("java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Duser.language=en")
 _FIRESTORE_MAIN = "com.google.cloud.datastore.emulator.firestore.CloudFirestore"
 
 
@@ -49,18 +51,8 @@ def emulators() -> Iterator[dict[str, str]]:
     firestore, pubsub, storage = free_port(), free_port(), free_port()
     storage_emulator = Path(sys.executable).parent / "gcp-storage-emulator"
     commands: dict[int, list[object]] = {
-        firestore: [
-            "java",
-            "-Duser.language=en",
-            "-cp",
-            jars[0],
-            _FIRESTORE_MAIN,
-            "--host",
-            _HOST,
-            "--port",
-            firestore,
-        ],
-        pubsub: ["java", "-jar", jars[1], f"--host={_HOST}", f"--port={pubsub}"],
+        firestore: [*_JAVA, "-cp", jars[0], _FIRESTORE_MAIN, "--host", _HOST, "--port", firestore],
+        pubsub: [*_JAVA, "-jar", jars[1], f"--host={_HOST}", f"--port={pubsub}"],
         storage: [storage_emulator, "start", "--host", _HOST, "--port", storage, "--in-memory"],
     }
     with ExitStack() as stack:

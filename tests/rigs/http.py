@@ -1,6 +1,7 @@
 """A small threaded HTTP server on the loopback address."""
 
 import json
+import socket
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -71,9 +72,18 @@ class Server:
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
     def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+        self._is_open = True
+        self._thread = threading.Thread(target=self._accept, daemon=True)
+        self._thread.start()
         return self
 
     def __exit__(self, *error):
-        self._server.shutdown()
+        self._is_open = False
+        # One last connection wakes the thread at once, where `serve_forever` would have to poll.
+        socket.create_connection(self._server.server_address).close()
+        self._thread.join()
         self._server.server_close()
+
+    def _accept(self):
+        while self._is_open:
+            self._server.handle_request()

@@ -23,7 +23,8 @@ BODY = "Calling `cart_total` with three of an item priced 2 returns 2. I expecte
 
 def git(folder, *args, date=None):
     dates = {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date} if date else {}
-    done = subprocess.run(["git", "-C", folder, *args], env=BASE_ENVIRONMENT | dates, capture_output=True, check=True)
+    command = ["git", "-C", folder, "-c", "maintenance.auto=false", *args]
+    done = subprocess.run(command, env=BASE_ENVIRONMENT | dates, capture_output=True, check=True)
     return done.stdout.decode().strip()
 
 
