@@ -1,20 +1,26 @@
-"""Drive the pure rules through random events, crashes and clock jumps."""
+"""Drive the pure rules through random events, approvals, crashes and clock jumps."""
 
+import json
 from contextlib import suppress
 from copy import deepcopy
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from caretaker.domain.issue.issue import Activity, Issue, IssueRef, Reply
+from caretaker.domain.config import Config
+from caretaker.domain.issue.issue import Activity, Command, Issue, IssueRef, Reply
 from caretaker.domain.record import conversation, delivery, lifecycle
+from caretaker.domain.record.commands import CommandContext
 from caretaker.domain.record.lifecycle import Found, LeaseLost, Timing
 from caretaker.domain.record.record import Lock, Record
-from caretaker.domain.verdict.plan import Plan
+from caretaker.domain.verdict.comments import CommentWriter
+from caretaker.domain.verdict.plan import Plan, make_plan
+from tests.rigs.models import usual_answer
 
 REF, TIMING = IssueRef("acme", "shop", 1), Timing()
 PLANS = [
@@ -157,3 +163,172 @@ class Lifecycle(RuleBasedStateMachine):
 
 TestLifecycle = Lifecycle.TestCase
 TestLifecycle.settings = settings(max_examples=150, stateful_step_count=50)
+
+
+COMMANDS = CommandContext(Config(), CommentWriter("https://github.com/acme/shop"))
+FOUND = '{"primary_source_files": ["cart.py"], "related_files": [], "test_file": "N/A", "evidence": []}'
+
+
+def result_named(name, outcome):
+    """An accepted bug. Its name stands where the commit would, so that a ready event shows which plan it holds."""
+    return {
+        "triage_metadata": {"quality": "OK", "outcome": outcome, "effort_estimate": "SMALL"},
+        "workable_spec": usual_answer("spec_generator", FOUND),
+        "exploration": json.loads(FOUND),
+        "run": {"engine": "gemini", "commit": name},
+    }
+
+
+@dataclass
+class MadePlan:
+    """What the test knows of a plan, apart from the record."""
+
+    words: tuple
+    needs_approval: bool = True
+    is_approved: bool = False
+    event_id: str = ""
+    has_left: bool = False
+
+
+class Approvals(RuleBasedStateMachine):
+    """Plans, approvals and ready events, while the text changes and webhooks come late, twice or never."""
+
+    @initialize(operator_holds=st.booleans(), is_found=st.booleans())
+    def opened(self, operator_holds, is_found):
+        self.now, self.ids = datetime(2026, 1, 1, tzinfo=UTC), count(1)
+        self.record, self.operator_holds = Record.read({"updated_at": self.now}, REF), operator_holds
+        self.issue = Issue(REF, "Title", "Body", "reporter", updated_at=self.now)
+        self.plans, self.events, self.run, self.sending, self.replies = {}, [], None, None, ()
+        self.happens(Activity("opened", self.issue, "reporter"), True)
+        self.a_run_begins()
+        self.the_run_ends(is_found)
+
+    @property
+    def words(self):
+        """The reporter's, as they stand on GitHub."""
+        return self.issue.body, *(reply.body for reply in self.replies)
+
+    @property
+    def latest(self):
+        return list(self.plans.values())[-1]
+
+    def tick(self, **changes):
+        self.now += timedelta(minutes=2)
+        self.issue = replace(self.issue, updated_at=self.now, **changes)
+
+    def hear(self, activity):
+        conversation.apply_events(self.record, [activity], self.now, TIMING, COMMANDS)
+
+    def happens(self, activity, is_heard):
+        self.events.append(activity)
+        if is_heard:
+            self.hear(activity)
+
+    def ready_events(self):
+        return [action for action in self.record.undelivered if action.kind == "READY"]
+
+    @rule(edits=st.booleans(), is_heard=st.booleans())
+    def reporter_speaks(self, edits, is_heard):
+        n = next(self.ids)
+        if edits:
+            self.tick(body=f"Body {n}")
+            self.happens(Activity("edited", self.issue, "reporter"), is_heard)
+        else:
+            self.tick()
+            self.replies += (Reply(str(n), "reporter", f"It also fails for item {n}.", self.now),)
+            self.happens(Activity("commented", self.issue, "reporter", self.replies[-1]), True)
+
+    @rule(is_heard=st.booleans())
+    def maintainer_approves(self, is_heard):
+        self.tick()
+        # An approval is for the plan that stood when it was given, and for the words that the plan was made from.
+        # One that is given during a run, and heard after it, counts too: a plan is dated by the issue that was read.
+        for plan in [self.latest, *(self.run[2:] if self.run else ())]:
+            plan.is_approved |= plan.words == self.words
+        command = Command("approve", "maintainer", str(n := next(self.ids)), self.now, n)
+        self.happens(Activity("ordered", self.issue, "maintainer", association="OWNER", order=command), is_heard)
+
+    @rule()
+    def maintainer_asks_for_triage(self):
+        self.tick()
+        reply = Reply(str(n := next(self.ids)), "maintainer", "/caretaker triage", self.now)
+        command = Command("triage", "maintainer", reply.id, self.now, n)
+        self.happens(Activity("commented", self.issue, "maintainer", reply, "OWNER", order=command), True)
+
+    @rule(which=st.integers(0, 8))
+    def an_event_comes_late_or_again(self, which):
+        self.hear(self.events[-1 - which % len(self.events)])
+
+    @precondition(lambda self: self.record.in_triage and not self.run)
+    @rule()
+    def a_run_begins(self):
+        self.tick()
+        # A worker reads the issue before it starts.
+        self.hear(Activity("edited", self.issue, "reporter"))
+        self.now += TIMING.settle
+        if lifecycle.claim(self.record, "a", token := f"t{next(self.ids)}", self.now, TIMING) is Found.CLAIMED:
+            self.run = token, self.record.caretaker.issue, MadePlan(self.words)
+
+    @precondition(lambda self: self.run)
+    @rule(is_found=st.booleans())
+    def the_run_ends(self, is_found):
+        (token, read, made), self.run = self.run, None
+        result = result_named(token, "found" if is_found else "suspected")
+        plan = make_plan(read, result, COMMANDS.config, COMMANDS.writer)
+        if lifecycle.commit(self.record, token, read.fingerprint, plan):
+            self.plans[token] = replace(made, needs_approval=not is_found)
+            assert len(self.ready_events()) == is_found
+
+    @precondition(lambda self: self.ready_events() and not self.sending)
+    @rule()
+    def a_delivery_begins(self):
+        self.now += TIMING.delivery
+        token = f"d{next(self.ids)}"
+        assert delivery.begin(self.record, token, self.now, TIMING)
+        self.sending = token, deepcopy(self.ready_events()[0])
+
+    @precondition(lambda self: self.sending)
+    @rule(crashes=st.booleans())
+    def the_delivery_ends(self, crashes):
+        """It acts on the event as it was when the delivery began."""
+        (token, action), self.sending = self.sending, None
+        plan = self.plans[action.message["commit"]]
+        if action.approved_by and plan.words != self.words:
+            delivery.hold(self.record, action, "It has changed.", replace(self.issue, replies=self.replies))
+            assert action not in self.ready_events()
+        elif self.operator_holds and not action.approved_by:
+            approved = [each for each in self.ready_events() if each.approved_by]
+            delivery.hold(self.record, action, "Every plan needs approval.")
+            assert action not in self.ready_events()
+            assert all(each in self.ready_events() for each in approved)
+        else:
+            with suppress(LeaseLost):
+                delivery.confirm(self.record, token, action.event_id, (), self.now, TIMING)
+                assert plan is self.latest
+                if not crashes:
+                    delivery.settle(self.record, action.event_id, "done")
+                    plan.has_left = True
+
+    @invariant()
+    def only_a_rightful_ready_event_waits(self):
+        assert len(self.ready_events()) <= 1
+        for action in self.ready_events():
+            plan = self.plans[action.message["commit"]]
+            assert plan.is_approved if action.approved_by else not plan.needs_approval
+            assert not plan.has_left
+            assert plan.event_id in ("", action.event_id)
+            plan.event_id = action.event_id
+        ids = [plan.event_id for plan in self.plans.values() if plan.event_id]
+        assert len(set(ids)) == len(ids)
+
+    @precondition(lambda self: self.record.status == "TRIAGED")
+    @rule()
+    def a_timely_approval_is_followed(self):
+        plan = self.latest
+        self.maintainer_approves(True)
+        if plan.words == self.words and not plan.has_left:
+            assert [action.approved_by for action in self.ready_events()] == ["maintainer"]
+
+
+TestApprovals = Approvals.TestCase
+TestApprovals.settings = settings(max_examples=200, stateful_step_count=30)
