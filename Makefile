@@ -1,14 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check -c requirements.txt
+# Without cached bytecode, every process that a test starts would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test check requirements
 
 demo: .venv/installed
 	@$(BIN)/python -m utils.demo
 
+# For one folder or file: make test ONLY=tests/worker
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 2 --dist loadgroup
+	$(BIN)/pytest -q -n 2 --dist loadgroup $(ONLY)
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -48,6 +48,11 @@ def require(is_there, how_to_get_it):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(how_to_get_it)
 
 
+def pytest_sessionstart():
+    """A shell's background job ignores Ctrl-C, and so would the processes that tests interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 def pytest_configure(config):
     """Keep temporary files in memory, unless TMPDIR is set. On a disk, most of a test's time is spent in fsync."""
     if "TMPDIR" in os.environ or not os.access(_MEMORY, os.W_OK):
