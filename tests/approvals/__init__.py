@@ -1,0 +1,1 @@
+"""Maintainers' commands and the hand-over of a plan, which cross every way in."""
