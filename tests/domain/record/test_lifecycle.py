@@ -280,12 +280,14 @@ class Approvals(RuleBasedStateMachine):
             assert len(self.ready_events()) == is_found
 
     @precondition(lambda self: self.ready_events() and not self.sending)
-    @rule()
-    def a_delivery_begins(self):
+    @rule(meets_an_approval=st.booleans())
+    def a_delivery_begins(self, meets_an_approval):
         self.now += TIMING.delivery
         token = f"d{next(self.ids)}"
         assert delivery.begin(self.record, token, self.now, TIMING)
         self.sending = token, deepcopy(self.ready_events()[0])
+        if meets_an_approval:
+            self.maintainer_approves(True)
 
     @precondition(lambda self: self.sending)
     @rule(crashes=st.booleans())
