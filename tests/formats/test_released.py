@@ -9,8 +9,8 @@ import pytest
 
 from tests.conftest import one_store
 from tests.rigs import models
+from tests.rigs.steps import HUMAN, SMALL, command, maintainer, removes, reopens, reporter, stranger
 from tests.rigs.ways import Action, Serve
-from tests.worker.test_conversation import HUMAN, SMALL, command, maintainer, removes, reopens, reporter, stranger
 
 RELEASES = ("1", "1-b302ebf")
 TRIAGED, NEEDS_INFO, AUTO_CLOSE, DUPLICATE, CLOSED, HELD_WITH_A_PASSWORD = range(6)

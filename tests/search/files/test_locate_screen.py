@@ -12,7 +12,7 @@ from caretaker.search.files.locator import Locator
 from caretaker.triage.case import Case, EarlierIssues, Settled
 from caretaker.triage.context import code as excerpts
 from caretaker.triage.workspace import Workspace
-from tests.search.test_locate import write
+from tests.rigs.repos import write
 
 
 def function(name, lines, last="return total"):
