@@ -8,7 +8,7 @@ DIR holds types.jsonl, gate.jsonl, labels.jsonl, locate_python.jsonl and locate_
 import argparse
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,7 +21,8 @@ from sklearn.model_selection import StratifiedKFold
 
 from caretaker.issues.report import Report, read_report
 from caretaker.issues.templates import Templates
-from caretaker.triage.offline.classifier import VERSION, WEIGHTS_FILE, Classifiers, Linear, features, question_cues
+from caretaker.search.files.weights import Linear, write_weights
+from caretaker.triage.offline.classifier import WEIGHTS_FILE, Classifiers, features, question_cues
 from caretaker.triage.offline.substance import signs
 
 Values = dict[str, float]
@@ -194,10 +195,7 @@ def _fit_words(rows: Rows, read: Callable[[LabelledReport], Vector], tuning: Wor
 def main() -> None:
     folder = data_folder(__doc__)
     model = fit(load(folder, "types", "gate"), load(folder, *FIXED), load_further(folder))
-    stored = {"version": VERSION, "credit": CREDIT, **asdict(model)}
-    WEIGHTS_FILE.write_text(
-        json.dumps(stored, ensure_ascii=False, indent=0, separators=(",", ":"), sort_keys=True) + "\n", encoding="utf-8"
-    )
+    write_weights(WEIGHTS_FILE, vars(model), CREDIT)
     print(f"Wrote {WEIGHTS_FILE.name}, {WEIGHTS_FILE.stat().st_size // 1024} KiB.")
 
 

@@ -22,15 +22,7 @@ from scipy.special import log_softmax
 
 from caretaker.domain.issue.issue import Issue, IssueRef, split_repository
 from caretaker.search.threads.embeddings import DEFAULT_MODEL, Embedder, load_embedder
-from caretaker.search.threads.similar import (
-    MEANING_WEIGHT,
-    STRONG,
-    WEIGHTS,
-    WORTH_READING,
-    Doubles,
-    SimilarIndex,
-    blend,
-)
+from caretaker.search.threads.similar import STRONG, VIEWS, WEIGHTS, WORTH_READING, Doubles, SimilarIndex, blend
 
 FILES = {"Rust": "duplicates.jsonl", "Neovim": "labels.jsonl"}
 FOLDS = 5
@@ -73,7 +65,7 @@ def fit_weights(duplicates: Sequence[Lookup]) -> Doubles:
         return float(total), slope
 
     weights: Doubles = minimize(loss, np.ones(views), jac=True, bounds=[(0, None)] * views).x
-    return weights / float(weights[: len(WEIGHTS)].sum())
+    return weights / float(weights[: len(VIEWS)].sum())
 
 
 def fit(cases: Sequence[Lookup]) -> tuple[Doubles, float]:
@@ -153,11 +145,12 @@ def main() -> None:
     options = parser.parse_args()
     embedder = load_embedder(DEFAULT_MODEL, options.vectors) if options.vectors else None
     cases = [case for name, file in FILES.items() for case in look_up(name, options.data / file, embedder)]
+    shipped = np.array([WEIGHTS[view] for view in (*VIEWS, "meaning")])
     print("Without embeddings")
-    report([replace(case, cosines=case.cosines[: len(WEIGHTS)]) for case in cases], np.array([*WEIGHTS.values()]))
+    report([replace(case, cosines=case.cosines[: len(VIEWS)]) for case in cases], shipped[:-1])
     if embedder:
         print("With embeddings")
-        report(cases, np.array([*WEIGHTS.values(), MEANING_WEIGHT]))
+        report(cases, shipped)
 
 
 if __name__ == "__main__":

@@ -8,9 +8,9 @@ from benchmarks.fixed.cases import WINDOW, Stretch, clone_of, located, options, 
 from benchmarks.fixed.fit import FALSE_ALARMS, fit, sample_of, windows
 from caretaker.domain.issue.issue import Issue, IssueRef
 from caretaker.repo.checkout import Commit
+from caretaker.search.files.weights import Linear
 from caretaker.search.fixes.finder import FixFinder
 from caretaker.search.fixes.found import RankedCommit
-from caretaker.search.fixes.weights import FixWeights
 
 UNUSED_NUMBER = 888_888
 
@@ -48,7 +48,7 @@ def main() -> None:
     samples = [sample_of(*each) for each in windows(cases, given.clones, given.cache)]
 
     @cache
-    def weights_for(repository: str) -> FixWeights:
+    def weights_for(repository: str) -> Linear:
         return fit([sample for sample in samples if sample.stretch.case.repository != repository])
 
     answers = []

@@ -1,6 +1,5 @@
 """Fit the weights of `caretaker fixed` to every case, and write them into the package."""
 
-import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
@@ -21,38 +20,39 @@ from benchmarks.fixed.cases import (
     read_cases,
     stretches,
 )
+from caretaker.repo.changes import Change, read_changes
 from caretaker.repo.checkout import Commit
-from caretaker.repo.landings import Landing, read_landings
 from caretaker.search.files.index.postings import Floats, Mask
 from caretaker.search.files.ranking.query import Query
-from caretaker.search.fixes.index import index_changes, key_of
+from caretaker.search.files.weights import Linear, write_weights
+from caretaker.search.fixes.index import index_changes
+from caretaker.search.fixes.ranking import WEIGHTS_FILE, odds_of
 from caretaker.search.fixes.signals import AGAINST, Comparison
-from caretaker.search.fixes.weights import WEIGHTS_FILE, FixWeights
 from caretaker.search.fixes.window import Window
 
+CREDIT = "Fitted on the issues of SWE-bench Verified (Jimenez et al.)."
 FALSE_ALARMS = 0.03
 SHRINKAGE = 0.1
 AMPLE_CASES = 60
 """Each stretch of a repository that has more counts for less, so that the weights are not that one repository's."""
 
-Windowed = tuple[Located, list[Landing], Window]
+Windowed = tuple[Located, list[Change], Window]
 
 
 def windows(wanted: Iterable[Located], clones: Path, cache_dir: Path) -> Iterator[Windowed]:
-    """Each stretch with its landings, from one index for the whole repository."""
+    """Each stretch with its changes, from one index for the whole repository."""
     for repository, group in groupby(wanted, lambda each: each.stretch.case.repository):
         clone, cases = clone_of(clones, repository), list(group)
         line, depths = main_line(clone), [each.stretch.depth for each in cases]
         top, end = min(depths), max(depths) + WINDOW
         checkout = Commit(clone, line[top])
-        every = read_landings(checkout, line[end] if end < len(line) else None)
+        every = read_changes(checkout, line[end] if end < len(line) else None)
         inside = {depth for start in depths for depth in range(start, start + WINDOW)}
-        every = [landing for landing in every if top + landing.depth in inside]
+        every = [change for change in every if top + change.depth in inside]
         index = index_changes(checkout, every, cache_dir / repository / "all")
-        numbers = {key: number for number, key in enumerate(index.keys)}
         for each in cases:
-            landings = [landing for landing in every if 0 <= top + landing.depth - each.stretch.depth < WINDOW]
-            yield each, landings, Window(index, [numbers[key_of(landing)] for landing in landings])
+            changes = [change for change in every if 0 <= top + change.depth - each.stretch.depth < WINDOW]
+            yield each, changes, Window(index, changes)
 
 
 class Sample(NamedTuple):
@@ -61,14 +61,14 @@ class Sample(NamedTuple):
     right: Mask
 
 
-def sample_of(each: Located, landings: Sequence[Landing], window: Window) -> Sample:
+def sample_of(each: Located, changes: Sequence[Change], window: Window) -> Sample:
     case = each.stretch.case
     comparison = Comparison(window, Query(case.title, each.text), each.leads)
-    right = np.array([landing.head.sha == case.fix for landing in landings])
+    right = np.array([change.head.sha == case.fix for change in changes])
     return Sample(each.stretch, dict(comparison.signals), right)
 
 
-def fit(samples: Sequence[Sample], without: Collection[str] = ()) -> FixWeights:
+def fit(samples: Sequence[Sample], without: Collection[str] = ()) -> Linear:
     """Maximise the share of the fix, and in a stretch without it the share that is left for no commit."""
     names = [name for name in samples[0].signals if name not in without]
     values = np.concatenate([np.transpose([sample.signals[name] for name in names]) for sample in samples], dtype=float)
@@ -92,17 +92,17 @@ def fit(samples: Sequence[Sample], without: Collection[str] = ()) -> FixWeights:
     start = np.append(np.zeros(len(names)), np.log(WINDOW))
     best = minimize(loss, start, jac=True, bounds=[*bounds, (None, None)], method="L-BFGS-B", tol=1e-6)
     *weights, unfixed = best.x.round(2).tolist()
-    fitted = FixWeights(dict(zip(names, weights, strict=True)), unfixed, 1)
-    alarms = [fitted.odds(sample.signals).max() for sample in samples if not sample.stretch.has_fix]
+    fitted = Linear(dict(zip(names, weights, strict=True), bias=-unfixed))
+    alarms = [odds_of(fitted, sample.signals).max() for sample in samples if not sample.stretch.has_fix]
     least = float(np.quantile(alarms, 1 - FALSE_ALARMS))
-    return fitted._replace(strong=round(least / (1 + least), 3))
+    return fitted._replace(threshold=round(least / (1 + least), 3))
 
 
 def main() -> None:
     given = options(__doc__)
     wanted = located(stretches(read_cases(given.data), given.clones), given.clones, given.cache)
     weights = fit([sample_of(*each) for each in windows(wanted, given.clones, given.cache)])
-    WEIGHTS_FILE.write_text(json.dumps(weights._asdict(), indent=2) + "\n")
+    write_weights(WEIGHTS_FILE, {"fix": weights}, CREDIT)
     print(f"Wrote {WEIGHTS_FILE}")
 
 

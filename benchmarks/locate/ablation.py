@@ -15,7 +15,7 @@ def refitted(samples: Sequence[Sample], without: frozenset[str]) -> Iterator[Sco
         weights = fit([sample for sample in samples if sample.case.repository != repository], without)
         for sample in samples:
             if sample.case.repository == repository:
-                yield sample.case, sample.right[np.argsort(-sample.totals(weights), kind="stable")].tolist()
+                yield sample.case, sample.right[np.argsort(-weights.score(sample.signals), kind="stable")].tolist()
 
 
 def report_signals(what: str, samples: Sequence[Sample], tops: Sequence[int] = (1, 3, 5)) -> None:

@@ -1,6 +1,5 @@
 """Fit the locator's weights to every case, and write them into the package."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,11 +11,13 @@ from scipy.special import log_softmax, softmax
 from benchmarks.locate.cases import FixedIssue, IndexedCase, indexed, options, read_cases
 from caretaker.search.files.index.postings import Floats, Ints, Mask
 from caretaker.search.files.locator import Analysis
-from caretaker.search.files.ranking.blend import WEIGHTS_FILE, WEIGHTS_VERSION, RankingWeights, Weights
+from caretaker.search.files.ranking.blend import WEIGHTS_FILE, RankingWeights
 from caretaker.search.files.ranking.collection import Collection
 from caretaker.search.files.ranking.functions import FILE, Shortlist
 from caretaker.search.files.ranking.signals import FROM_HISTORY, PENALTIES, Signals
+from caretaker.search.files.weights import Linear, write_weights
 
+CREDIT = "Fitted on SWE-bench Verified (Jimenez et al.), Multi-SWE-bench (ByteDance) and SWE-ContextBench."
 FILES, FILES_WITH_FUNCTIONS, FUNCTIONS = 100, 30, 400
 """How many candidates each case offers."""
 SHRINKAGE = 0.3
@@ -34,10 +35,6 @@ class Sample:
     right: Mask
     file: Ints
     """For a function: which of the case's candidate files it is in."""
-
-    def totals(self, weights: Weights) -> Floats:
-        totals: Floats = np.sum([weight * self.signals[name] for name, weight in weights.items()], axis=0)
-        return totals
 
 
 Samples = dict[str, list[Sample]]
@@ -79,18 +76,18 @@ def collect(cases: Iterable[IndexedCase]) -> Samples:
     return samples
 
 
-def with_file_shares(samples: Samples, weights: Weights) -> list[Sample]:
+def with_file_shares(samples: Samples, model: Linear) -> list[Sample]:
     """The likeliest functions of each case, with the signal that these weights for files give them."""
     ready = []
     for files, functions in zip(samples["files"], samples["functions"], strict=True):
-        signals = functions.signals | {FILE: log_softmax(files.totals(weights))[functions.file]}
+        signals = functions.signals | {FILE: log_softmax(model.score(files.signals))[functions.file]}
         best = _plain_order(signals)[:FUNCTIONS]
         signals = {name: values[best] for name, values in signals.items()}
         ready.append(replace(functions, signals=signals, right=functions.right[best], file=functions.file[best]))
     return ready
 
 
-def fit(samples: Sequence[Sample], without: frozenset[str] = frozenset()) -> Weights:
+def fit(samples: Sequence[Sample], without: frozenset[str] = frozenset()) -> Linear:
     """Maximise the share that a softmax gives to what was changed. Each signal keeps the sign it is meant to have."""
     samples = [sample for sample in samples if sample.right.any()]
     names = [name for name in samples[0].signals if name not in without]
@@ -115,7 +112,7 @@ def fit(samples: Sequence[Sample], without: frozenset[str] = frozenset()) -> Wei
 
     bounds = [(None, 0) if name in AGAINST else (0, None) for name in names]
     best = minimize(loss, np.zeros(len(names)), jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-6)
-    return dict(zip(names, best.x.round(2).tolist(), strict=True))
+    return Linear(dict(zip(names, best.x.round(2).tolist(), strict=True)))
 
 
 def fit_model(samples: Samples, held_out: str | None = None) -> RankingWeights:
@@ -127,13 +124,9 @@ def fit_model(samples: Samples, held_out: str | None = None) -> RankingWeights:
     return model | {"functions": fit(with_file_shares(training, model["files"]))}
 
 
-def write(model: RankingWeights) -> None:
-    WEIGHTS_FILE.write_text(json.dumps({"version": WEIGHTS_VERSION, "weights": model}, indent=2) + "\n")
-
-
 def main() -> None:
     given = options(__doc__)
-    write(fit_model(collect(indexed(read_cases(given.data), given.clones))))
+    write_weights(WEIGHTS_FILE, fit_model(collect(indexed(read_cases(given.data), given.clones))), CREDIT)
     print(f"Wrote {WEIGHTS_FILE}")
 
 

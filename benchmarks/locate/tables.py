@@ -11,7 +11,7 @@ Scored = tuple[FixedIssue, Sequence[bool]]
 
 
 def heading(label: str, tops: Sequence[int] = ()) -> None:
-    among = f", first {' / '.join(map(str, tops))}" * bool(tops)
+    among = f", first {' / '.join(map(str, tops))}" if tops else ""
     print(f"\n| {label}{among} | {' | '.join(SETS)} |\n{'|---' * (len(SETS) + 1)}|")
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from caretaker.backlog.saved_run import Truth
 from caretaker.domain.errors import InputError, IssueGone
@@ -27,10 +27,7 @@ class LinkedPulls(Protocol):
     def pull_request(self, repository: str, number: int) -> Json: ...
 
 
-class _Logged(NamedTuple):
-    parents: list[str]
-    time: int
-    message: str
+from caretaker.repo.log import LoggedCommit, git_log
 
 
 @dataclass
@@ -127,11 +124,9 @@ class FixCommits:
         return self._closing[repository]
 
     @cached_property
-    def _log(self) -> dict[str, _Logged]:
+    def _log(self) -> dict[str, LoggedCommit]:
         """Every commit, newest first."""
-        text = git(self.git_dir, "log", "-z", "--date-order", "--format=%H%n%P%n%ct%n%B", self.head, "--", timeout=600)
-        entries = (entry.split("\n", 3) for entry in text.split("\0") if entry)
-        return {id: _Logged(parents.split(), int(time), message) for id, parents, time, message in entries}
+        return {each.sha: each for each in git_log(self.git_dir, "--date-order", self.head, "--", timeout=600)}
 
     @cached_property
     def _mainline(self) -> list[str]:

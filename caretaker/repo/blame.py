@@ -8,12 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from caretaker.disk.files import scratch_folder
-from caretaker.domain.lazy import lazy
 from caretaker.domain.text.encoding import to_text
 from caretaker.repo.checkout import Checkout
 from caretaker.repo.commit_graph import CommitGraph
 from caretaker.repo.git import LOCAL_ONLY, GitError, git
-from caretaker.repo.history import Past
+from caretaker.repo.history import History
 
 _ENTRY = re.compile(r"^[0-9a-f]{40,} \d+ (\d+).*\nauthor (.*)\nauthor-mail (.*)\n((?:[^\t].*\n)*)\t(.*)", re.MULTILINE)
 _FULL_ID = re.compile(r"^[ \t]*([0-9a-f]{64}|[0-9a-f]{40})\b", re.MULTILINE | re.IGNORECASE)
@@ -22,11 +21,11 @@ _BOT = re.compile(r"\b(?:ro)?bot\b|_bot\b|^(?:dependabot|renovate|github[ -]acti
 
 class Blame:
     def __init__(self, checkout: Checkout) -> None:
-        self._checkout = checkout
+        self._checkout, self._history = checkout, History(checkout)
         self.graph = CommitGraph(checkout)
 
     def names(self, lines: Mapping[str, Sequence[int]], seconds: float = 5) -> list[str]:
-        """Those with the most lines first. A file that git cannot blame in the time left adds none."""
+        """The lines' authors, those with the most first. A file that git cannot blame in time adds none."""
         if not (self._checkout.commit and lines):
             return []
         deadline, names = time.monotonic() + seconds, Counter[str]()
@@ -35,16 +34,12 @@ class Blame:
             listed = "".join(text for _, text in self._checkout.read_many([".git-blame-ignore-revs"]))
             (ignored := Path(folder, "ignored")).write_text("\n".join(_FULL_ID.findall(listed)))
             # The edge of a shallow clone seems to have written every older line.
-            root = "--no-root" if self._is_shallow else "--root"
+            root = "--no-root" if self._history.is_shallow else "--root"
             options = (root, "--no-ignore-revs-file", f"--ignore-revs-file={ignored}")
             for path, text in list(self._checkout.read_many(lines)):
                 with suppress(GitError):
                     names.update(self._authors(path, text, lines[path], options, deadline - time.monotonic()))
         return [name for name, _ in names.most_common()]
-
-    @lazy
-    def _is_shallow(self) -> bool:
-        return Past(self._checkout).is_shallow
 
     def _authors(
         self, path: str, text: str, numbers: Sequence[int], options: Sequence[str], seconds: float
@@ -65,6 +60,6 @@ class Blame:
 
 
 def _plain(author: str) -> str:
-    """Some people give an email address or a handle as their name."""
+    """The name without the email address or the `@` that some people put in it."""
     words = ("".join(filter(str.isprintable, word)).lstrip("@") for word in author.split())
     return " ".join(word for word in words if word and "@" not in word)[:60]

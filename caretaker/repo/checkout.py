@@ -12,6 +12,7 @@ import stat
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -82,7 +83,7 @@ class Checkout(ABC):
 
     @cached_property
     def absent_submodules(self) -> tuple[str, ...]:
-        """Those whose files are not here: all of a commit's, and those that a folder has not checked out."""
+        """The submodules whose files are not here: all of a commit's, and those not checked out in a folder."""
         declared = (path.strip() for _, text in self.read_many([".gitmodules"]) for path in _SUBMODULE.findall(text))
         return tuple(path for path in declared if path not in self.folders and not self.withholds(f"{path}/"))
 
@@ -185,7 +186,7 @@ def _stamp(info: os.stat_result) -> str:
 
 
 def _known_to_git(root: Path) -> list[str]:
-    """With the files of the submodules that are checked out."""
+    """The files that git does not ignore, with those of the submodules that are checked out."""
     names = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")[:-1]
     if ".gitmodules" in names:
         for entry in git(root, "ls-files", "-z", "--stage").split("\0"):
@@ -247,8 +248,6 @@ class Folder(Checkout):
 
     def is_current(self) -> bool:
         """True only if opening the folder again would give the same. It takes a fraction of that time."""
-        from concurrent.futures import ThreadPoolExecutor
-
         root = f"{self.root}/"
         with ThreadPoolExecutor(1) as pool, suppress(OSError, GitError):
             asked = pool.submit(lambda: (git(self.root, "rev-parse", "--verify", "HEAD").strip(), self._list()))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
+from functools import lru_cache
 
 from caretaker.domain.verdict.result import NO_TEST
 from caretaker.repo.checkout import Checkout
@@ -13,7 +13,7 @@ Clues = dict[str, str]
 """For each pattern, the framework that it shows. The first that matches wins."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Ecosystem:
     extensions: str
     manifests: str
@@ -103,41 +103,31 @@ def detect_framework(checkout: Checkout, source: str, test: str | None) -> str:
     return NO_TEST
 
 
-class _Survey:
-    """One ecosystem's tests and manifests in a checkout, so that no issue pays for a walk of all its files."""
-
-    def __init__(self, checkout: Checkout, ecosystem: Ecosystem) -> None:
-        extensions, manifest = ecosystem.extensions.split(), re.compile(ecosystem.manifests)
-        self.manifests = [name for name in checkout.files if manifest.fullmatch(name, name.rfind("/") + 1)]
-        tests = (name for name in checkout.files if extension(name) in extensions and kind_of(name) is FileKind.TEST)
-        self._test_below: dict[str, str] = {}
-        for name in sorted(tests, key=lambda name: "test" not in name.rpartition("/")[2].lower()):
-            for folder in _folders_above(name):
-                self._test_below.setdefault(folder, name)
-
-    def nearest_test(self, path: str) -> str | None:
-        return next(filter(None, map(self._test_below.get, _folders_above(path))), None)
-
-
-_surveys = WeakKeyDictionary[Checkout, dict[str, _Survey]]()
+@lru_cache(maxsize=4)
+def _survey(checkout: Checkout, ecosystem: Ecosystem) -> tuple[list[str], dict[str, str]]:
+    """An ecosystem's manifests, and a test below each folder. Kept, so that no issue pays for a walk of all files."""
+    extensions, manifest = ecosystem.extensions.split(), re.compile(ecosystem.manifests)
+    tests = (name for name in checkout.files if extension(name) in extensions and kind_of(name) is FileKind.TEST)
+    best_first = sorted(tests, key=lambda name: "test" not in name.rpartition("/")[2].lower())
+    test_below = {folder: name for name in reversed(best_first) for folder in _folders_above(name)}
+    return [name for name in checkout.files if manifest.fullmatch(name, name.rfind("/") + 1)], test_below
 
 
 def _evidence(checkout: Checkout, ecosystem: Ecosystem, path: str, test: str | None) -> Iterator[tuple[Clues, str]]:
     """Texts with the clues to look for in each, most decisive first."""
-    known = _surveys.setdefault(checkout, {})
-    survey = known[ecosystem.extensions] = known.get(ecosystem.extensions) or _Survey(checkout, ecosystem)
+    manifests, test_below = _survey(checkout, ecosystem)
     if test not in checkout.files:
-        test = survey.nearest_test(path)
+        test = next(filter(None, map(test_below.get, _folders_above(path))), None)
     sample = [text for _, text in checkout.read_many([test] if test else [])]
     yield from ((ecosystem.in_test, text) for text in sample)
     folders = {*_folders_above(path), *_folders_above(test or "")}
-    above = [name for name in survey.manifests if name.rpartition("/")[0] in folders]
+    above = [name for name in manifests if name.rpartition("/")[0] in folders]
     for name, text in checkout.read_many(sorted(above, key=lambda name: -name.count("/"))):
         yield ecosystem.in_manifest, f"{name.rpartition('/')[2]}\n{text}"
     yield from ((ecosystem.failing_that, text) for text in sample)
 
 
 def _folders_above(path: str) -> Iterator[str]:
-    """The nearest first. The root is the empty string."""
+    """The folders that hold the path, the nearest first. The root is the empty string."""
     while path:
         yield (path := path.rpartition("/")[0])

@@ -3,36 +3,24 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import NamedTuple
 
+from caretaker.domain.lazy import lazy
 from caretaker.domain.text.credentials import PRIVATE_KEY
 from caretaker.repo.checkout import MAX_FILE_BYTES, Checkout, decode
-from caretaker.repo.git import LOCAL_ONLY, GitError, blobs, git, git_until
+from caretaker.repo.git import LOCAL_ONLY, GitError, blobs, git
+from caretaker.repo.log import PLAIN_DIFF, LoggedCommit, git_log, git_log_until
 
-# A repository's own config could name programs for these.
-_PLAIN = ("--no-ext-diff", "--no-textconv", "--no-renames", "--no-color")
 _MOST_FOUND = 40
 
-
-class Matching(NamedTuple):
-    commits: dict[str, list[str]]
-    """Newest first, each with the files that matched."""
-    is_whole: bool
+Found = tuple[list[LoggedCommit], bool]
+"""Commits, the newest first, and whether the search got to the end."""
 
 
-class PastCommit(NamedTuple):
-    sha: str
-    time: int
-    date: str
-    message: str
+class History:
+    def __init__(self, checkout: Checkout) -> None:
+        self.checkout = checkout
 
-
-@dataclass(frozen=True)
-class Past:
-    checkout: Checkout
-
-    @property
+    @lazy
     def is_shallow(self) -> bool:
         return self._git("rev-parse", "--is-shallow-repository").strip() == "true"
 
@@ -47,56 +35,37 @@ class Past:
 
     def first_tag(self, sha: str) -> str | None:
         with suppress(GitError):
-            tags = self._git(
-                "for-each-ref",
-                "--contains",
-                sha,
-                "--sort=v:refname",
-                "--sort=creatordate",
-                "--count=1",
-                "--format=%(refname:lstrip=2)",
-                "refs/tags",
-            )
-            return tags.strip() or None
+            return next(iter(self.tags("--contains", sha, "--sort=v:refname", "--sort=creatordate")), None)
         return None
 
-    def tags(self) -> list[str]:
-        return self._git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/tags").split()
+    def tags(self, *options: str) -> list[str]:
+        return self._git("for-each-ref", *options, "--format=%(refname:lstrip=2)", "refs/tags").split()
+
+    def commit(self, name: str) -> LoggedCommit:
+        return git_log(self.checkout.root, "-1", name, "--", timeout=10)[0]
 
     def as_far_as(self, tag: str) -> str:
         """The tag's commit if it is older than ours, as on a release branch. Else the last that the two share."""
-        ours, theirs = str(self.checkout.commit), self._git("rev-parse", f"refs/tags/{tag}^{{commit}}").strip()
-        shared = self._git("merge-base", ours, theirs).strip()
-        times = {commit.sha: commit.time for commit in self.describe([ours, theirs])}
-        return theirs if shared != ours and times[theirs] < times[ours] else shared
+        ours, theirs = self.commit(str(self.checkout.commit)), self.commit(f"refs/tags/{tag}")
+        shared = self._git("merge-base", ours.sha, theirs.sha).strip()
+        return theirs.sha if shared != ours.sha and theirs.time < ours.time else shared
 
-    def saying(self, words: str, paths: Sequence[str], seconds: float) -> Matching:
+    def search_messages(self, words: str, paths: Sequence[str], seconds: float) -> Found:
         return self._search(["--fixed-strings", f"--grep={words}"], paths, seconds)
 
-    def changing(self, text: str, paths: Sequence[str], seconds: float) -> Matching:
-        """Commits that added or removed a line that holds the text."""
+    def search_changes(self, text: str, paths: Sequence[str], seconds: float) -> Found:
+        """Commits that added or removed a line that holds the text, each with the files in which it did."""
         pattern = re.sub(r"[.^$*+?()\[\]{}|\\]", r"\\\g<0>", text)
         # The edge of a shallow clone seems to add every file.
-        found = self._search([f"-G{pattern}", "--name-only", *["--min-parents=1"] * self.is_shallow], paths, seconds)
-        listed = {sha: [path for path in files if path in self.checkout.files] for sha, files in found.commits.items()}
-        return Matching({sha: files for sha, files in listed.items() if files}, found.is_whole)
-
-    def describe(self, shas: Sequence[str]) -> list[PastCommit]:
-        """Newest first."""
-        text = self._git("log", "-z", "--no-walk", "--format=%H %ct %cs %B", *shas, "--") if shas else ""
-        fields = (entry.split(" ", 3) for entry in text.split("\0") if entry)
-        return [PastCommit(sha, int(time), date, message.strip()) for sha, time, date, message in fields]
+        options = (f"-G{pattern}", "--name-only", f"--min-parents={1 if self.is_shallow else 0}")
+        commits, is_whole = self._search(options, paths, seconds)
+        listed = (each._replace(paths=[path for path in each.paths if path in self.checkout.files]) for each in commits)
+        return [commit for commit in listed if commit.paths], is_whole
 
     def hunks(self, sha: str, paths: Sequence[str], most_files: int) -> Iterator[tuple[str, list[list[str]]]]:
         """The commit's change to each readable file under the paths, as runs of `-` and `+` lines."""
-        base = (
-            "diff-tree",
-            "-r",
-            "--no-commit-id",
-            "--diff-merges=first-parent",
-            *_PLAIN,
-            *["--root"] * (not self.is_shallow),
-        )
+        root = () if self.is_shallow else ("--root",)
+        base = ("diff-tree", "-r", "--no-commit-id", "--diff-merges=first-parent", *PLAIN_DIFF, *root)
         fields = self._git(*base, "--raw", "-z", sha, "--", *paths).split("\0")
         versions = {path: facts.split()[2:4] for facts, path in zip(fields[::2], fields[1::2], strict=False)}
         listed = [path for path in versions if path in self.checkout.files][:most_files]
@@ -105,20 +74,15 @@ class Past:
                 runs = re.split(r"(?m)^@@ .*\n", self._git(*base, "--unified=0", sha, "--", path))[1:]
                 yield path, [[line.rstrip() for line in run.split("\n") if line[:1] in ("-", "+")] for run in runs]
 
-    def _search(self, options: Sequence[str], paths: Sequence[str], seconds: float) -> Matching:
-        assert self.checkout.commit
-        command = ("log", *_PLAIN, "--regexp-ignore-case", f"-{_MOST_FOUND}", "--format=%x00%H", *options)
-        text, is_whole = git_until(
-            self.checkout.root, *command, self.checkout.commit, "--", *paths, env=LOCAL_ONLY, seconds=seconds
-        )
-        entries = (list(filter(None, entry.split("\n"))) for entry in text.split("\0")[1:])
-        return Matching({lines[0]: lines[1:] for lines in entries if lines}, is_whole)
+    def _search(self, options: Sequence[str], paths: Sequence[str], seconds: float) -> Found:
+        which = (f"-{_MOST_FOUND}", str(self.checkout.commit), "--", *paths)
+        return git_log_until(self.checkout.root, "--regexp-ignore-case", *options, *which, seconds=seconds)
 
     def _git(self, *args: str) -> str:
         return git(self.checkout.root, *args, env=LOCAL_ONLY, timeout=10)
 
 
 def _was_readable(data: bytes | None) -> bool:
-    """None stands for a version that does not exist, as before the file was added."""
+    """Whether a version of a file may be shown. None stands for one that does not exist."""
     text = decode(data or b"") if len(data or b"") <= MAX_FILE_BYTES else None
     return text is not None and not PRIVATE_KEY.search(text)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from caretaker.repo.checkout import Checkout
-from caretaker.repo.git import LOCAL_ONLY, GitError, git
+from caretaker.repo.git import GitError, git
+from caretaker.repo.log import BUFFERED, PLAIN_DIFF
 
 _ATTRIBUTES = Path(__file__).with_name("patches.attributes")
 _SWEEPING = 300
@@ -14,7 +15,6 @@ _SWEEPING = 300
 _MOST_LINES, _LONGEST_LINE = 400, 300
 """Of one file's change."""
 _HEADER = re.compile(rb"([0-9a-f]{40,64})\n")
-_ENVIRONMENT = LOCAL_ONLY | {"GIT_FLUSH": "0"}
 
 
 class FilePatch(NamedTuple):
@@ -55,15 +55,14 @@ def write_patches(checkout: Checkout, bases: Mapping[str, str], file: Path) -> d
 def _compare(checkout: Checkout, bases: Mapping[str, str], *options: str) -> str:
     # Git takes a larger file for binary, and does not compare it.
     settings = ("-c", f"core.attributesFile={_ATTRIBUTES}", "-c", "core.bigFileThreshold=1m")
-    plain = ("--stdin", "-r", "--no-renames", "--no-ext-diff", "--no-textconv")
     pairs = "".join(f"{sha} {base}\n" for sha, base in bases.items())
-    return git(checkout.root, *settings, "diff-tree", *plain, *options, stdin=pairs, env=_ENVIRONMENT)
+    return git(checkout.root, *settings, "diff-tree", "--stdin", "-r", *PLAIN_DIFF, *options, stdin=pairs, env=BUFFERED)
 
 
 def _absent(checkout: Checkout, commits: Iterable[str]) -> set[str]:
-    """Asked in this way, git does not try to fetch them."""
+    """The objects of these commits that a partial clone lacks. Asked in this way, git does not fetch them."""
     options = ("--objects", "--missing=print", "--quiet", "--no-walk", "--stdin")
-    listed = git(checkout.root, "rev-list", *options, stdin="".join(f"{sha}\n" for sha in commits), env=_ENVIRONMENT)
+    listed = git(checkout.root, "rev-list", *options, stdin="".join(f"{sha}\n" for sha in commits), env=BUFFERED)
     return {line[1:] for line in listed.split() if line.startswith("?")}
 
 

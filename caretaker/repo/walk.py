@@ -23,7 +23,7 @@ def walk(root: Path, prefix: str = "", rules: Rules = ()) -> Iterator[str]:
         return
     for entry in entries:
         is_folder = entry.is_dir(follow_symlinks=False)
-        path = prefix + entry.name + "/" * is_folder
+        path = f"{prefix}{entry.name}/" if is_folder else prefix + entry.name
         if entry.name == ".git" or not path.isprintable() or _ignored(path, rules):
             continue
         if is_folder:

@@ -12,10 +12,9 @@ from caretaker.agent.tools.search import search_directory
 from caretaker.agent.tools.symbols import view_symbol
 from caretaker.domain.errors import CaretakerError
 from caretaker.repo.checkout import Commit, Folder
-from caretaker.search.files.index.outline import definitions
 from caretaker.search.files.locator import Locator
-from caretaker.search.files.references import references
 from tests.rigs import repos
+from tests.rigs.references import references
 
 HIDDEN = "hunter2"
 PRIVATE = {
@@ -156,6 +155,9 @@ DEFINITIONS = {
     "a.ts": ("", "export function ring(a: {\n  b: number;\n}): void {\n  if (a) {\n    one();\n  }\n}\n", "two();\n"),
     "a.go": ("", "func (t *Till) ring() error {\nagain:\n\treturn nil\n}\n", "\nvar x = 2\n"),
     "a.c": ("", "static int ring(void)\n{\n#ifdef A\n  one();\n#endif\n  return 1;\n}\n", "int x = 2;\n"),
+    "label.c": ("", "int ring(void) {\n  goto end;\nend: /* Both ways. */\n  return 1;\n}\n", "int x = 2;\n"),
+    "string.py": ("", 'def ring():\n    text = """\nAt the margin.\n"""\n    return text\n', "x = 2\n"),
+    "a.cc": ("template <class T> void one() {}\n", "template <class T>\nvoid ring() {}\n", "int x = 2;\n"),
     "a.rs": ("impl Till {\n", "    #[inline]\n    pub fn ring(&self) {\n        one();\n    }\n", "}\n"),
     "a.rb": ("class Till\n", "  def ring\n    one\n  end\n", "end\n"),
 }
@@ -250,8 +252,3 @@ def test_history_hides_what_was_private_then_or_is_gone_now(shop, tmp_path):
     assert "A1b2" not in search_history(Folder(shop), path="notes.txt")
     assert "coupon" in search_history(Folder(shop), "coupon")
     assert not (tmp_path / "ran").exists()
-
-
-def test_a_class_template_owns_its_methods():
-    code = "template <typename T> class Buffer {\n  void grow(int by) {\n  }\n};\n"
-    assert [(each.name, each.owner) for each in definitions("a.h", code)] == [("Buffer", ""), ("grow", "Buffer")]

@@ -12,6 +12,7 @@ from caretaker.agent.tools.files import files_under, matching
 from caretaker.agent.tools.output import MAX_OUTPUT_BYTES, clip, fit
 from caretaker.repo.checkout import Checkout
 from caretaker.repo.kinds import is_test
+from caretaker.search.files.index.outline import outline_of
 
 MAX_MATCHES = 50
 MATCHES_PER_FILE = 8
@@ -97,13 +98,11 @@ def _report(found: dict[str, tuple[str, list[Hit]]], context: int) -> list[str]:
 
 
 def _with_context(file: str, text: str, hits: list[Hit], context: int) -> Iterator[str]:
-    from caretaker.search.files.index.outline import enclosing_name
-
     lines, last = text.removesuffix("\n").split("\n"), 0
     for hit in hits:
         first = max(hit.line - context, last + 1)
         if not last or first > last + 1:
-            name = enclosing_name(file, lines, hit.line - 1)
+            name = outline_of(file, text).name_at(hit.line - 1)
             yield f"{file}:{hit.line}: in {name}" if name else f"{file}:{hit.line}:"
         last = min(hit.line + context, len(lines))
         yield from (f"{number}| {clip(lines[number - 1], 200)}" for number in range(first, last + 1))

@@ -12,6 +12,7 @@ from caretaker.agent.tools.output import MAX_LINES, clip, fit, numbered
 from caretaker.agent.tools.search import hits_in
 from caretaker.repo.checkout import Checkout
 from caretaker.repo.kinds import CODE, FileKind, extension, kind_of
+from caretaker.search.files.index.outline import Definition, outline_of
 
 _SHOWN_WHOLE, _LISTED, _USES, _USES_EACH = 3, 12, 24, 4
 _CODE_BYTES, _LIST_BYTES = 9000, 3000
@@ -20,16 +21,13 @@ _CODE_BYTES, _LIST_BYTES = 9000, 3000
 class Place(NamedTuple):
     path: str
     text: str
-    line: int
-    """Counted from 0."""
+    definition: Definition
     owner: str
 
 
 @tool
 def view_symbol(checkout: Checkout, name: Query, path: str = ".") -> str:
     """Read the whole definition of a function, class or Class.method, and where it is used."""
-    from caretaker.search.files.index.outline import definitions
-
     if not (parts := re.findall(r"[\w$]+", name.partition("(")[0])):
         raise Refused("Give a name, such as parse_args or Parser.parse.")
     *owners, bare = parts
@@ -37,23 +35,18 @@ def view_symbol(checkout: Checkout, name: Query, path: str = ".") -> str:
     code = sorted((file for file in checkout.files if extension(file) in CODE), key=kind_of)
     places, uses = [], {}
     for file, text in checkout.read_many(file for file in code if kind_of(file) is not FileKind.DATA):
-        if bare not in text:
+        if bare not in text or not (offsets := [match.start() for match in word.finditer(text)]):
             continue
-        defined = {each.line: each.owner for each in definitions(file, text) if each.name == bare}
-        places += [Place(file, text, line, owner) for line, owner in defined.items() if file in within]
-        hits = (
-            hit
-            for hit in hits_in(text, (match.start() for match in word.finditer(text)))
-            if hit.line - 1 not in defined
-        )
-        if found := list(islice(hits, _USES)):
+        defined = {each.line + 1: each for each in outline_of(file, text).definitions if each.name == bare}
+        if file in within:
+            places += [Place(file, text, each, each.owner.name if each.owner else "") for each in defined.values()]
+        if found := list(islice((hit for hit in hits_in(text, offsets) if hit.line not in defined), _USES)):
             uses[file] = [f"{file}:{hit.line}: {hit.text}" for hit in found]
-    owned = [place for place in places if owners and owners[-1] in (place.owner, *_names_in(place))]
+    owned = [place for place in places if owners and owners[-1] in _owners_of(place)]
     meant = owned or places
     nearest = sorted(uses, key=lambda file: (kind_of(file), -_nearness(file, meant[:_SHOWN_WHOLE])))
-    unowned = (
-        [f"[None was found in `{owners[-1]}` itself. These share the name.]"] if owners and places and not owned else []
-    )
+    is_stray = owners and places and not owned
+    unowned = [f"[None was found in `{owners[-1]}` itself. These share the name.]"] if is_stray else []
     return "\n".join([*unowned, *_definitions(bare, meant), *_uses(bare, [uses[file] for file in nearest])])
 
 
@@ -62,9 +55,9 @@ def _nearness(file: str, places: list[Place]) -> int:
     return max((len(posixpath.commonpath([f"/{file}", f"/{place.path}"])) for place in places), default=0)
 
 
-def _names_in(place: Place) -> list[str]:
-    """An owner may also be a module, or be named on the definition's own line, as in Go and C++."""
-    return re.findall(r"\w+", place.path + " " + place.text.split("\n")[place.line])
+def _owners_of(place: Place) -> list[str]:
+    """What it may be said to belong to: its class, its module, or a type on its first line, as in Go and C++."""
+    return [place.owner, *re.findall(r"\w+", place.path + " " + place.text.split("\n")[place.definition.line])]
 
 
 def _definitions(name: str, places: list[Place]) -> Iterator[str]:
@@ -73,36 +66,24 @@ def _definitions(name: str, places: list[Place]) -> Iterator[str]:
     for place in places[:_SHOWN_WHOLE]:
         yield from _definition(place, _CODE_BYTES // len(places[:_SHOWN_WHOLE]))
     if others := places[_SHOWN_WHOLE:]:
-        listed = ", ".join(f"{p.path}:{p.line + 1}" + f" in {p.owner}" * bool(p.owner) for p in others[:_LISTED])
-        yield f"[Also defined at {listed}{', …' * (len(others) > _LISTED)}. Give `path` or Class.method for one.]"
+        listed = [f"{p.path}:{p.definition.line + 1}{f' in {p.owner}' if p.owner else ''}" for p in others[:_LISTED]]
+        more = ", …" if len(others) > _LISTED else ""
+        yield f"[Also defined at {', '.join(listed)}{more}. Give `path` or Class.method for one.]"
 
 
 def _definition(place: Place, room: int) -> Iterator[str]:
-    from caretaker.search.files.index.outline import definitions
-
-    lines = place.text.split("\n")
-    start, end = _extent(place.path, lines, place.line)
+    lines, start, end = place.text.split("\n"), place.definition.lines.start, place.definition.lines.stop
     whole = numbered(lines[start:end], start + 1)
-    is_short = len(whole) <= MAX_LINES and fit(whole, room) == whole
-    members = [each.line for each in definitions(place.path, place.text) if place.line < each.line < end]
+    yield f"## {place.path}, lines {start + 1}-{end}{f', in {place.owner}' if place.owner else ''}"
+    if len(whole) <= MAX_LINES and fit(whole, room) == whole:
+        yield from whole
+        return
+    members = [e.line for e in outline_of(place.path, place.text).definitions if place.definition.line < e.line < end]
     # Of a long class, the members' names say more than the first few of their bodies.
-    shown = whole if is_short else fit(whole[:MAX_LINES], room // 2 if len(members) > 2 else room)
-    yield f"## {place.path}, lines {start + 1}-{end}" + f", in {place.owner}" * bool(place.owner)
-    yield from shown
-    if not is_short:
-        later = (f"{line + 1}| {clip(lines[line], 100)}" for line in members if line >= start + len(shown))
-        yield f"[Cut. Use view_file with start_line={start + len(shown) + 1} for the rest.]"
-        yield from fit(later, room // 2) if len(members) > 2 else ()
-
-
-def _extent(path: str, lines: list[str], line: int) -> tuple[int, int]:
-    """The lines of the definition that starts at `line`, with its decorators."""
-    from caretaker.search.files.index.outline import enclosing_lines
-
-    start, whole = line, enclosing_lines(path, lines, line)
-    while start and lines[start - 1].lstrip().startswith(("@", "#[")):
-        start -= 1
-    return start, whole.stop if whole and whole.start == line else line + 1
+    yield from (shown := fit(whole[:MAX_LINES], room // 2 if len(members) > 2 else room))
+    yield f"[Cut. Use view_file with start_line={start + len(shown) + 1} for the rest.]"
+    if len(members) > 2:
+        yield from fit((f"{n + 1}| {clip(lines[n], 100)}" for n in members if n >= start + len(shown)), room // 2)
 
 
 def _uses(name: str, by_file: list[list[str]]) -> Iterator[str]:

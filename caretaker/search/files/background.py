@@ -16,7 +16,7 @@ WORTHWHILE_BYTES = 1_000_000
 
 
 class Indexer:
-    """Whatever becomes of the process, the cache is whole or absent, and the locator copes with both."""
+    """The indexing process. Whatever becomes of it, the cache is whole or absent, and the locator copes with both."""
 
     def __init__(self, checkout: Checkout, cache_dir: Path) -> None:
         commit = checkout.commit if isinstance(checkout, Commit) else None

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from posixpath import dirname
 
 from caretaker.repo.checkout import Checkout
 from caretaker.repo.kinds import FileKind, kind_of
@@ -9,31 +10,27 @@ from caretaker.repo.kinds import FileKind, kind_of
 _LINE_BYTES = 260
 
 
-def _parent(path: str) -> str:
-    return path.rpartition("/")[0]
-
-
 class SourceMap:
     def __init__(self, checkout: Checkout) -> None:
         self._sources: dict[str, list[str]] = defaultdict(list)
         for path in checkout.files:
             if kind_of(path) is FileKind.SOURCE and not path.startswith("."):
-                self._sources[_parent(path)].append(path)
+                self._sources[dirname(path)].append(path)
         self._sizes = Counter[str]()
         for folder, files in self._sources.items():
             size = sum(checkout.files[path].size for path in files)
             while folder:
                 self._sizes[folder] += size
-                folder = _parent(folder)
+                folder = dirname(folder)
         self._folders: dict[str, list[str]] = defaultdict(list)
         # At the root every folder is named, so that the tests and the docs can be found.
         at_root = {folder for folder in checkout.folders if folder and "/" not in folder and folder[0] != "."}
         for folder in sorted(at_root | set(self._sizes)):
-            self._folders[_parent(folder)].append(folder)
+            self._folders[dirname(folder)].append(folder)
 
     def describe(self, leads: Sequence[str], room: int) -> str:
         """A line for each folder: the root, those on the way to the leads, then the largest, while there is room."""
-        near = [_parent(lead) for lead in leads]
+        near = [dirname(lead) for lead in leads]
         on_the_way = [
             "/".join(parts[:depth]) for parts in (f.split("/") for f in near) for depth in range(1, len(parts))
         ]
@@ -57,11 +54,11 @@ class SourceMap:
             if (room := room - len(name) - 1) < 0:
                 break
             names[entry] = name
-        more = [f"(+{len(entries) - len(names)})"] * (len(names) < len(entries))
+        more = [f"(+{len(entries) - len(names)})"] if len(names) < len(entries) else []
         return " ".join([f"{folder or '.'}/:", *(names[e] for e in entries if e in names), *more]) if entries else ""
 
     def _name(self, entry: str) -> str:
-        if entry in self._sources.get(_parent(entry), ()):
+        if entry in self._sources.get(dirname(entry), ()):
             return entry
         while len(self._folders.get(entry, ())) == 1 and entry not in self._sources:
             entry = self._folders[entry][0]

@@ -18,7 +18,7 @@ from caretaker.search.files.index.terms import terms, tokens
 from caretaker.search.files.leads import Lead, Leads, Reference, Spot
 from caretaker.search.files.notes import notes
 from caretaker.search.files.passages import Picker
-from caretaker.search.files.ranking.blend import Blend, RankingWeights, shipped_weights, softmax, weights_for
+from caretaker.search.files.ranking.blend import WEIGHTS_FILE, Blend, RankingWeights, softmax
 from caretaker.search.files.ranking.bundles import unbundle
 from caretaker.search.files.ranking.collection import Collection
 from caretaker.search.files.ranking.commits import changed_together, tested_by
@@ -27,9 +27,10 @@ from caretaker.search.files.ranking.pointers import overruled
 from caretaker.search.files.ranking.query import Query
 from caretaker.search.files.ranking.search import Search
 from caretaker.search.files.ranking.signals import Signals, file_signals, test_signals, twin
-from caretaker.search.files.references import every_reference
+from caretaker.search.files.references import find_references
 from caretaker.search.files.resolve import Resolver
 from caretaker.search.files.traces import both_ends
+from caretaker.search.files.weights import read_weights
 
 SHORTLIST = 20
 """How many files have their functions ranked."""
@@ -74,7 +75,7 @@ class Locator:
         self.tests = Collection(test_index, histories[-1], FileKind.TEST)
         self._checkout, self._resolver = checkout, Resolver(checkout)
         self._turn = threading.Lock()
-        self._model = model or shipped_weights()
+        self._model = model or read_weights(WEIGHTS_FILE)
 
     def locate(self, title: str, body: str, top: int = 10) -> Leads:
         # Threads would only fight over the interpreter, each holding its own arrays meanwhile.
@@ -88,20 +89,20 @@ class Locator:
     def analyse(self, title: str, body: str) -> Analysis:
         query = Query(title, body)
         search = Search(query, self.files)
-        references = every_reference(self._resolver, query.text, query.frames, partial(unbundle, self.files))
+        references = find_references(self._resolver, query.text, query.frames, partial(unbundle, self.files))
         tests = test_signals(Search(query, self.tests), references)
         files = file_signals(search, references) | {"tested_by": tested_by(search, self.tests, tests)}
         return Analysis(search, references, files, tests)
 
     def rank(self, analysis: Analysis, top: int) -> Leads:
         search, references = analysis.search, analysis.references
-        blend = Blend(self.files, analysis.files, weights_for(self._model, "files", self.files.commits))
+        blend = Blend(self.files, analysis.files, self._model, "files")
         if not blend.shares.any() or top < 1:
             return Leads((), (), 0, references=tuple(references))
         spots = self._rank_functions(analysis, blend)
         files = blend.leads(max(top, _LIKELIEST))
         for_tests = self.with_sources(analysis, files)
-        tests = Blend(self.tests, for_tests, weights_for(self._model, "tests", self.tests.commits)).leads(top)
+        tests = Blend(self.tests, for_tests, self._model, "tests").leads(top)
 
         files = files[:top]
         texts = dict(self._checkout.read_many(lead.path for lead in files[:_WITH_PASSAGES]))
@@ -126,7 +127,7 @@ class Locator:
         files = np.sort(blend.best(SHORTLIST))
         before, shortlist = blend.shares[files], Shortlist(search, references, files)
         signals = shortlist.signals() | {FILE: np.log(before)[shortlist.file]}
-        totals = np.sum([weight * signals[name] for name, weight in self._model["functions"].items()], axis=0)
+        totals = self._model["functions"].score(signals)
         shown = shortlist.worth_showing()
         scores = np.zeros(len(totals))
         scores[shown] = softmax(totals[shown])

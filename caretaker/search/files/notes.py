@@ -8,8 +8,9 @@ from itertools import islice
 import numpy as np
 
 from caretaker.repo.checkout import Checkout
-from caretaker.repo.git import GitError, git
+from caretaker.repo.git import LOCAL_ONLY, GitError, git
 from caretaker.repo.kinds import CODE, FileKind, extension, kind_of
+from caretaker.repo.log import git_log
 from caretaker.search.files.index.postings import phrases_of
 from caretaker.search.files.index.terms import tokens
 from caretaker.search.files.ranking.collection import Collection
@@ -40,17 +41,17 @@ _OF_A_RUNTIME = re.compile(
 
 
 def notes(checkout: Checkout, files: Collection, said: str, from_a_library: bool) -> Iterator[str]:
-    """When a trace ends in a library, its error is not looked for in the history."""
+    """The notes for an issue. When its trace ends in a library, the error is not looked for in the history."""
     errors = [phrases for phrases in islice(_errors(said), _MOST_ERRORS) if phrases]
     if errors and not any(_is_in(files, phrase) for phrases in errors for phrase in phrases):
         phrase = max(errors[0], key=len)
         words = phrase.split()
-        start = " ".join(words[:_SHOWN_WORDS]) + "…" * (len(words) > _SHOWN_WORDS)
-        removal = "" if from_a_library else _removal(checkout, phrase)
+        start = " ".join(words[:_SHOWN_WORDS]) + ("…" if len(words) > _SHOWN_WORDS else "")
+        removal = _removal(checkout, phrase) if checkout.commit and not from_a_library else ""
         guess = "It may come from a dependency, a server or another version, or be put together from pieces."
         yield f'The quoted error "{start}" is nowhere in the source code. {removal or guess}'
     if absent := checkout.absent_submodules:
-        more = f" and {len(absent) - 5} more" * (len(absent) > 5)
+        more = f" and {len(absent) - 5} more" if len(absent) > 5 else ""
         yield f"These submodules are not checked out, so they were not searched: {', '.join(absent[:5])}{more}."
 
 
@@ -63,35 +64,30 @@ def _errors(said: str) -> Iterator[list[str]]:
 
 
 def _is_in(files: Collection, phrase: str) -> bool:
-    """Half of it in one place is enough, as a word in it may be a variable."""
+    """Whether the code holds the phrase. Half of it in one place is enough, as a word in it may be a variable."""
     wanted = phrases_of(tokens(phrase))
     return bool(2 * np.bincount(files.index.phrases.find(wanted).doc).max(initial=0) >= len(wanted))
 
 
 def _removal(checkout: Checkout, phrase: str) -> str:
     """Which of the commits that led here took the phrase out of a source file."""
-    if not checkout.commit:
-        return ""
-
-    def ask(*args: str) -> str:
-        # A partial clone would otherwise fetch what it lacks.
-        return git(checkout.root, *args, env={"GIT_ALLOW_PROTOCOL": "none"}, timeout=_SECONDS)
-
     # The first letter's case is often changed in print, and a long message is often broken across lines.
     sought = " ".join(phrase.split()[:_SHOWN_WORDS])[1:]
+    search = ("--first-parent", "-m", "-3", f"-S{sought}", "--name-only", str(checkout.commit))
+    suffixes = sorted({f"*.{extension(path)}" for path in checkout.files if extension(path) in CODE})
+    globbing = LOCAL_ONLY | {"GIT_LITERAL_PATHSPECS": "0"}
+
+    def rev_list(*options: str) -> list[str]:
+        return git(checkout.root, "rev-list", *options, "--", env=LOCAL_ONLY, timeout=_SECONDS).split()
+
     with suppress(GitError):
-        edge = ask("rev-list", "--first-parent", f"--skip={_COMMITS}", "-1", checkout.commit, "--").split()
-        # Without --no-textconv, the repository's own configuration could start a program.
-        search = ("--first-parent", "-m", "-3", f"-S{sought}", "--no-textconv", "--no-ext-diff", "--no-renames")
-        suffixes = sorted({f"*.{extension(path)}" for path in checkout.files if extension(path) in CODE})
-        window = (checkout.commit, *(f"^{commit}" for commit in edge), "--", *suffixes)
-        for entry in ask("log", *search, "--name-only", "--format=%x00%h %cs %p", *window).split("\0")[1:]:
-            header, *paths = filter(None, entry.split("\n"))
-            commit, date, *parents = header.split()
-            for path in paths:
-                if parents and kind_of(path) is FileKind.SOURCE and not checkout.withholds(path):
+        edge = rev_list("--first-parent", f"--skip={_COMMITS}", "-1", str(checkout.commit))
+        for commit in git_log(checkout.root, *search, "--not", *edge, "--", *suffixes, env=globbing, timeout=_SECONDS):
+            for path in commit.paths:
+                if commit.parents and kind_of(path) is FileKind.SOURCE and not checkout.withholds(path):
+                    before, after = rev_list("--no-walk=unsorted", "--abbrev-commit", commit.parents[0], commit.sha)
                     return (
-                        f"It was last in {path} at commit {parents[0]}, and {commit} of {date} removed it, "
+                        f"It was last in {path} at commit {before}, and {after} of {commit.date} removed it, "
                         "so the report may be about an older version."
                     )
     return ""

@@ -53,7 +53,7 @@ class Packages:
         return dict(self._checkout.read_many(ours[:_MOST_MANIFESTS]))
 
     def installed(self, spelled: str) -> Installed | None:
-        """None when no package manager's folder is in the path."""
+        """The package that the path lies in, or None when no package manager's folder is in it."""
         for pattern, manifest, declaration in _MANAGERS:
             if found := pattern.match(f"/{spelled}"):
                 return Installed(found[2], self._homes(found[1], manifest, declaration))
@@ -73,7 +73,7 @@ class Packages:
         return ("",) if any(folder.rpartition("/")[2] == last for folder in self._checkout.folders) else ()
 
     def may_be_ours(self, spelled: str, path: str) -> bool:
-        """For a path that is not `installed`: false when it lies in a runtime or among borrowed code."""
+        """Whether a path that is not `installed` lies outside any runtime and any borrowed code."""
         if imported := _IMPORT_PATH.match(f"/{spelled}"):
             return f"/{path}".endswith(f"/{imported[1]}")
         if _RUNTIME.search(f"/{spelled}"):

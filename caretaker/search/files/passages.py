@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from caretaker.search.files.index.logic import logic_of
-from caretaker.search.files.index.outline import enclosing_name
+from caretaker.search.files.index.outline import outline_of
 from caretaker.search.files.index.terms import terms, tokens
 from caretaker.search.files.leads import Passage, Reference, Spot
 
@@ -34,7 +33,7 @@ class _Stretch:
 
 
 def _stretches(spots: Sequence[Spot]) -> list[_Stretch]:
-    """Each spot, the best first, joins a passage near it or starts one."""
+    """The passages' extents. Each spot, the best first, joins one near it or starts one."""
     by_file: dict[str, list[_Stretch]] = {}
     for spot in spots:
         others = by_file.setdefault(spot.path, [])
@@ -56,19 +55,20 @@ class Picker:
         self._worth, self._references = worth, references
 
     def passages(self, spots: Sequence[Spot], texts: Mapping[str, str]) -> dict[str, list[Passage]]:
-        files = {path: text.split("\n") for path, text in texts.items()}
         found: dict[str, list[Passage]] = {path: [] for path in texts}
         for rank, stretch in enumerate(_stretches([spot for spot in spots if spot.path in texts])):
             path = stretch.best.path
-            if (rank < _MOST or not found[path]) and (passage := self._passage(stretch, files[path])):
+            if (rank < _MOST or not found[path]) and (passage := self._passage(stretch, texts[path])):
                 found[path].append(passage)
         return found
 
-    def _passage(self, stretch: _Stretch, lines: list[str]) -> Passage | None:
+    def _passage(self, stretch: _Stretch, text: str) -> Passage | None:
         best, path = stretch.best, stretch.best.path
-        # The top of a file is mostly licence and imports. And the file may have become shorter since it was indexed.
-        code = lines if best.head else logic_of(path, "\n".join(lines[: stretch.end])).split("\n")
-        filled = [number for number in range(stretch.start - 1, min(stretch.end, len(code))) if code[number].strip()]
+        lines, outline = text.split("\n"), outline_of(path, text)
+        # The file may have become shorter since it was indexed.
+        numbers = range(stretch.start - 1, min(stretch.end, len(lines)))
+        # The top of a file is mostly licence and imports.
+        filled = [number for number in numbers if (lines[number].strip() if best.head else outline.is_logic[number])]
         readable = [n for n in filled if best.start <= n + 1 <= best.end and len(lines[n]) <= _LONGEST_LINE]
         if not readable:
             return None
@@ -78,13 +78,13 @@ class Picker:
         if line is None:
             line = max(readable, key=lambda number: self._tells(lines[number]))
         first, last = filled[0], filled[-1]
-        size = sum(len(text) + 1 for text in lines[first : last + 1])
+        size = sum(len(each) + 1 for each in lines[first : last + 1])
         while size > _MOST_CHARACTERS:
             if line - first > last - line:
                 size, first = size - len(lines[first]) - 1, first + 1
             else:
                 size, last = size - len(lines[last]) - 1, last - 1
-        name = enclosing_name(path, lines, max(line, best.head - 1))
+        name = outline.name_at(max(line, best.head - 1))
         return Passage(first + 1, last + 1, "\n".join(lines[first : last + 1]), line + 1, name, round(stretch.score, 6))
 
     def _tells(self, line: str) -> float:

@@ -10,7 +10,7 @@ from caretaker.repo.checkout import Checkout
 from caretaker.repo.kinds import CODE, FileKind, extension, kind_of
 from caretaker.search.files.leads import FOLDER, FRAME, INNERMOST, LINKED, NAMED, Reference
 from caretaker.search.files.resolve import Resolved, Resolver
-from caretaker.search.files.traces import Frame, frames, unbox
+from caretaker.search.files.traces import Frame
 
 Unbundle = Callable[[Frame, Resolved | None], Reference | None]
 """Finds the definition of a frame's function, given the file that the frame's path suggests."""
@@ -24,19 +24,8 @@ _ELSEWHERE = re.compile(r"[~$%/\\]|[A-Za-z]:")
 _SETTINGS_FOLDER = re.compile(r"(?:^|/)\.(?!github/|gitlab/|circleci/)[^/]+/")
 
 
-def references(checkout: Checkout, text: str) -> list[Reference]:
-    """One for each file or folder that the text points to, the most telling first."""
-    text = unbox(text)
-    first: dict[str, Reference] = {}
-    for reference in every_reference(Resolver(checkout), text, frames(text)):
-        first.setdefault(reference.path, reference)
-    return list(first.values())
-
-
-def every_reference(
-    resolver: Resolver, text: str, trace: list[Frame], unbundle: Unbundle = lambda *_: None
-) -> list[Reference]:
-    """As `references`, for unboxed text and its frames, with a file once for each place in it."""
+def find_references(resolver: Resolver, text: str, trace: list[Frame], unbundle: Unbundle) -> list[Reference]:
+    """The places that unboxed text and its frames point to, the most telling first."""
     stack = list(_stack(resolver, trace, unbundle))
     in_stack = {reference.path for reference in stack}
     named = [reference for reference in _mentions(resolver, text, trace) if reference.path not in in_stack]
@@ -70,7 +59,7 @@ def _name(path: str) -> str:
 
 
 def _is_the_reporters_own(word: str, path: str) -> bool:
-    """A project that keeps settings for a tool has a file of the same name as each of that tool's users."""
+    """Whether the word means the reporter's own settings, although the project has a file of that name too."""
     if extension(path) in CODE or word.startswith("@"):
         return False
     return bool(_SETTINGS_FOLDER.search(path) or (_ELSEWHERE.match(word) and path.count("/") < 2))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from caretaker.repo.checkout import Checkout
 from caretaker.repo.kinds import FileKind, kind_of
-from caretaker.search.files.index.outline import definitions
+from caretaker.search.files.index.outline import outline_of
 from caretaker.search.files.packages import Packages
 from caretaker.search.files.traces import Frame
 
@@ -62,13 +62,14 @@ class Resolver:
     def _read(self, path: str) -> _Contents:
         text = "".join(text for _, text in self.checkout.read_many([path]))
         declared = _DECLARED.search(text)
-        return _Contents(declared[1] if declared else "", frozenset(each.name for each in definitions(path, text)))
+        names = frozenset(each.name for each in outline_of(path, text).definitions)
+        return _Contents(declared[1] if declared else "", names)
 
     def is_library(self, frame: Frame) -> bool:
         return self._packages.is_library(_spelling(frame))
 
     def resolve(self, frame: Frame) -> Resolved | None:
-        """None when the file is another project's, or when several fit equally well."""
+        """The frame's file. None when it is another project's, or when several fit equally well."""
         spelled = _spelling(frame)
         if "/" in spelled and spelled in self.checkout.files and not spelled.startswith(("dist/", "build/")):
             return Resolved(spelled, compiled=False)
@@ -90,7 +91,7 @@ class Resolver:
         return Resolved(best[0], compiled=not best[0].endswith(name) or ("js" in suffix and bool(built)))
 
     def _defining(self, frame: Frame, paths: list[str]) -> list[str]:
-        """Those that have most of the frame's names, or else those that define nothing to go by."""
+        """The files that have most of the frame's names, or else those that define nothing to go by."""
         if not frame.function:
             return paths
         held = {path: len({frame.function, frame.owner} & self._contents(path).names) for path in paths}
@@ -126,10 +127,10 @@ class Resolver:
     def _fit(spelled: str, path: str) -> tuple[int, bool, bool, int]:
         pairs = zip(_steps(spelled), _steps(path), strict=False)
         shared = [*(theirs == ours for theirs, ours in pairs), False].index(False)
-        ending = len(path) * f"/{spelled}".endswith(f"/{path}")
+        ending = len(path) if f"/{spelled}".endswith(f"/{path}") else 0
         return shared, path == spelled, kind_of(path) is FileKind.SOURCE, ending
 
 
 def _ends_alike(spelled: str, path: str) -> bool:
-    """Either path must end with the other, or they must share two folders."""
+    """Whether one path ends with the other, or they share their last two folders."""
     return all(theirs == ours for theirs, ours in zip(_steps(spelled)[:2], _steps(path), strict=False))

@@ -1,11 +1,9 @@
 """Choose the lines of code that a model sees, for the most chance of holding the fault in each byte."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
-from itertools import groupby, islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 
-from caretaker.search.files.index.logic import logic_of
-from caretaker.search.files.index.outline import definitions, enclosing_heads, enclosing_lines
+from caretaker.search.files.index.outline import outline_of
 from caretaker.search.files.leads import INNERMOST, Leads, Reference, Spot
 
 _LINE_OVERHEAD = 3
@@ -24,25 +22,21 @@ _POINTED_SHARE = 0.45
 """Of the room, at most, for whole functions that are shown whatever their scores."""
 
 
-@lru_cache(maxsize=256)
-def _logic_and_skipped(path: str, text: str) -> tuple[list[bool], frozenset[int]]:
-    """Which lines hold logic, and the rest of each long run of remarks or imports. Issues often lead to one file."""
-    logic, skipped = [bool(line.strip()) for line in logic_of(path, text).split("\n")], set[int]()
-    numbers = range(1, text.removesuffix("\n").count("\n") + 2)
-    for is_logic, group in groupby(numbers, lambda number: logic[number - 1]):
-        if not is_logic and len(run := list(group)) > _LONG_REMARK:
-            skipped.update(run if run[0] == 1 else run[_KEPT_OF_IT:-1])
-    return logic, frozenset(skipped)
+def _long_remarks(is_logic: Sequence[bool]) -> Iterator[int]:
+    """The lines to leave out of each long run of comments or imports."""
+    for logic, group in groupby(range(1, len(is_logic) + 1), lambda number: is_logic[number - 1]):
+        if not logic and len(run := list(group)) > _LONG_REMARK:
+            yield from run if run[0] == 1 else run[_KEPT_OF_IT:-1]
 
 
 class Listing:
     """One file, and the lines of it that have been chosen. They are counted from 1."""
 
     def __init__(self, path: str, text: str) -> None:
-        self.path, self._text = path, text
+        self.path, self._outline = path, outline_of(path, text)
         self.lines = text.removesuffix("\n").split("\n")
         self.chosen: set[int] = set()
-        self._logic, self._skipped = _logic_and_skipped(path, text)
+        self._skipped = set(_long_remarks(self._outline.is_logic[: len(self.lines)]))
 
     def between(self, start: int, end: int) -> set[int]:
         return set(range(max(start, 1), min(end, len(self.lines)) + 1)) - self._skipped
@@ -52,22 +46,22 @@ class Listing:
         return sum(len(self.lines[n - 1][:_LONGEST_LINE].encode()) + len(str(n)) + _LINE_OVERHEAD for n in new)
 
     def first_line(self, spot: Spot) -> int:
-        """Its first line of logic, or else its last line."""
+        """A spot's first line of logic, or else its last line."""
         end = min(spot.end, len(self.lines))
-        return next((number for number in range(max(spot.start, spot.head), end) if self._logic[number - 1]), end)
+        return next((n for n in range(max(spot.start, spot.head), end) if self._outline.is_logic[n - 1]), end)
 
     def under_heads(self, spot: Spot) -> set[int]:
-        """Its lines, with the first line of the function and the class around them."""
-        heads = islice(enclosing_heads(self.path, self.lines, self.first_line(spot) - 1), 2)
-        return self.between(spot.start, spot.end) | {head + 1 for head in heads}
+        """A spot's lines, with the first line of the function and the class around them."""
+        heads = self._outline.around(self.first_line(spot) - 1)[:2]
+        return self.between(spot.start, spot.end) | {head.line + 1 for head in heads}
 
     def function_at(self, line: int, room: int) -> set[int]:
         """The whole function around the line if it fits, and otherwise its first line and the nearest that do."""
         if not 1 <= line <= len(self.lines):
             return set()
-        function = enclosing_lines(self.path, self.lines, line - 1)
-        if function and len(function) > 1:
-            first, wanted = {function.start + 1, line}, self.between(function.start + 1, function.stop)
+        function = next(iter(self._outline.around(line - 1)), None)
+        if function and len(function.lines) > 1:
+            first, wanted = {function.line + 1, line}, self.between(function.lines.start + 1, function.lines.stop)
         else:
             first, wanted = {line}, self.between(line - _AROUND, line + _AROUND)
         room -= self.cost(first)
@@ -78,16 +72,15 @@ class Listing:
         return first
 
     def line_of(self, reference: Reference) -> int:
-        """A frame from another version has the right function, but not always the right line."""
+        """The line that is meant. A frame from another version has the right function, but another line."""
         line = reference.line or 0
-        heads = [each.line for each in definitions(self.path, self._text) if each.name == reference.function]
-        if not heads:
+        named = [each for each in self._outline.definitions if each.name == reference.function]
+        if not named or any(line - 1 in each.lines for each in named):
             return line
-        head = min(heads, key=lambda head: abs(head - line) + len(self.lines) * (head >= line))
-        return line if line - 1 in (enclosing_lines(self.path, self.lines, head) or ()) else head + 1
+        return min(named, key=lambda each: (each.line >= line, abs(each.line - line))).line + 1
 
     def runs(self) -> list[range]:
-        """In order, with neighbours joined."""
+        """The chosen lines in order, with neighbours joined."""
         runs: list[range] = []
         for number in sorted(self.chosen):
             joins = runs and number - runs[-1].stop <= _SMALL_GAP
@@ -101,7 +94,7 @@ class Screen:
         self.room = room
 
     def add(self, path: str, numbers: set[int], heading_bytes: int = 0) -> None:
-        """All of these lines, or none if they do not fit."""
+        """Choose all of these lines, or none if they do not fit."""
         listing = self.listings[path]
         cost = listing.cost(numbers) + (0 if listing.chosen else len(path) + heading_bytes + 6)
         if numbers and cost <= self.room:
@@ -110,7 +103,7 @@ class Screen:
 
 
 def choose(leads: Leads, texts: Mapping[str, str], room: int) -> list[Listing]:
-    """What the issue points to comes first, then the spots that promise most for their size."""
+    """The lines to show: what the issue points to, then the spots that promise most for their size."""
     screen = Screen(texts, room)
     listings, reasons = screen.listings, {lead.path: len(lead.why) for lead in leads.files}
     spots = [spot for spot in leads.spots if spot.path in listings and spot.start <= len(listings[spot.path].lines)]

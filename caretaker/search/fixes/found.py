@@ -62,4 +62,4 @@ class Fixes:
 
 def shown(subject: str) -> str:
     subject = " ".join(mask(subject).split())
-    return subject[:_LONGEST_SUBJECT] + "…" * (len(subject) > _LONGEST_SUBJECT)
+    return f"{subject[:_LONGEST_SUBJECT]}…" if len(subject) > _LONGEST_SUBJECT else subject

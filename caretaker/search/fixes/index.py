@@ -1,41 +1,42 @@
-"""The index of what each landing said and changed."""
+"""The index of the changes that landed on the main line."""
 
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
-from itertools import chain, compress
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from caretaker.disk.files import scratch_folder
+from caretaker.repo.changes import Change
 from caretaker.repo.checkout import Checkout
 from caretaker.repo.kinds import FileKind, extension, kind_of
-from caretaker.repo.landings import Landing
+from caretaker.repo.log import TRAILER
 from caretaker.repo.patches import FilePatch, read_patches, write_patches
 from caretaker.search.files.index import store
-from caretaker.search.files.index.postings import Corpus, Ints, Mask, Postings
+from caretaker.search.files.index.postings import Corpus, Ints, Postings, join, only
 from caretaker.search.files.index.terms import exact, terms, tokens
 
 _STORED_AS = "changes3"
-"""Count this up when the way that landings become words changes."""
+"""Count this up when changes are turned into words in another way."""
 _BATCH = 250
 _MOST_KEPT = 12_000
 _MOST_BYTES = 20_000
-"""Of each part of one landing."""
-_TRAILER = re.compile(r"(?m)^(?:[\w-]{1,30}-[Bb]y|git-svn-id|Change-Id): .*|^Merge (?:remote-tracking )?branch .*")
+"""Of each part of one change."""
 _DEFINED = re.compile(rb"(\w+)\s*[(<]|\b(?:class|struct|def|impl) (\w+)")
 _SAYS_FIX = re.compile(r"(?i)\b(?:(?:bug|hot)?fix(?:e[sd]|ing)?|bug|close[sd]|resolve[sd]|regression|crash)\b")
 _NEWS = re.compile(r"(?i)change|news|history|release|whats.?new")
 
 FACTS = ("source_files", "new_source_files", "source_lines", "says_fix", "is_unread")
 WORDED = ("subject", "message", "notes", "tests", "functions", "whole")
+_Patches = Iterable[tuple[str, list[FilePatch]]]
 
 
 class ChangeIndex(NamedTuple):
-    """Each landing is one document of each of the postings."""
+    """What each change said and did. It is one document of each of the postings."""
 
     keys: list[str]
     left_out: list[str]
@@ -58,26 +59,23 @@ class ChangeIndex(NamedTuple):
     test_phrases: Postings
 
 
-_POSTINGS = ChangeIndex._fields[3:]
-
-
-def key_of(landing: Landing) -> str:
-    """A clone that is deepened may show more of the same commit."""
-    return f"{landing.head.sha} {landing.base[:7]} {len(landing.commits)}"
+def key_of(change: Change) -> str:
+    """What a change is stored under. A clone that is deepened may show more of the same commit."""
+    return f"{change.head.sha} {change.base[:7]} {len(change.commits)}"
 
 
 def index_changes(
-    checkout: Checkout, landings: Sequence[Landing], cache_dir: Path | None, old: ChangeIndex | None = None
+    checkout: Checkout, changes: Sequence[Change], cache_dir: Path | None, old: ChangeIndex | None = None
 ) -> ChangeIndex:
-    """An index that has these landings, and those that it had before while there is room."""
+    """An index that has these changes, and those that it had before while there is room."""
     old = old or _load(checkout, cache_dir)
     known = set(old.keys)
-    if not (missing := [landing for landing in landings if key_of(landing) not in known]):
+    if not (missing := [change for change in changes if key_of(change) not in known]):
         return old
     if len(known) + len(missing) > _MOST_KEPT:
-        wanted = set(map(key_of, landings))
-        old = _only(old, np.array([key in wanted for key in old.keys], bool))
-    index = _joined([old, *_read(checkout, missing)])
+        wanted = set(map(key_of, changes))
+        old = only(old, np.array([key in wanted for key in old.keys], bool))
+    index = join([old, *_read(checkout, missing)])._replace(left_out=list(checkout.left_out))
     store.save(cache_dir, _STORED_AS, index)
     return index
 
@@ -85,15 +83,15 @@ def index_changes(
 def _load(checkout: Checkout, cache_dir: Path | None) -> ChangeIndex:
     stored = store.load(cache_dir, _STORED_AS, ChangeIndex)
     if stored is None or stored.left_out != list(checkout.left_out):
-        return _of(checkout, [], [], {})
+        return _build([], [], {})
     # The clone may have been given the files since.
     is_unread = stored.facts[:, FACTS.index("is_unread")] > 0
-    return _only(stored, ~is_unread) if is_unread.any() else stored
+    return only(stored, ~is_unread) if is_unread.any() else stored
 
 
-def _read(checkout: Checkout, landings: Sequence[Landing]) -> Iterator[ChangeIndex]:
-    """Git compares the next batch while this thread reads the last."""
-    batches = [landings[start : start + _BATCH] for start in range(0, len(landings), _BATCH)]
+def _read(checkout: Checkout, changes: Sequence[Change]) -> Iterator[ChangeIndex]:
+    """An index for each batch. Git compares the next batch while this thread reads the last."""
+    batches = [changes[start : start + _BATCH] for start in range(0, len(changes), _BATCH)]
     with scratch_folder() as folder, ThreadPoolExecutor(1) as pool:
 
         def write(number: int) -> tuple[Path, dict[str, list[FilePatch]]]:
@@ -105,7 +103,7 @@ def _read(checkout: Checkout, landings: Sequence[Landing]) -> Iterator[ChangeInd
             file, unread = coming.result()
             if number < len(batches):
                 coming = pool.submit(write, number)
-            yield _of(checkout, batch, chain(read_patches(checkout, file), unread.items()), unread)
+            yield _build(batch, chain(read_patches(checkout, file), unread.items()), unread)
 
 
 class _Parts(NamedTuple):
@@ -115,7 +113,7 @@ class _Parts(NamedTuple):
 
 @lru_cache(maxsize=1 << 13)
 def _role(path: str) -> str:
-    """Empty for what is vendored, built or mere data."""
+    """Which part of a change the file counts as. Empty for what is vendored, built or mere data."""
     kind = kind_of(path)
     if kind is FileKind.DOCS or (
         kind is FileKind.DATA and extension(path) in ("", "md", "rst", "txt") and _NEWS.search(path)
@@ -130,16 +128,16 @@ def _words(lines: Sequence[bytes]) -> list[bytes]:
     return tokens(b"\n".join(lines)[:_MOST_BYTES].decode(errors="replace"))
 
 
-def _parts(landing: Landing, patches: Sequence[FilePatch]) -> _Parts:
+def _parts(change: Change, patches: Sequence[FilePatch]) -> _Parts:
     notes, tests, source, other = (
         [patch for patch in patches if _role(patch.path) == role] for role in ("notes", "tests", "source", "other")
     )
-    message = _TRAILER.sub("", "\n".join(commit.message for commit in landing.commits))[:_MOST_BYTES]
+    message = TRAILER.sub("", "\n".join(commit.message for commit in change.commits))[:_MOST_BYTES]
     added = _words([line for patch in source + other for line in patch.added])
     removed = _words([line for patch in source + other for line in patch.removed])
     heads = (_DEFINED.search(head) for head in dict.fromkeys(head for patch in source for head in patch.heads))
     words = {
-        "subject": tokens(landing.subject),
+        "subject": tokens(change.subject),
         "message": tokens(message),
         "notes": _words([line for patch in notes for line in patch.added]),
         "added": added,
@@ -154,15 +152,10 @@ def _parts(landing: Landing, patches: Sequence[FilePatch]) -> _Parts:
     return _Parts(words, (len(source), new, lines, bool(_SAYS_FIX.search(message))))
 
 
-def _of(
-    checkout: Checkout,
-    landings: Sequence[Landing],
-    patches: Iterable[tuple[str, list[FilePatch]]],
-    unread: Container[str],
-) -> ChangeIndex:
-    by_sha = {landing.head.sha: landing for landing in landings}
-    read = {sha: _parts(by_sha[sha], changes) for sha, changes in patches}
-    parts = [read.get(landing.head.sha) or _parts(landing, []) for landing in landings]
+def _build(changes: Sequence[Change], patches: _Patches, unread: Container[str]) -> ChangeIndex:
+    by_sha = {change.head.sha: change for change in changes}
+    read = {sha: _parts(by_sha[sha], files) for sha, files in patches}
+    parts = [read.get(change.head.sha) or _parts(change, []) for change in changes]
     everyone = np.ones(len(parts), bool)
 
     def corpus(*names: str) -> Corpus:
@@ -170,8 +163,8 @@ def _of(
 
     tests = corpus("tests")
     index = ChangeIndex(
-        keys=list(map(key_of, landings)),
-        left_out=list(checkout.left_out),
+        keys=list(map(key_of, changes)),
+        left_out=[],
         facts=np.array(
             [(*each.facts, sha in unread) for sha, each in zip(by_sha, parts, strict=True)], np.int32
         ).reshape(-1, len(FACTS)),
@@ -189,15 +182,3 @@ def _of(
     )
     sizes = [np.bincount(getattr(index, name).docs, minlength=len(parts)) for name in WORDED]
     return index._replace(facts=np.column_stack([index.facts, *sizes]).astype(np.int32))
-
-
-def _only(index: ChangeIndex, wanted: Mask) -> ChangeIndex:
-    postings = (getattr(index, name).only(wanted) for name in _POSTINGS)
-    return ChangeIndex(list(compress(index.keys, wanted)), index.left_out, index.facts[wanted], *postings)
-
-
-def _joined(parts: Sequence[ChangeIndex]) -> ChangeIndex:
-    sizes = [len(part.keys) for part in parts]
-    postings = (Postings.join([getattr(part, name) for part in parts], sizes) for name in _POSTINGS)
-    keys = [key for part in parts for key in part.keys]
-    return ChangeIndex(keys, parts[0].left_out, np.concatenate([part.facts for part in parts]), *postings)

@@ -1,18 +1,18 @@
-"""How an issue compares with each landing, as numbers to be weighed and as reasons to be read."""
+"""How an issue compares with each change, as numbers to be weighed and as reasons to be read."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from caretaker.search.files.index.postings import Floats, Hits
-from caretaker.search.files.index.terms import exact
+from caretaker.search.files.index.terms import hashes
 from caretaker.search.files.leads import Lead, Leads
 from caretaker.search.files.ranking.query import Query
 from caretaker.search.fixes.index import WORDED
 from caretaker.search.fixes.window import Window
 
 AGAINST = frozenset(("title_left_out", "other_subject", "code_size", "new_files", "message_size", "notes_size"))
-"""The more of these a landing has, the less likely it is the fix."""
+"""The more of these a change has, the less likely it is the fix."""
 
 _SHARES_WORDS = {
     "message": "its message has",
@@ -27,7 +27,7 @@ _QUOTES = {
     "said_phrases": "it repeats the report's words",
 }
 _A_QUOTE = 0.45
-"""Three phrases that no other landing has. Fewer are often shared by chance."""
+"""Three phrases that no other change has. Fewer are often shared by chance."""
 _TELLING = 0.3
 """Of the locator's best score, or of the worth of the best shared word."""
 _MOST_REASONS, _MOST_WORDS = 4, 10
@@ -50,7 +50,7 @@ class Comparison:
         self.signals: Mapping[str, Floats] = evidence | dict((*self._differences(), *self._shape()))
 
     def _touching(self, leads: Sequence[Lead]) -> Hits:
-        return self._window.find(self._window.index.paths, [exact(lead.path.encode())[0] for lead in leads])
+        return self._window.find(self._window.index.paths, hashes(lead.path for lead in leads))
 
     def _bm25(self, part: str, weights: Floats) -> Floats:
         hits, window = self._hits[part], self._window
@@ -88,14 +88,14 @@ class Comparison:
             yield f"located_{name}", np.log1p(100 * share) / np.log(101)
 
     def _differences(self) -> _Named:
-        """The fix of a neighbouring bug shares much with a report too. What gives it away is what they do not share."""
+        """What the report and a change do not share, which gives away the fix of a neighbouring bug."""
         window, worth = self._window, self._query.title * self._rarity["whole"] ** 2
         yield "title_left_out", np.sqrt((worth.sum() - self._hits["whole"].total(worth, 1, window.size)).clip(0))
         shared = self._hits["subject"].total(self._rarity["subject"] ** 2, 1, window.size)
         yield "other_subject", np.sqrt((window.worth(window.index.subject) - shared).clip(0))
 
     def _shape(self) -> _Named:
-        """Not whether it has tests: every fix that the weights were fitted on has, and many others have none."""
+        """A change's size and make-up. Not whether it has tests: every fitted fix has, and many others have none."""
         facts = self._window.facts
         yield "says_fix", facts["says_fix"].astype(float)
         # An issue about the docs or the build is fixed without any source code.
@@ -108,7 +108,7 @@ class Comparison:
         yield "notes_size", np.log1p(facts["notes"]) / 5
 
     def suspicion(self) -> Floats:
-        """For the cause of a fault, what counts is where a change was and what it was about."""
+        """How much each change looks like the fault's cause, by where it was and what it was about."""
         names = ("located_files", "report_in_functions", "report_in_whole", "report_in_message", "added_phrases")
         total: Floats = np.sum([self.signals[name] for name in names], axis=0)
         return total

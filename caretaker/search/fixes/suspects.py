@@ -1,13 +1,14 @@
-"""When an earlier release worked: the commits since then that touched the located code."""
+"""The suspects for a regression: commits that touched the located code since a release that worked."""
 
 from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
 
+from caretaker.repo.changes import Change
 from caretaker.repo.checkout import Checkout
-from caretaker.repo.history import Past
-from caretaker.repo.landings import Landing, logged
+from caretaker.repo.history import History
+from caretaker.repo.log import git_log
 from caretaker.search.files.leads import Leads
 from caretaker.search.files.ranking.query import Query
 from caretaker.search.fixes.found import RankedCommit, Regression, shown
@@ -22,30 +23,30 @@ _FEWEST_FILES = 2
 
 class Releases:
     def __init__(self, checkout: Checkout) -> None:
-        self._checkout, self._past = checkout, Past(checkout)
+        self._checkout, self._history = checkout, History(checkout)
 
     @cached_property
     def _tags(self) -> Mapping[Version, str]:
-        """Of several for one version, the plainest."""
-        tags = sorted(self._past.tags(), key=len, reverse=True)
+        """The tag of each version. Of several, it is the plainest."""
+        tags = sorted(self._history.tags(), key=len, reverse=True)
         return {version: tag for tag in tags if (version := version_of(tag))}
 
     def regression(self, repository: str, query: Query, leads: Leads) -> Regression | None:
         if not (span := self._span(repository, query.text)) or not leads.files:
             return None
         worked, broken = span
-        end = self._past.as_far_as(broken) if broken else str(self._checkout.commit)
+        end = self._history.as_far_as(broken) if broken else str(self._checkout.commit)
         paths = [lead.path for lead in leads.files[: max(leads.supported, _FEWEST_FILES)]]
         which = (f"-{_MOST_COMPARED}", "--no-merges", "--min-parents=1", end, f"^refs/tags/{worked}", "--", *paths)
-        landings = [Landing([commit], commit.parents[0], 0) for commit in logged(self._checkout, *which).values()]
-        if not landings:
+        changes = [Change([commit], commit.parents[0], 0) for commit in git_log(self._checkout.root, *which)]
+        if not changes:
             return Regression(worked, broken, ())
-        window = Window(index_changes(self._checkout, landings, None), range(len(landings)))
+        window = Window(index_changes(self._checkout, changes, None), changes)
         comparison = Comparison(window, query, leads)
         suspects = (
             RankedCommit(each.head.sha, shown(each.subject), each.head.date, comparison.touches(at))
             for at in np.argsort(-comparison.suspicion(), kind="stable").tolist()
-            for each in [landings[at]]
+            for each in [changes[at]]
         )
         return Regression(worked, broken, tuple(suspects))
 

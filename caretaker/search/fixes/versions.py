@@ -58,7 +58,7 @@ def version_of(tag: str) -> Version | None:
 
 
 def versions_in(text: str, names: Collection[str]) -> ReportedVersions:
-    """`names` are what the project is called, in lower case."""
+    """The versions that a report speaks of. `names` are what the project is called, in lower case."""
     said, failing = ReportedVersions(set(), set(), set()), set()
     for version, before, after in _mentions(text.lower().replace("’", "'"), names):
         if not _OWN.search(before):

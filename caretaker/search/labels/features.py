@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caretaker.domain.issue.issue import Issue
-from caretaker.search.threads.terms import parts, spelling, stem, stems
+from caretaker.search.files.index.terms import parts, spelling, stem, stems, tokens
 
 Floats = NDArray[np.float32]
 Keys = NDArray[np.uint32]
@@ -31,8 +31,6 @@ _MAX_TERMS = 60_000
 
 _COMMENT = re.compile(r"<!--(?:(?!<!--).){0,2000}?-->", re.S)
 _HEADING = re.compile(r"^#+ .*", re.M)
-# Splitting at punctuation first leaves few distinct chunks, and each of them is stemmed only once.
-_TO_SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 _SEPARATOR = re.compile(r"[\W_]+")
 
 
@@ -74,7 +72,8 @@ def count_terms(issue: Issue) -> TermCounts:
     packed = [
         _pack([*title_stems, *map(" ".join, pairwise(["^", *title_stems]))], _TITLE),
         *map(_pack_spelling, _SEPARATOR.split(title)),
-        *map(_pack_text, text.encode(errors="replace").translate(_TO_SPACES).split()),
+        # Splitting at punctuation first leaves few distinct chunks, and each of them is stemmed only once.
+        *map(_pack_text, tokens(text)),
         _pack([issue.author.lower()] if issue.author not in ("", "ghost") else [], _AUTHOR),
     ]
     distinct, counts = np.unique(_unpack(packed), return_counts=True)

@@ -8,6 +8,7 @@ import numpy as np
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.labels import label_key
 from caretaker.issues.words import content_words
+from caretaker.search.files.index.terms import parts
 from caretaker.search.labels.features import Floats, Keys, keys_of_word
 from caretaker.search.labels.fitting import WeightFitter, fit_calibration
 from caretaker.search.labels.history import LabelHistory, find_rivals, read_history
@@ -15,7 +16,6 @@ from caretaker.search.labels.model import LabelModel
 from caretaker.search.labels.names import split_family
 from caretaker.search.labels.scoring import Calibration
 from caretaker.search.labels.trials import LabelTrial, try_labels
-from caretaker.search.threads.terms import parts
 
 MIN_LABELLED = 50
 _MAX_HELD_OUT = 750

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from fnmatch import fnmatchcase
 
 from caretaker.domain.issue.labels import has_label, label_key
-from caretaker.search.threads.terms import parts
+from caretaker.search.files.index.terms import parts
 
 _FAMILY = re.compile(r"\W*(?:(\w[\w ]{0,20}?) ?[:/]+ ?|([A-Z]{1,2}|area|kind|type|priority|os|platform)-)(?=\S)")
 # Both are matched against the name's words in lower case, with single spaces between them.

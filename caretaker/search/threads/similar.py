@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, count, pairwise
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,17 +20,17 @@ from caretaker.domain.issue.issue import Issue
 from caretaker.issues.logs import FRAME, shorten_logs
 from caretaker.issues.report import Report, read_report
 from caretaker.issues.templates import Templates
+from caretaker.search.files.index.terms import spelling, stems
+from caretaker.search.files.weights import read_weights
 from caretaker.search.threads.embeddings import Embedder
-from caretaker.search.threads.terms import spelling, stems
 
 Doubles = NDArray[np.float64]
 _TermCounts = tuple[list[int], list[int]]
 """The terms of one issue, and how often each occurs."""
 
+VIEWS = ("stems", "names", "spelling", "errors", "frames")
 # `python -m benchmarks.similar` prints the values that fit its data best.
-WEIGHTS = {"stems": 0.43, "names": 0.15, "spelling": 0.25, "errors": 0.13, "frames": 0.04}
-MEANING_WEIGHT = 0.3
-STRONG = 0.33
+WEIGHTS, STRONG = read_weights(Path(__file__).with_name("similar.json"))["duplicate"]
 WORTH_READING = 0.15
 
 _TITLE_REPEATS = 3
@@ -56,15 +57,15 @@ class Similar:
 
 
 class SimilarIndex:
-    """Safe to share between threads."""
+    """One repository's issues, ready to be compared with another. Safe to share between threads."""
 
     def __init__(self, issues: Sequence[Issue], embedder: Embedder | None = None) -> None:
         by_number = {issue.ref.number: issue for issue in issues if issue.ref.number}
         self._numbers = sorted(by_number)
         self._issues = [by_number[number] for number in self._numbers]
         self._said_in: dict[str, list[int]] = {}
-        rows: dict[str, list[_TermCounts]] = {view: [] for view in WEIGHTS}
-        vocabularies: dict[str, dict[str, int]] = {view: defaultdict(count().__next__) for view in WEIGHTS}
+        rows: dict[str, list[_TermCounts]] = {view: [] for view in VIEWS}
+        vocabularies: dict[str, dict[str, int]] = {view: defaultdict(count().__next__) for view in VIEWS}
         texts = []
         for position, issue in enumerate(self._issues):
             report = read_report(issue.title, issue.body, Templates())
@@ -75,9 +76,9 @@ class SimilarIndex:
                 rows[view].append((list(map(vocabularies[view].__getitem__, counts)), list(counts.values())))
             for line in set(report.prose.split("\n")):
                 self._said_in.setdefault(line, []).append(position)
-        self._views = {view: _View(dict(vocabularies[view]), rows[view]) for view in WEIGHTS}
+        self._views = {view: _View(dict(vocabularies[view]), rows[view]) for view in VIEWS}
         self._meanings = (embedder, embedder.embed(texts)) if embedder and texts else None
-        self._weights = np.array([*WEIGHTS.values(), *([MEANING_WEIGHT] if self._meanings else [])])
+        self._weights = np.array([WEIGHTS[view] for view in ((*VIEWS, "meaning") if self._meanings else VIEWS)])
 
     def rank(self, issue: Issue, top: int = 5) -> list[Similar]:
         scores = blend(self.compare(issue), self._weights)
@@ -98,7 +99,7 @@ class SimilarIndex:
         earlier = bisect_left(self._numbers, issue.ref.number) if issue.ref.number else len(self._numbers)
         report = read_report(issue.title, issue.body, Templates())
         terms = self._terms(report, earlier)
-        cosines = [self._views[view].cosines(Counter(terms[view]), earlier) for view in WEIGHTS]
+        cosines = [self._views[view].cosines(Counter(terms[view]), earlier) for view in VIEWS]
         if self._meanings:
             embedder, vectors = self._meanings
             text = _embedded_text(report)

@@ -1,23 +1,21 @@
 """The fitted model, and what it reads to tell requests and questions from bugs. See `benchmarks/gate_fit.py`."""
 
-import json
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
-from caretaker.domain.errors import SetupError
 from caretaker.issues.logs import FRAME
 from caretaker.issues.report import Report
 from caretaker.issues.words import EXPECTATION, INQUIRY, LINK, SYMPTOM, TRIGGER, WISH, sentences, words
-from caretaker.search.threads.terms import stem
+from caretaker.search.files.index.terms import stem
+from caretaker.search.files.weights import Linear, read_weights
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
-VERSION = 2
-"""Raise it, and fit again, whenever what the model reads changes."""
+"""Fit it again whenever what the model reads changes."""
 
 _READ = 6_000
 _CUE_SCALE = 0.25
@@ -73,18 +71,6 @@ _TYPED_AS_QUESTION = re.compile(r"(?mi)^[^\w#]{0,9}(?:(?:issue )?type\W{1,5})?(?
 
 
 @dataclass(frozen=True)
-class Linear:
-    weights: Mapping[str, float]
-    threshold: float = 0
-
-    def score(self, found: Mapping[str, float]) -> float:
-        return sum(self.weights.get(name, 0) * value for name, value in found.items())
-
-    def accepts(self, found: Mapping[str, float]) -> bool:
-        return self.score(found) > self.threshold
-
-
-@dataclass(frozen=True)
 class Classifiers:
     """Everything in the gate that is fitted to data."""
 
@@ -98,10 +84,7 @@ class Classifiers:
 
 @cache
 def shipped_classifiers() -> Classifiers:
-    stored = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
-    if stored["version"] != VERSION:
-        raise SetupError(f"{WEIGHTS_FILE} belongs to another version of Caretaker. Install it again.")
-    return Classifiers(*(Linear(**stored[name]) for name in ("thin", "feature", "question")))
+    return Classifiers(**read_weights(WEIGHTS_FILE))
 
 
 def features(report: Report) -> dict[str, float]:

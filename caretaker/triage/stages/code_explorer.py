@@ -9,9 +9,9 @@ from caretaker.agent.tools import FUNCTIONS
 from caretaker.domain.config import Config
 from caretaker.domain.verdict.result import NO_TEST, Evidence, Exploration
 from caretaker.repo.checkout import Checkout, Unreadable
-from caretaker.repo.history import Past
+from caretaker.repo.history import History
 from caretaker.repo.kinds import is_test
-from caretaker.search.files.index.logic import logic_of
+from caretaker.search.files.index.outline import outline_of
 from caretaker.triage.case import Case
 from caretaker.triage.context import code, commits, issue, project
 from caretaker.triage.stages.paths import checked_test_file, existing_files
@@ -54,7 +54,7 @@ class CodeExplorer(Stage[Exploration]):
         case.result["exploration"] = found = ask()
         case.verdict["outcome"] = found["outcome"]
         if commit := found.get("fix_commit"):
-            case.verdict["fixed_by"] = {"commit": commit, "tag": Past(case.workspace.checkout).first_tag(commit)}
+            case.verdict["fixed_by"] = {"commit": commit, "tag": History(case.workspace.checkout).first_tag(commit)}
 
     def offline(self, case: Case) -> Exploration:
         leads, fix = case.leads, case.likely_fix
@@ -111,9 +111,10 @@ def _is_telling(checkout: Checkout, evidence: Evidence) -> bool:
 
     Comments, imports and the heads of error handlers do no work, and keywords are no names.
     """
-    lines = logic_of(evidence["path"], checkout.read(evidence["path"])).split("\n")[evidence["line"] - 1 :]
-    pairs = zip(evidence["quote"].split("\n"), lines, strict=False)
-    work = "\n".join(quoted for quoted, line in pairs if line.strip() and not _SCAFFOLD.match(line))
+    text = checkout.read(evidence["path"])
+    lines, is_logic = text.split("\n"), outline_of(evidence["path"], text).is_logic
+    quoted = enumerate(evidence["quote"].split("\n"), evidence["line"] - 1)
+    work = "\n".join(part for at, part in quoted if is_logic[at] and not _SCAFFOLD.match(lines[at]))
     names = [word for word in re.findall(r"\w+", work) if word.lower() not in _STOCK_WORDS]
     return len(names) > 1 or bool(names and _VALUE.search(work))
 
@@ -134,7 +135,7 @@ def _check_quotes(checkout: Checkout, found: Exploration) -> Iterator[str]:
 def _check_outcome(checkout: Checkout, found: Exploration) -> Iterator[str]:
     named = found.pop("fix_commit", "").strip()
     if found["outcome"] == "already_fixed" and named.upper() not in ("", NO_TEST):
-        if commit := Past(checkout).resolve(named):
+        if commit := History(checkout).resolve(named):
             found["fix_commit"] = commit
         else:
             yield f"fix_commit: {named[:64]} is not in this history. Take one from search_history, or leave it out."

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from caretaker.repo.checkout import Folder
 from caretaker.search.files.leads import FRAME, INNERMOST, LINKED, Reference
-from caretaker.search.files.references import references
 from caretaker.search.files.traces import frames, unbox
+from tests.rigs.references import references
 
 FILES = {
     "src/shop/cart.py": "",

@@ -8,8 +8,8 @@ from caretaker.domain.errors import SettingsError
 from caretaker.repo.checkout import Commit, Folder, Unreadable
 from caretaker.search.files.background import Indexer
 from caretaker.search.files.locator import Locator
-from caretaker.search.files.references import references
 from tests.rigs.leads import commit, paths
+from tests.rigs.references import references
 from tests.rigs.repos import git, write
 
 MESSAGE = "Quota was exhausted before the upload began"

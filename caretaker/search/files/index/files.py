@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha1
-from itertools import chain, compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,8 +11,9 @@ import numpy as np
 from caretaker.repo.checkout import Checkout
 from caretaker.repo.kinds import FileKind, kind_of
 from caretaker.search.files.index import store
-from caretaker.search.files.index.postings import Corpus, Ints, Mask, Postings
-from caretaker.search.files.index.sections import COLUMNS, Section, SectionRole, sections
+from caretaker.search.files.index.outline import Role, parse, plain_outline
+from caretaker.search.files.index.postings import Corpus, Ints, Postings, join, only
+from caretaker.search.files.index.sections import COLUMNS, Section, sections
 from caretaker.search.files.index.terms import exact, name_term, terms, tokens
 
 _LARGEST_FILE = 1_000_000
@@ -58,6 +58,9 @@ class FileIndex(NamedTuple):
     path_terms: Postings
 
 
+_BY_SECTION = ("outline", "lengths", "text", "phrases", "names", "name_words")
+
+
 def index_files(checkout: Checkout, paths: Sequence[str], cache_dir: Path | None, name: str) -> FileIndex:
     old = store.load(cache_dir, name, FileIndex) or _build([])
     stamps = dict(zip(old.paths, old.stamps, strict=True))
@@ -75,7 +78,9 @@ def index_files(checkout: Checkout, paths: Sequence[str], cache_dir: Path | None
     added = [_build(batch) for batch in _batches(changed())]
     index = old._replace(stamps=[stamps[path] for path in old.paths])
     if added or len(unchanged) < len(old.paths):
-        index = _join([_only(index, np.array([path in unchanged for path in old.paths], bool)), *added])
+        kept = np.array([path in unchanged for path in old.paths], bool)
+        parts = [only(index, kept, **dict.fromkeys(_BY_SECTION, np.repeat(kept, old.section_counts))), *added]
+        index = join(parts, **{field: [len(part.lengths) for part in parts] for field in _BY_SECTION})
     elif index.stamps == old.stamps:
         return old
     # Analysing a few files again next time is quicker than writing a large index now.
@@ -91,7 +96,7 @@ def worth_reading(path: str, size: int) -> bool:
 
 
 def _read(checkout: Checkout, paths: Sequence[str]) -> Iterator[SourceFile]:
-    """A file that is not read still gets an entry, so that it can be found by its path."""
+    """The files with their text. One that is not read still gets an entry, so that it can be found by its path."""
     wanted = dict.fromkeys(path for path in paths if worth_reading(path, checkout.files[path].size))
     yield from (SourceFile(path, checkout.files[path].stamp, "", "") for path in paths if path not in wanted)
     for path, text in checkout.read_many(list(wanted)):
@@ -122,7 +127,7 @@ def _classify(path: str, text: str) -> FileKind:
 
 
 def _defined(section: Section) -> list[bytes]:
-    defines = section.start <= section.head < section.end and section.role != SectionRole.TEST
+    defines = section.start <= section.head < section.end and section.role != Role.TEST
     return [name.encode() for name in section.names] if defines else []
 
 
@@ -133,7 +138,9 @@ def _build(documents: Sequence[SourceFile]) -> FileIndex:
         kinds.append(kind := _classify(path, text))
         text = "" if kind is FileKind.DATA else text
         lines = text.split("\n")
-        found = list(sections(path, text, lines, of_tests=kind is FileKind.TEST))
+        # Parsing takes as long as all the rest, and functions are seldom sought among tests or borrowed code.
+        is_parsed = kind not in (FileKind.TEST, FileKind.FOREIGN)
+        found = list(sections(parse(path, text) if is_parsed else plain_outline(text), lines))
         counts.append(len(found))
         outline += found
         texts += ["\n".join(lines[section.start : section.end]) for section in found]
@@ -152,42 +159,4 @@ def _build(documents: Sequence[SourceFile]) -> FileIndex:
         names=Corpus(map(_defined, outline)).postings(exact),
         name_words=Corpus([name.encode() for name in section.names[:1]] for section in outline).postings(terms),
         path_terms=Corpus(tokens(document.path.rsplit(".", 1)[0]) for document in documents).postings(terms),
-    )
-
-
-def _only(index: FileIndex, files: Mask) -> FileIndex:
-    parts = np.repeat(files, index.section_counts)
-    return FileIndex(
-        paths=list(compress(index.paths, files)),
-        stamps=list(compress(index.stamps, files)),
-        digests=list(compress(index.digests, files)),
-        kinds=index.kinds[files],
-        name_terms=index.name_terms[files],
-        section_counts=index.section_counts[files],
-        outline=index.outline[parts],
-        lengths=index.lengths[parts],
-        text=index.text.only(parts),
-        phrases=index.phrases.only(parts),
-        names=index.names.only(parts),
-        name_words=index.name_words.only(parts),
-        path_terms=index.path_terms.only(files),
-    )
-
-
-def _join(indexes: Sequence[FileIndex]) -> FileIndex:
-    files, parts = [len(index.paths) for index in indexes], [len(index.lengths) for index in indexes]
-    return FileIndex(
-        paths=list(chain.from_iterable(index.paths for index in indexes)),
-        stamps=list(chain.from_iterable(index.stamps for index in indexes)),
-        digests=list(chain.from_iterable(index.digests for index in indexes)),
-        kinds=np.concatenate([index.kinds for index in indexes]),
-        name_terms=np.concatenate([index.name_terms for index in indexes]),
-        section_counts=np.concatenate([index.section_counts for index in indexes]),
-        outline=np.concatenate([index.outline for index in indexes]),
-        lengths=np.concatenate([index.lengths for index in indexes]),
-        text=Postings.join([index.text for index in indexes], parts),
-        phrases=Postings.join([index.phrases for index in indexes], parts),
-        names=Postings.join([index.names for index in indexes], parts),
-        name_words=Postings.join([index.name_words for index in indexes], parts),
-        path_terms=Postings.join([index.path_terms for index in indexes], files),
     )

@@ -1,145 +1,154 @@
-"""Find a file's definitions and where they end, by patterns that need no parser."""
+"""A file's definitions and its lines of logic, as tree-sitter parses them. Lines are counted from 0."""
 
+import pkgutil
 import re
-from collections.abc import Iterator, Sequence
-from functools import cache
-from typing import NamedTuple
+import time
+import tomllib
+from collections.abc import Iterator
+from enum import IntEnum
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from caretaker.repo.kinds import CODE, extension
-from caretaker.search.files.index.logic import without_remarks
+from caretaker.repo.kinds import extension
 
-_MODIFIER = (
-    r"(?:(?:export|default|declare|pub(?:\([\w ]{1,20}\))?|public|private|protected|internal|static|final|abstract"
-    r"|sealed|override|async|unsafe|const|typedef|data|get|set|open|suspend|inline|local|partial|fileprivate"
-    r"|mutating|extern \"C\"|template ?<[^\n]{0,120}>) )"
-)
-_KEYWORD = (
-    rf"{_MODIFIER}{{0,5}}(?:def(?:p|module|macrop?)?|class|function\*?|func(?: \([^)\n]{{1,80}}\))?|fn|fun|interface"
-    r"|struct|enum(?: class)?|trait|type|record|macro_rules!|# *define) (?:[\w$]++[.:](?=\w))*+([\w$]++)"
-)
-_GENERAL = (
-    rf"{_KEYWORD}|(?:unsafe )?impl(?:<[^\n]{{1,120}}?>)? (?:[^\n]{{1,120}}? for )?(?:\w++::)*+(\w++)"
-    r"|(?:module|extension|protocol|object|mod) (\w++)(?!;)"
-    r"|(?<=\n)(?:pub(?:\(\w++\))? )?(?:const|static|var) (\w++)|[\w.]{1,60}\.(\w++) = function\b"
-)
-_NOT_A_STATEMENT = r"(?!(?:if|for|while|switch|catch|return|else|new|throw|await|case|do|function|super)\b)"
-_PYTHON = r"(?:(?:async |cp?)?def|(?:cdef )?class) (?:\w++ )?(\w++)|(?<=\n)(\w++)(?::[^=\n]{1,80})? = "
-_SCRIPT = (
-    rf"{_KEYWORD}|(?<=\n)(?:export )?(?:const|let|var) ([\w$]++)"
-    r"|export default (?:async )?(?:function ?)?[({]()"
-    r"|(?:const |(?:private |static |readonly ){1,3}|[\w$.]{1,60}\.)?([\w$]++)(?: =|:) (?:async )?"
-    r"(?:function\b|use[CM]\w+[(<]|(?:\([^()\n]{0,200}\)(?:: [^=\n]{1,80})?|\w++) =>|\($)"
-    rf"|{_MODIFIER}{{1,4}}[*#]?([\w$]++)[(<]"
-    rf"|{_NOT_A_STATEMENT}\*?([\w$]++)(?:<[^\n()]{{1,80}}>)?\((?:[^()'\"\n]{{0,200}}\)(?:: [^\n]{{1,80}})? \{{$"
-    r"|(?=\n *+\w++\??: [^\n]{1,120},\n))"
-)
-_TYPED = (
-    rf"(?:template ?<[^\n]{{0,200}}> )?{_KEYWORD}(?![^\n]{{0,80}}\()"
-    rf"|{_NOT_A_STATEMENT}(?:[\w@<][\w<>\[\],.:*&?]{{0,80}}+ ){{1,8}}[*&]{{0,3}}"
-    r"(?:\w++::){0,4}(\w++)\([^;\n]{0,300}+$|(?<=\n)(?:\w++::){0,4}(\w++)\([^;\n]{0,300}+$|# *define (\w++)"
-)
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node, Query
+
+_Matches = list[dict[str, list["Node"]]]
+"""For each match of a query, the nodes that it captured by the names of the captures."""
+_SECONDS, _SECONDS_A_BYTE = 0.3, 2e-6
+"""Several times what code takes. Recovering from endless syntax errors takes quadratic time and memory."""
+_AFTER_THE_NAME = re.compile(r"<.*>|(?<=[^\s*&])\s*[(\[].*| (?:when|\+) .*", re.DOTALL)
+_SPACES = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
-@cache
-def _pattern(definition: str) -> re.Pattern[str]:
-    # Starting on a literal line break lets the engine skip from line to line.
-    return re.compile(rf"\n(?P<indent>[ \t]{{0,16}}+)(?=\S)(?:{definition})", re.MULTILINE)
-
-
-_DEFINITIONS = {
-    suffix: definition
-    for suffixes, definition in (
-        ("py pyi pyx pxd", _PYTHON),
-        ("js jsx mjs cjs ts tsx mts cts vue svelte astro", _SCRIPT),
-        ("java cs c h cc cpp cxx hh hpp y cu dart", _TYPED),
-    )
-    for suffix in suffixes.split()
-}
-_CONTINUES = tuple(")]}>{")
-"""A long signature ends at the depth at which it began."""
-_CLOSES = re.compile(r"[)\]}]++[;,]?$|\}, \[|end\b")
-_AT_THE_MARGIN = re.compile(r"#|\w++:$|where\b|rescue\b|ensure$")
-"""Directives, labels and clauses, which say nothing of depth."""
+class Role(IntEnum):
+    NONE = 0
+    """Of the lines before the first definition."""
+    FUNCTION = 1
+    TYPE = 2
+    VALUE = 3
+    TEST = 4
+    """In the file that it tests, as in Rust."""
 
 
 class Definition(NamedTuple):
-    line: int
-    """Counted from 0, like every line number in the index."""
     name: str
-    owner: str
-    """The definition that this one is indented under, or the empty string."""
-    owner_line: int = -1
+    role: Role
+    line: int
+    """The one that holds its name."""
+    lines: range
+    """All of it, with its decorators."""
+    owner: "Definition | None"
+    """The definition that this one is inside."""
 
 
-def definitions(path: str, text: str) -> Iterator[Definition]:
-    return definitions_in_code(path, without_remarks(path, text))
+class Outline(NamedTuple):
+    definitions: list[Definition]
+    """In order, so that each comes after its owner."""
+    is_logic: list[bool]
+    """For each line. Comments, docstrings and imports are not: they mention everything and do nothing."""
+
+    def around(self, line: int) -> list[Definition]:
+        """The definitions that hold the line, from the inside out."""
+        return [each for each in reversed(self.definitions) if line in each.lines]
+
+    def name_at(self, line: int) -> str:
+        return next((each.name for each in self.around(line)), "")
 
 
-def definitions_in_code(path: str, code: str) -> Iterator[Definition]:
-    """For text whose remarks are gone."""
-    if extension(path) not in CODE:
-        return
-    code = "\n" + code
-    line = offset = 0
-    enclosing = [(-1, "", -1)]
-    for match in _pattern(_DEFINITIONS.get(extension(path), _GENERAL)).finditer(code):
-        line += code.count("\n", offset, match.start())
-        offset = match.start()
-        indent, name = len(match["indent"]), match[match.lastindex or 0]
-        if code[match.end("indent")] == "#":
-            yield Definition(line, name, "")
+def plain_outline(text: str) -> Outline:
+    return Outline([], [bool(line.strip()) for line in text.split("\n")])
+
+
+def parse(path: str, text: str) -> Outline:
+    """The outline of a file. It is a plain one for a language with no grammar, or if parsing runs out of time."""
+    source = text.encode(errors="replace")
+    if not (grammar := _grammar(extension(path))) or not (matches := _matches(source, *grammar)):
+        return plain_outline(text)
+    logic = bytearray(source)
+    for remark in _captured(matches, "remark"):
+        _overwrite(logic, *remark.byte_range)
+    return Outline(list(_definitions(source, matches)), [bool(line.strip()) for line in bytes(logic).split(b"\n")])
+
+
+outline_of = lru_cache(maxsize=256)(parse)
+"""Issues often lead to the same files."""
+
+
+@cache
+def _grammar(suffix: str) -> "tuple[Language, Query, dict[str, str]] | None":
+    tables = tomllib.loads(Path(__file__).with_name("grammars.toml").read_text("utf-8"))
+    for table in tables.values():
+        if suffix in table["extensions"].split():
+            from tree_sitter import Language, Query
+
+            table = tables.get(table.get("like"), {}) | table
+            language = Language(pkgutil.resolve_name(table["grammar"])())
+            return language, Query(language, table["query"]), table.get("rewrites", {})
+    return None
+
+
+def _matches(source: bytes, language: "Language", query: "Query", rewrites: dict[str, str]) -> _Matches:
+    from tree_sitter import Parser, QueryCursor
+
+    readable = bytearray(source)
+    for pattern, replacement in rewrites.items():
+        for match in re.finditer(pattern.encode(), source):
+            _overwrite(readable, *match.span(1), replacement.encode())
+    deadline = time.thread_time() + _SECONDS + _SECONDS_A_BYTE * len(source)
+
+    def is_late(*_: object) -> bool:
+        return time.thread_time() > deadline
+
+    try:
+        # Only a parser that reads piece by piece can be stopped.
+        tree = Parser(language).parse(lambda at, _: bytes(readable[at : at + 4096]), progress_callback=is_late)
+    except ValueError:
+        return []
+    matches = QueryCursor(query).matches(tree.root_node, progress_callback=is_late)
+    return [] if is_late() else [captures for _, captures in matches]
+
+
+def _captured(matches: _Matches, capture: str) -> Iterator["Node"]:
+    return (match[capture][0] for match in matches if capture in match)
+
+
+def _overwrite(source: bytearray, start: int, end: int, text: bytes = b"") -> None:
+    source[start:end] = text + source[start + len(text) : end].translate(_SPACES)
+
+
+def _lines(node: "Node") -> range:
+    # A directive ends with its line break.
+    return range(node.start_point.row, node.end_point.row + bool(node.end_point.column))
+
+
+def _definitions(source: bytes, matches: _Matches) -> Iterator[Definition]:
+    attributes = {line for node in _captured(matches, "attribute") for line in _lines(node)}
+    tests = {line for node in _captured(matches, "tests") for line in _lines(node)}
+    # A constant that holds a function matches twice, and the later role wins.
+    nodes = {
+        match[capture][0]: (role, name)
+        for capture, role in (("value", Role.VALUE), ("type", Role.TYPE), ("function", Role.FUNCTION))
+        for match in matches
+        if capture in match
+        if (name := match["name"][0] if "name" in match else match[capture][0].child_by_field_name("name"))
+    }
+    enclosing: list[tuple[int, Definition]] = []
+    line = -1
+    for node in sorted(nodes, key=lambda node: (node.start_byte, -node.end_byte)):
+        (role, name), lines = nodes[node], _lines(node)
+        # The name may come with its owner, its type arguments and its parameters.
+        spelled = source[name.start_byte : name.end_byte][:300].decode(errors="replace")
+        if not (words := re.findall(r"[\w$]+", _AFTER_THE_NAME.sub("", spelled))):
             continue
-        while enclosing[-1][0] >= indent:
+        while enclosing and enclosing[-1][0] <= node.start_byte:
             enclosing.pop()
-        if name:
-            yield Definition(line, name, *enclosing[-1][1:])
-            enclosing.append((indent, name, line))
-
-
-def name_at(path: str, line: str) -> str:
-    return next((definition.name for definition in definitions_in_code(path, line)), "")
-
-
-def _depth(line: str) -> int:
-    return len(line) - len(line.lstrip())
-
-
-def enclosing_heads(path: str, lines: Sequence[str], line: int) -> Iterator[int]:
-    """The definitions that the line is, or is indented under, from the inside out."""
-    depth = None
-    for at in range(min(line, len(lines) - 1), -1, -1):
-        code = lines[at].strip()
-        if not code or code.startswith(_CONTINUES) or (at < line and _AT_THE_MARGIN.match(code)):
-            continue
-        if depth is None or _depth(lines[at]) < depth:
-            depth = _depth(lines[at])
-            if name_at(path, lines[at]):
-                yield at
-            if not depth:
-                return
-
-
-def enclosing_name(path: str, lines: list[str], line: int) -> str:
-    """The innermost definition that the line is, or is indented under."""
-    return next((name_at(path, lines[head]) for head in enclosing_heads(path, lines, line)), "")
-
-
-def enclosing_lines(path: str, lines: Sequence[str], line: int) -> range | None:
-    """All of that definition."""
-    head = next(enclosing_heads(path, lines, line), None)
-    if head is None:
-        return None
-    last, depth = head, _depth(lines[head])
-    for at in range(head + 1, len(lines)):
-        code = lines[at].strip()
-        if code and _depth(lines[at]) > depth:
-            last = at
-        elif code and _depth(lines[at]) == depth and _CLOSES.match(code):
-            last = at
-            if not any(after.strip() == "{" for after in lines[at + 1 : at + 2]):
-                break
-        elif code and _depth(lines[at]) == depth and code.startswith(_CONTINUES):
-            last = at
-        elif code and not _AT_THE_MARGIN.match(code):
-            break
-    return range(head, max(last, line) + 1)
+        top, previous, line = lines.start, line, name.start_point.row
+        while top - 1 in attributes and top - 1 > previous:
+            top -= 1
+        owner = enclosing[-1][1] if enclosing else None
+        definition = Definition(words[-1], Role.TEST if line in tests else role, line, range(top, lines.stop), owner)
+        enclosing.append((node.end_byte, definition))
+        yield definition

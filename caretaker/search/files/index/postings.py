@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, count
-from typing import NamedTuple, Self
+from itertools import chain, compress, count
+from typing import Any, NamedTuple, Self, TypeVar
 from zlib import crc32
 
 import numpy as np
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 Ints = NDArray[np.integer]
 Floats = NDArray[np.floating]
 Mask = NDArray[np.bool_]
+Index = TypeVar("Index", bound=NamedTuple)
+"""Lists, arrays and postings about the same documents. The first field has an entry for each."""
 
 
 def spans(starts: Ints, lengths: Ints) -> Ints:
@@ -46,6 +48,11 @@ class Hits(NamedTuple):
         doc = owner[self.doc]
         first = np.flatnonzero(np.r_[True, (doc[1:] != doc[:-1]) | (self.term[1:] != self.term[:-1])])
         return Hits(self.term[first], doc[first], np.add.reduceat(self.times, first, dtype=np.int32))
+
+    def among(self, places: Ints) -> "Hits":
+        """The matches in the documents that have a place other than -1, numbered by that place."""
+        place = places[self.doc]
+        return Hits(self.term[place >= 0], place[place >= 0], self.times[place >= 0])
 
     def rarity(self, documents: int, terms: int) -> Floats:
         holders = np.bincount(self.term, minlength=terms)
@@ -93,6 +100,28 @@ class Postings(NamedTuple):
         lengths = np.searchsorted(self.terms, wanted, side="right") - starts
         at = spans(starts, lengths)
         return Hits(np.repeat(np.arange(len(wanted)), lengths), self.docs[at], self.times[at])
+
+
+def only(index: Index, wanted: Mask, **otherwise: Mask) -> Index:
+    """The index of the wanted documents. A field that is about other documents needs a mask of its own."""
+
+    def kept(field: Any, mask: Mask) -> Any:
+        if isinstance(field, Postings):
+            return field.only(mask)
+        return list(compress(field, mask)) if isinstance(field, list) else field[mask]
+
+    return index._make(kept(field, otherwise.get(name, wanted)) for name, field in index._asdict().items())
+
+
+def join(indexes: Sequence[Index], **otherwise: Sequence[int]) -> Index:
+    """One index of all their documents. Postings of other documents need to be told how many each index has."""
+
+    def joined(name: str, fields: Sequence[Any]) -> Any:
+        if isinstance(fields[0], Postings):
+            return Postings.join(fields, otherwise.get(name, [len(index[0]) for index in indexes]))
+        return list(chain.from_iterable(fields)) if isinstance(fields[0], list) else np.concatenate(fields)
+
+    return indexes[0]._make(map(joined, indexes[0]._fields, zip(*indexes, strict=True)))
 
 
 class Corpus:

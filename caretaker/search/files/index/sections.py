@@ -1,30 +1,13 @@
 """Cut a file into the pieces that are ranked: one for each definition, and several for a long one."""
 
-import re
 from collections.abc import Iterator
-from enum import IntEnum
 from math import ceil
 from typing import NamedTuple
 
-from caretaker.search.files.index.logic import logic_of
-from caretaker.search.files.index.outline import definitions_in_code
+from caretaker.search.files.index.outline import Definition, Outline, Role
 
 SECTION_LINES = 30
-
-_PREAMBLE = ("@", "#[", "[", "template")
-_TYPE = re.compile(r"\b(?:class|interface|struct|enum|trait|type|record|impl|(?:def)?module|mod|protocol)\b ?[\w<]")
-_VALUE = re.compile(r"\s*(?:# *define|[^(]*= (?!.*(?:function\b|=>|\($)))")
-_INLINE_TESTS = re.compile(r"#\[cfg\((?:all\()?test\b.*\n(?:pub\S* )?mod \w+ \{")
-
-
-class SectionRole(IntEnum):
-    LOOSE = 0
-    """Before the first definition, or in a file without any."""
-    FUNCTION = 1
-    TYPE = 2
-    VALUE = 3
-    TEST = 4
-    """In a file of tests, or at the end of the file that it tests, as in Rust."""
+_LONGEST_COMMENT = 60
 
 
 class Section(NamedTuple):
@@ -34,9 +17,9 @@ class Section(NamedTuple):
     """The line of the definition that the section belongs to, or -1."""
     owner: int
     """The line of the definition around that one, or -1."""
-    role: int
+    role: Role
     logic: int
-    """How many lines are not blank, remarks or imports."""
+    """How many of its lines are logic."""
     names: tuple[str, ...]
     """What the definition is called, alone and after its owner."""
 
@@ -44,34 +27,24 @@ class Section(NamedTuple):
 COLUMNS = len(Section._fields) - 1
 
 
-def _role(head: str) -> SectionRole:
-    if _TYPE.search(head[:200].partition("(")[0].partition(" = ")[0]) and ") {" not in head:
-        return SectionRole.TYPE
-    return SectionRole.VALUE if _VALUE.match(head[:200]) else SectionRole.FUNCTION
+def sections(outline: Outline, lines: list[str]) -> Iterator[Section]:
+    """Sections that hold every line once. A definition takes the comment above it."""
+    start, current = 0, Definition("", Role.NONE, -1, range(0), None)
+    for following in outline.definitions:
+        if following.line > current.line:
+            top = max(following.lines.start, current.line + 1)
+            highest = max(current.line + 1, top - _LONGEST_COMMENT)
+            while top > highest and lines[top - 1] and not outline.is_logic[top - 1]:
+                top -= 1
+            yield from _cut(outline, current, start, top)
+            start, current = top, following
+    yield from _cut(outline, current, start, len(lines))
 
 
-def sections(path: str, text: str, lines: list[str], of_tests: bool = False) -> Iterator[Section]:
-    """Every line once. A definition takes the comment and the decorators above it."""
-    code = logic_of(path, text)
-    logic = code.split("\n")
-    tests = _INLINE_TESTS.search(code) if path.endswith(".rs") else None
-    tests_from = 0 if of_tests else code.count("\n", 0, tests.start()) if tests else len(lines)
-
-    def parts(start: int, end: int, head: int, owner: int, names: tuple[str, ...]) -> Iterator[Section]:
-        role = SectionRole.LOOSE if head < 0 else SectionRole.TEST if head >= tests_from else _role(logic[head])
-        for left in range(ceil((end - start) / SECTION_LINES), 0, -1):
-            cut = start + (end - start) // left
-            piece = logic[start:cut]
-            yield Section(start, cut, head, owner, role, len(piece) - piece.count(""), names)
-            start = cut
-
-    start, head, around, names = 0, -1, -1, tuple[str, ...]()
-    for line, name, owner, owner_line in definitions_in_code(path, code):
-        top, highest = line, max(head + 1, line - 60)
-        while (
-            top > highest and lines[top - 1] and (not logic[top - 1] or logic[top - 1].lstrip().startswith(_PREAMBLE))
-        ):
-            top -= 1
-        yield from parts(start, top, head, around, names)
-        start, head, around, names = top, line, owner_line, (name, f"{owner}.{name}") if owner else (name,)
-    yield from parts(start, len(lines), head, around, names)
+def _cut(outline: Outline, definition: Definition, start: int, end: int) -> Iterator[Section]:
+    name, role, line, _, owner = definition
+    names = (name, f"{owner.name}.{name}") if owner else (name,) if name else ()
+    for left in range(ceil((end - start) / SECTION_LINES), 0, -1):
+        cut = start + (end - start) // left
+        yield Section(start, cut, line, owner.line if owner else -1, role, sum(outline.is_logic[start:cut]), names)
+        start = cut

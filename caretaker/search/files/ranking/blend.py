@@ -1,6 +1,5 @@
 """Add signals up with fitted weights, into a share of the evidence and a reason for each file."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -11,28 +10,14 @@ from caretaker.search.files.index.postings import Floats, Ints
 from caretaker.search.files.leads import Lead
 from caretaker.search.files.ranking.collection import Collection
 from caretaker.search.files.ranking.signals import PRIORS, Signals
+from caretaker.search.files.weights import Linear
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
-WEIGHTS_VERSION = 2
 _AMPLE_HISTORY = 300
 """With fewer commits than this, the weights lean towards those fitted without any."""
 
-Weights = Mapping[str, float]
-RankingWeights = Mapping[str, Weights]
+RankingWeights = Mapping[str, Linear]
 """Weights for `functions`, `files` and `tests`, and for the last two `_without_history`."""
-
-
-def shipped_weights() -> RankingWeights:
-    stored = json.loads(WEIGHTS_FILE.read_text("utf-8"))
-    assert stored["version"] == WEIGHTS_VERSION
-    model: RankingWeights = stored["weights"]
-    return model
-
-
-def weights_for(model: RankingWeights, what: str, commits: int) -> Weights:
-    trust = min(commits / _AMPLE_HISTORY, 1)
-    plain = model[f"{what}_without_history"]
-    return {name: trust * weight + (1 - trust) * plain.get(name, 0) for name, weight in model[what].items()}
 
 
 def softmax(totals: Floats) -> Floats:
@@ -41,8 +26,10 @@ def softmax(totals: Floats) -> Floats:
 
 
 class Blend:
-    def __init__(self, collection: Collection, signals: Signals, weights: Weights) -> None:
+    def __init__(self, collection: Collection, signals: Signals, models: RankingWeights, what: str) -> None:
         self._paths, self._signals = collection.index.paths, signals
+        trust, plain = min(collection.commits / _AMPLE_HISTORY, 1), models[f"{what}_without_history"].weights
+        weights = {name: trust * full + (1 - trust) * plain.get(name, 0) for name, full in models[what].weights.items()}
         self._parts = {name: weights.get(name, 0) * signal.values for name, signal in signals.items()}
         matching = np.flatnonzero(sum(part for name, part in self._parts.items() if name not in PRIORS))
         self.shares: Floats = np.zeros(collection.size)

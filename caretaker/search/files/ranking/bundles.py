@@ -1,8 +1,8 @@
 """Place stack frames from a bundle, whose path and line say nothing, by the function's name."""
 
 import re
-from zlib import crc32
 
+from caretaker.search.files.index.terms import hashes
 from caretaker.search.files.leads import FRAME, Reference
 from caretaker.search.files.ranking.collection import Collection
 from caretaker.search.files.resolve import Resolved
@@ -20,7 +20,7 @@ def unbundle(collection: Collection, frame: Frame, suggested: Resolved | None) -
     # Bundlers tell two things of one name apart as `_Cart` and `total2`.
     function, owner = frame.function, frame.owner.lstrip("_").rstrip("0123456789")
     for name in (f"{owner}.{function}", function, function.lstrip("_").rstrip("0123456789")):
-        sections = collection.index.names.find([crc32(name.encode(errors="replace"))]).doc
+        sections = collection.index.names.find(hashes([name])).doc
         sections = sections[collection.main[collection.owner[sections]]]
         places = {collection.index.paths[collection.owner[section]]: section for section in sections}
         if suggested and (suggested.path in places or not _SCRIPT.fullmatch(frame.path)):

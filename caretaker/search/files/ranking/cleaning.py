@@ -53,7 +53,7 @@ def is_sentence(line: str, at_least: int = 3) -> bool:
 
 
 def _own_part(path: re.Match[str]) -> str:
-    """The start of a deep path describes the reporter's machine."""
+    """The end of a deep path, whose start describes the reporter's machine."""
     return "/".join(re.split(r"[\\/]", path[0])[-3:])
 
 

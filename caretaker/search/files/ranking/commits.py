@@ -1,11 +1,11 @@
 """The signals that come from earlier commits."""
 
 from collections.abc import Mapping, Sequence
-from zlib import crc32
 
 import numpy as np
 
 from caretaker.search.files.index.postings import Floats
+from caretaker.search.files.index.terms import hashes
 from caretaker.search.files.leads import Lead
 from caretaker.search.files.ranking.collection import Collection
 from caretaker.search.files.ranking.search import VAGUE, Search, Signal
@@ -31,7 +31,7 @@ def similar_commits(search: Search) -> Signal:
     wanted = (3 * query.title + query.body) * hits.rarity(collection.commits, len(query.terms))
     likeness = hits.total(wanted, hits.saturated(collection.message_lengths), collection.commits)
     alike = np.flatnonzero(likeness)
-    commit, file = collection.touched(alike)
+    commit, file, _ = collection.touched.find(alike)
     # The power lets a few close commits outvote many distant ones.
     votes = np.bincount(
         file, (likeness[alike] ** 4 / collection.breadth[alike].clip(1) ** 0.5)[commit], collection.size
@@ -42,8 +42,8 @@ def similar_commits(search: Search) -> Signal:
 
 def _companions(collection: Collection, path: str, spread: float) -> Floats:
     """How often each file changed with this one. A commit that touched many counts for less."""
-    commits = collection.history.paths.find([crc32(path.encode())]).doc
-    commit, file = collection.touched(commits)
+    commits = collection.history.paths.find(hashes([path])).doc
+    commit, file, _ = collection.touched.find(commits)
     return np.bincount(file, collection.breadth[commits][commit] ** -spread, collection.size).astype(float)
 
 
@@ -56,7 +56,7 @@ def changed_together(tests: Collection, sources: Sequence[Lead]) -> Signal:
 
 
 def tested_by(search: Search, tests: Collection, signals: Mapping[str, Signal]) -> Signal:
-    """A report uses the code as its tests do, so the tests most like it lead to the code behind them."""
+    """The files that change with the tests most like the issue. A report uses the code as its tests do."""
     collection = search.collection
     likeness = np.sum([signal.values for signal in signals.values()], axis=0).round(9)
     odds = np.exp(1.5 * likeness) - 1

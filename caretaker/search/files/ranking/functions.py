@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from zlib import crc32
 
 import numpy as np
 
-from caretaker.search.files.index.postings import Floats, Hits, Ints, Mask, spans
-from caretaker.search.files.index.sections import SectionRole
+from caretaker.search.files.index.outline import Role
+from caretaker.search.files.index.postings import Floats, Ints, Mask, spans
+from caretaker.search.files.index.terms import hashes
 from caretaker.search.files.leads import Reference
 from caretaker.search.files.ranking.search import Search
 
@@ -38,14 +38,14 @@ class Shortlist:
 
     def signals(self) -> dict[str, Floats]:
         search, query, collection, at = self._search, self._search.query, self._collection, self.sections
-        hits = self._within(search.in_sections)
+        hits = search.in_sections.among(self._places)
         saturated = hits.saturated(collection.section_lengths[at], b=0.5)
         # A word that is all over its file says which file, but not where in it.
         pair = hits.term * len(self._firsts) + self.file[hits.doc]
         telling = saturated * np.log1p(self._counts[hits.doc] / np.bincount(pair)[pair])
         words = hits.total((query.overall + query.prose) * search.rarity, telling, len(at))
 
-        in_names, name_lengths = self._within(search.in_names), collection.name_lengths[at]
+        in_names, name_lengths = search.in_names.among(self._places), collection.name_lengths[at]
         outer, nested = collection.outer_section[at], collection.outer[at] >= 0
         members = search.definitions(Counter({name: n for name, n in query.names.items() if "." in name}))
         same_file = self.file[1:] == self.file[:-1]
@@ -66,36 +66,32 @@ class Shortlist:
             "quote": np.log1p(self._quoted).clip(0, 3),
             "stack_trace": self._framed,
             "linked": self._linked,
-            "is_function": (collection.roles[at] == SectionRole.FUNCTION).astype(float),
+            "is_function": (collection.roles[at] == Role.FUNCTION).astype(float),
             "logic": np.log1p(collection.logic[at]),
             "wordiness": np.log1p(collection.index.lengths[at]),
             "file_size": np.log(self._counts),
         }
 
     def exact(self) -> Mask:
-        """Those of a function that holds a quoted message, or whose name is in the title."""
+        """Which sections are of a function that holds a quoted message, or whose name is in the title."""
         titled = self._search.title_names.by_section(len(self._places))[self.sections]
-        is_function = self._collection.roles[self.sections] == SectionRole.FUNCTION
+        is_function = self._collection.roles[self.sections] == Role.FUNCTION
         exact: Mask = is_function & ((self._whole(titled) > 0) | (self._quoted >= _CLEAR_QUOTE))
         return exact
 
     def worth_showing(self) -> Mask:
-        """No imports, remarks or tests. A lone declaration only if the issue points to it, or it is all there is."""
+        """Which sections hold logic and are no tests. A lone declaration must be pointed to, or be all there is."""
         logic, roles = self._collection.logic[self.sections], self._collection.roles[self.sections]
         pointed = (self._search.named[self.sections] > 0) | (self._quoted > 0) | (self._linked + self._framed >= 1)
-        code = (logic > 0) & (roles != SectionRole.TEST)
-        worth: Mask = code & ((roles == SectionRole.FUNCTION) | (logic > _LONE_LINES) | pointed)
+        code = (logic > 0) & (roles != Role.TEST)
+        worth: Mask = code & ((roles == Role.FUNCTION) | (logic > _LONE_LINES) | pointed)
         worth |= code & (np.bincount(self.file, worth)[self.file] == 0)
         return worth
 
-    def _within(self, hits: Hits) -> Hits:
-        places = self._places[hits.doc]
-        kept = places >= 0
-        return Hits(hits.term[kept], places[kept], hits.times[kept])
-
     def _whole(self, values: Floats) -> Floats:
-        """Every part of a function gets the sum of them all."""
-        return np.bincount(self._definition, values).astype(float).take(self._definition)
+        """For each section, the sum over all the parts of its function."""
+        sums: Floats = np.bincount(self._definition, values).astype(float)[self._definition]
+        return sums
 
     def _scaled_by_file(self, values: Floats) -> Floats:
         best: Floats = np.maximum.reduceat(values, self._firsts).clip(1e-9)
@@ -114,7 +110,7 @@ class Shortlist:
             holds = here & (distance == 0)
             if reference.is_frame:
                 # The reporter's version has other line numbers, but mostly the same names.
-                named = self._places[self._collection.index.names.find([crc32(reference.function.encode())]).doc]
+                named = self._places[self._collection.index.names.find(hashes([reference.function])).doc]
                 named = named[(named >= 0) & here[named]]
                 inside = named[np.argsort(distance[named])[:1]] if len(named) else holds
                 function = np.isin(self._definition, self._definition[inside])

@@ -73,6 +73,6 @@ class Query:
 
 
 def damped(counts: Iterable[int]) -> Floats:
-    """Saying a thing twice does not make it twice as important."""
+    """Counts as weights. Saying a thing twice does not make it twice as important."""
     times = np.fromiter(counts, float)
     return np.where(times > 0, 1 + np.log(times.clip(1)), 0)

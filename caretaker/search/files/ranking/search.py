@@ -3,13 +3,11 @@
 from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
-from zlib import crc32
 
 import numpy as np
 
-from caretaker.domain.lazy import lazy
 from caretaker.search.files.index.postings import Floats, Hits
-from caretaker.search.files.index.terms import terms
+from caretaker.search.files.index.terms import hashes, terms
 from caretaker.search.files.ranking.collection import Collection
 from caretaker.search.files.ranking.query import Query, damped
 
@@ -55,51 +53,24 @@ class Search:
             sections,
         )
         self.in_commits = collection.history.messages.find(query.terms)
+        self.worth = dict(zip(query.terms, (query.overall * self.rarity).tolist(), strict=True))
 
-    # The search for tests needs none of the next few.
+        phrases = index.phrases.find(query.phrases)
+        holders = np.bincount(phrases.grouped(collection.owner).term, minlength=len(query.phrases))
+        self.quoted = (phrases.total(1 / holders.clip(1), 1, sections) - 2).clip(0)
+        """For each section, how much of the issue it holds word for word. A few words are often shared by chance."""
 
-    @lazy
-    def worth(self) -> dict[int, float]:
-        return dict(zip(self.query.terms, (self.query.overall * self.rarity).tolist(), strict=True))
-
-    @lazy
-    def quoted(self) -> Floats:
-        """For each section, how much of the issue it holds word for word."""
-        owner, phrases = self.collection.owner, self.collection.index.phrases.find(self.query.phrases)
-        holders = np.bincount(phrases.grouped(owner).term, minlength=len(self.query.phrases))
-        # Three or four words in a row are often shared by chance.
-        return (phrases.total(1 / holders.clip(1), 1, len(owner)) - 2).clip(0)
-
-    @lazy
-    def names(self) -> Definitions:
-        return self.definitions(self.query.names)
-
-    @lazy
-    def title_names(self) -> Definitions:
-        return self.definitions(self.query.title_names)
-
-    @lazy
-    def named(self) -> Floats:
-        return self.names.by_section(len(self.collection.owner))
-
-    @lazy
-    def in_names(self) -> Hits:
-        return self.collection.index.name_words.find(self.query.terms)
-
-    @lazy
-    def name_rarity(self) -> Floats:
-        return self.in_names.rarity(len(self.collection.owner), len(self.query.terms))
-
-    @lazy
-    def class_in_title(self) -> Floats:
+        self.names, self.title_names = self.definitions(query.names), self.definitions(query.title_names)
+        self.named = self.names.by_section(sections)
+        self.in_names = index.name_words.find(query.terms)
+        self.name_rarity = self.in_names.rarity(sections, len(query.terms))
+        titled = (query.title + query.title_pairs.clip(0, 1)) * self.name_rarity
+        likeness = self.in_names.total(titled, 1, sections) / np.sqrt(collection.name_lengths)
+        self.class_in_title = np.where(collection.outer >= 0, likeness[collection.outer_section], 0)
         """For each section, how well the title's words match the name of the definition around it."""
-        query, collection = self.query, self.collection
-        wanted = (query.title + query.title_pairs.clip(0, 1)) * self.name_rarity
-        likeness = self.in_names.total(wanted, 1, len(collection.owner)) / np.sqrt(collection.name_lengths)
-        return np.where(collection.outer >= 0, likeness[collection.outer_section], 0)
 
     def scaled(self, values: Floats) -> Floats:
-        """1 for the best wanted file. Others may exceed that, though not by much."""
+        """The values scaled to 1 for the best wanted file. Others may exceed that, though not by much."""
         best = values[self.wanted].max(initial=0) or values.max(initial=0)
         return np.minimum(values / best, 1.5) if best else values
 
@@ -107,7 +78,7 @@ class Search:
         return self.hits.total(weights * self.rarity, self._saturated, self.collection.size)
 
     def definitions(self, mentions: Counter[str]) -> Definitions:
-        in_sections = self.collection.index.names.find([crc32(name.encode(errors="replace")) for name in mentions])
+        in_sections = self.collection.index.names.find(hashes(mentions))
         in_files = in_sections.grouped(self.collection.owner)
         definers = np.bincount(in_files.term, self.wanted[in_files.doc], len(mentions))
         wholes = (terms(name.rpartition(".")[2].encode(errors="replace")) or (0,) for name in mentions)

@@ -10,7 +10,7 @@ from caretaker.search.files.index.terms import name_term
 from caretaker.search.files.leads import FOLDER, LINKED, NAMED, Lead, Reference
 from caretaker.search.files.ranking.collection import Collection
 from caretaker.search.files.ranking.commits import commit_words, similar_commits
-from caretaker.search.files.ranking.search import SPECIFIC, Definitions, Search, Signal
+from caretaker.search.files.ranking.search import SPECIFIC, Search, Signal
 
 FROM_HISTORY = frozenset(("commit_words", "similar_commits", "tested_by", "changed_together"))
 PENALTIES = frozenset(("off_topic", "stray_path"))
@@ -28,7 +28,6 @@ def file_signals(search: Search, references: Sequence[Reference]) -> Signals:
             title=[search.bm25(query.title * search.rarity)],
             prose=[search.bm25(query.prose)],
             compounds=[search.bm25(query.title_pairs), search.bm25(query.body_pairs)],
-            home_of_words=_home_of_words(search),
             best_section=[_best_section(search)],
             code=[search.bm25(query.code)],
             name_words=[_name_words(search)],
@@ -36,7 +35,7 @@ def file_signals(search: Search, references: Sequence[Reference]) -> Signals:
         ),
         "path": _path(search),
         "file_name": _file_name(search),
-        **_defining(search),
+        "defines": _defines(search),
         "quote": _quote(search),
         "stack_trace": _stack_trace(search, references),
         "linked": _linked(search, references),
@@ -89,19 +88,8 @@ def _wording(search: Search, **scores: Sequence[Floats]) -> Signals:
     }
 
 
-def _home_of_words(search: Search) -> list[Floats]:
-    """A word belongs to the file that holds most of its uses."""
-    query, collection, hits = search.query, search.collection, search.hits
-    uses = hits.times * search.wanted[hits.doc]
-    share = uses / (np.bincount(hits.term, uses, len(query.terms))[hits.term] + 2)
-    return [
-        hits.total(query.title * search.rarity, np.sqrt(share), collection.size),
-        hits.total(query.body * search.rarity, share, collection.size),
-    ]
-
-
 def _best_section(search: Search) -> Floats:
-    """A soft maximum: a second good section adds a little."""
+    """The score of each file's best section, to which a second good one adds a little."""
     collection = search.collection
     return np.bincount(collection.owner, search.section_scores**6, collection.size) ** (1 / 6)
 
@@ -115,7 +103,7 @@ def _name_words(search: Search) -> Floats:
 
 
 def _stray_path(search: Search) -> Signal:
-    """A file for one platform, language or plug-in is seldom at fault when the issue does not mention that one."""
+    """A penalty for rare words in a path that the issue lacks, such as another platform or plug-in."""
     collection, words = search.collection, search.collection.index.path_terms
     unsaid = collection.path_rarity * ~np.isin(words.terms, search.query.terms)
     return Signal(np.bincount(words.docs, unsaid, collection.size) / 2, lambda _: "")
@@ -137,20 +125,13 @@ def _file_name(search: Search) -> Signal:
     return Signal(values, lambda _: "the title has its name")
 
 
-def _defining(search: Search) -> Signals:
-    collection = search.collection
+def _defines(search: Search) -> Signal:
+    found = search.names
 
-    def signal(found: Definitions, values: Floats) -> Signal:
-        def why(file: int) -> str:
-            return f"defines {_code([found.names[_best_terms(found.in_files, found.worth, file)[0]]])}"
+    def why(file: int) -> str:
+        return f"defines {_code([found.names[_best_terms(found.in_files, found.worth, file)[0]]])}"
 
-        return Signal(values, why, emphasis=SPECIFIC)
-
-    titled = search.title_names
-    return {
-        "defines": signal(search.names, np.log1p(collection.best_by_file(search.named)) / 2),
-        "defines_title": signal(titled, search.scaled(titled.in_files.total(titled.worth, 1, collection.size))),
-    }
+    return Signal(np.log1p(search.collection.best_by_file(search.named)) / 2, why, emphasis=SPECIFIC)
 
 
 def _quote(search: Search) -> Signal:
@@ -191,7 +172,7 @@ def _named(search: Search, references: Sequence[Reference]) -> Signal:
 
 
 def _off_topic(search: Search, references: Sequence[Reference]) -> Signal:
-    """Anything but source code, unless the issue is about it."""
+    """A penalty for anything but source code, unless the issue is about it."""
     collection, kinds = search.collection, search.collection.index.kinds
     values = np.where(np.isin(kinds, (FileKind.FOREIGN, FileKind.DATA)), 2.0, 1.0)
     values[search.wanted] = collection.declares_only[search.wanted] / 2

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from caretaker.repo.checkout import Checkout
 from caretaker.repo.git import LOCAL_ONLY, git
+from caretaker.repo.log import LoggedCommit, git_log
 
 _LONGEST_BRANCH = 50
 """A merge of more commits is a release or a sync, and what landed on its branch is listed one by one."""
@@ -12,15 +13,7 @@ _MOST_COMMITS = 60_000
 _MESSAGE_CHARACTERS = 6000
 
 
-class LoggedCommit(NamedTuple):
-    sha: str
-    parents: list[str]
-    time: int
-    date: str
-    message: str
-
-
-class Landing(NamedTuple):
+class Change(NamedTuple):
     commits: list[LoggedCommit]
     """The one that landed, then those of its branch."""
     base: str
@@ -34,7 +27,7 @@ class Landing(NamedTuple):
 
     @property
     def subject(self) -> str:
-        """For a merge, what was merged: its own first line only says that it is one."""
+        """The message's first line. For a merge, it is that of what was merged."""
         lines = list(filter(None, map(str.strip, self.head.message.split("\n")))) or [""]
         if len(self.commits) > 1 and lines[0].startswith(("Merge ", "Merged ", "Auto merge ")):
             if len(lines) > 1 and not lines[1].startswith(("#", "* ", "Conflicts:")):
@@ -44,27 +37,18 @@ class Landing(NamedTuple):
 
 
 def first_parents(checkout: Checkout, most: int) -> list[tuple[int, str]]:
-    """Each one's time and id, newest first."""
+    """The time and id of each commit of the main line, newest first."""
     options = ("--first-parent", "--timestamp", f"-{most}", str(checkout.commit), "--")
     listed = git(checkout.root, "rev-list", *options, env=LOCAL_ONLY).split()
     return list(zip(map(int, listed[::2]), listed[1::2], strict=True))
 
 
-def logged(checkout: Checkout, *which: str) -> dict[str, LoggedCommit]:
-    options = ("-z", "--encoding=UTF-8", "--format=%H%n%P%n%ct%n%cs%n%B")
-    text = git(checkout.root, "log", *options, *which, env=LOCAL_ONLY | {"GIT_FLUSH": "0"})
-    entries = (entry.split("\n", 4) for entry in text.split("\0") if entry)
-    return {
-        sha: LoggedCommit(sha, parents.split(), int(time or 0), date, message.strip()[:_MESSAGE_CHARACTERS])
-        for sha, parents, time, date, message in entries
-    }
-
-
-def read_landings(checkout: Checkout, after: str | None) -> list[Landing]:
+def read_changes(checkout: Checkout, after: str | None) -> list[Change]:
     """What has landed since that commit of the first-parent line, newest first."""
     tip = str(checkout.commit)
-    unplaced = logged(checkout, f"-{_MOST_COMMITS}", tip, *([f"^{after}"] if after else []), "--")
-    landings = []
+    logged = git_log(checkout.root, f"-{_MOST_COMMITS}", f"{after}..{tip}" if after else tip, "--")
+    unplaced = {commit.sha: commit._replace(message=commit.message[:_MESSAGE_CHARACTERS]) for commit in logged}
+    changes = []
     for depth, commit in reversed(list(enumerate(_line(tip, unplaced)))):
         # Branches nest to any depth, so this keeps a stack of its own.
         waiting = [commit]
@@ -77,8 +61,8 @@ def read_landings(checkout: Checkout, after: str | None) -> list[Landing]:
                 continue
             for each in (head, *branch):
                 unplaced.pop(each.sha, None)
-            landings.append(Landing([head, *branch], "".join(head.parents[:1]), depth))
-    return landings[::-1]
+            changes.append(Change([head, *branch], "".join(head.parents[:1]), depth))
+    return changes[::-1]
 
 
 def _line(sha: str, commits: Mapping[str, LoggedCommit]) -> Iterator[LoggedCommit]:
