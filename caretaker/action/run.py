@@ -155,9 +155,9 @@ class _ActionRun:
         def can_follow() -> bool:
             return not commands.obstacle_to(command, self.record, issue, now)
 
-        if command.command == "approve" and can_follow() and (_differ(trigger.issue, issue) or self._was_edited()):
+        if command.name == "approve" and can_follow() and (_differ(trigger.issue, issue) or self._was_edited()):
             change(lambda record: setattr(record.caretaker.conversation.basis, "text", ""))
-        if commands.command_named(command.command).needs_plan and can_follow() and self.record.caretaker.result is None:
+        if commands.command_named(command.name).needs_plan and can_follow() and self.record.caretaker.result is None:
             result = signed_plan_in(self.history.plan_comment, issue.ref, self._key) or self._plan_again(context.config)
             change(lambda record: setattr(record.caretaker, "result", result))
         change(lambda record: commands.follow_command(record, command, issue, context, now))

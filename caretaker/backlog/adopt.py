@@ -44,7 +44,7 @@ def is_only_in_outbox(record: Record, now: datetime) -> bool:
     """Whether all that Caretaker has done about the issue is to write to the outbox."""
     ours = record.caretaker
     states = {action.state for action in ours.actions} - {"dropped"}
-    has_posted = ours.label_writes or any(each.state in ("done", "published") for each in ours.conversation.said)
+    has_posted = ours.label_writes or any(each.state in ("done", "published") for each in ours.conversation.comments)
     is_ours = not (record.in_triage or lifecycle.is_taken(record, now) or record.github_metadata.pr_number)
     return is_ours and states == {"written"} and not has_posted and any(a.kind != "READY" for a in ours.actions)
 

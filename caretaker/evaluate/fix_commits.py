@@ -16,6 +16,7 @@ from caretaker.domain.issue.issue import Issue, IssueRef
 from caretaker.issues.trackers import OWN_PROJECT
 from caretaker.repo.git import GitError, git
 from caretaker.repo.kinds import FileKind, is_test, kind_of
+from caretaker.repo.log import LoggedCommit, git_log
 
 # A merge that changes more is a release or a sync, and says nothing about one issue.
 MAX_FIX_FILES = 30
@@ -25,9 +26,6 @@ class LinkedPulls(Protocol):
     def timeline(self, ref: IssueRef) -> list[Json]: ...
 
     def pull_request(self, repository: str, number: int) -> Json: ...
-
-
-from caretaker.repo.log import LoggedCommit, git_log
 
 
 @dataclass

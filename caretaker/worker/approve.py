@@ -32,12 +32,12 @@ def approve(intake: Intake, courier: Courier, ref: IssueRef) -> Approved:
         raise InputError(f"{ref}: {error}") from None
     if (seen := fetched or known.caretaker.issue) is None:
         raise InputError(f"The record of {ref} has no plan of Caretaker's. Run `caretaker retry {ref}`.")
-    order, command_context = Command("approve", _operator(github)), intake.command_context(ref.repository)
+    command, command_context = Command("approve", _operator(github)), intake.command_context(ref.repository)
 
     def follow_command(record: Record) -> commands.Refusal | None:
         if fetched and record.status == TRIAGED:
-            thread.note_whole(record, commands.without_orders(fetched, record), records.now())
-        return commands.follow_command(record, order, seen, command_context, records.now())
+            thread.note_whole(record, commands.without_commands(fetched, record), records.now())
+        return commands.follow_command(record, command, seen, command_context, records.now())
 
     _, obstacle = records.change(ref, follow_command)
     courier.deliver(ref, wait=True)

@@ -24,7 +24,7 @@ from caretaker.domain.issue.issue import Issue, IssueRef
 from caretaker.domain.issue.kinds import kind_named
 from caretaker.domain.issue.labels import without_labels
 from caretaker.domain.record import delivery
-from caretaker.domain.record.commands import is_outdated, without_orders
+from caretaker.domain.record.commands import is_outdated, without_commands
 from caretaker.domain.record.lifecycle import LeaseLost, Timing
 from caretaker.domain.record.record import Action, ActionState, LabelWrite, Record
 from caretaker.domain.text.marker import is_our_event
@@ -183,7 +183,7 @@ class Courier:
         assert stored
         assert result
         if action.approved_by:
-            latest = without_orders(with_thread(self.github, current), record) if self.github and current else stored
+            latest = without_commands(with_thread(self.github, current), record) if self.github and current else stored
             if is_outdated(record, latest):
                 raise delivery.Outdated(latest)
             return

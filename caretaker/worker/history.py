@@ -22,7 +22,7 @@ from caretaker.domain.issue.labels import same_label
 from caretaker.domain.record.messages import answer_token
 from caretaker.domain.text.marker import RESTART, is_aside, token_and_kind
 from caretaker.worker.ports import GitHub
-from caretaker.worker.roles import hidden_members, may_order, vetted, with_true_author
+from caretaker.worker.roles import hidden_members, may_command, vetted, with_true_author
 
 
 def fetch_issue(github: GitHub, ref: IssueRef) -> Issue:
@@ -80,13 +80,13 @@ def read_history(github: GitHub, issue: Issue, approve_label: str = "", just_add
 def _read_comments(github: GitHub, issue: Issue, listed: list[Json], bot: str) -> Iterator[IssueEvent]:
     activities = list(comment_events(issue, listed))
     counted = vetted(github, (activity for activity, is_ours in activities if not is_ours))
-    by_id = {what.id: each for each in counted if (what := each.comment or each.order)}
+    by_id = {what.id: each for each in counted if (what := each.comment or each.command)}
     for raw, (_, is_ours) in zip(listed, activities, strict=True):
         event = read_event(raw, issue.author)
         if is_ours and event.marker_kind and (event.who == "program" or event.is_by(bot)):
             event = old_marks.upgrade_answer(replace(event, who="caretaker"))
         elif each := by_id.get(str(event.id)):
-            event = replace(event, by_member=each.by_member, reply=each.comment, command=each.order)
+            event = replace(event, by_member=each.by_member, reply=each.comment, command=each.command)
             event = replace(event, who="maintainer") if event.who == "bystander" else event
         yield event
 
@@ -110,6 +110,6 @@ def approval_by_label(github: GitHub, issue: Issue, events: Sequence[IssueEvent]
     last = next((event for event in reversed(events) if event.changes(label)), None)
     if last is None or last.kind != "labeled" or is_app(last.actor):
         return None
-    if not may_order(github, issue.ref.repository, last.actor, issue.by_maintainer or not last.is_by(issue.author)):
+    if not may_command(github, issue.ref.repository, last.actor, issue.by_maintainer or not last.is_by(issue.author)):
         return None
     return replace(last, command=Command("approve", last.actor, f"label-{last.id}", last.at))

@@ -72,10 +72,10 @@ class Intake:
             try:
                 self._require_start(counted, is_queued=known is not None)
             except NotForUs:
-                if known or not any(each.order for each in counted):
+                if known or not any(each.command for each in counted):
                     raise
                 is_unwanted = True
-        command_context = self.command_context(issue.ref.repository) if any(each.order for each in counted) else None
+        command_context = self.command_context(issue.ref.repository) if any(each.command for each in counted) else None
         restore = self.restorer(issue) if known is None and any(each.has_thread for each in counted) else None
         removals = self.removals(known) if known else []
 
@@ -139,7 +139,7 @@ class Intake:
         return bool(since and issue.created_at and issue.created_at >= since)
 
     def _from_people(self, activities: Sequence[Activity], record: Record | None) -> list[Activity]:
-        posted = {each.event_id: each.wording for each in record.caretaker.conversation.said} if record else {}
+        posted = {each.event_id: each.wording for each in record.caretaker.conversation.comments} if record else {}
         stored = {reply.id for reply in record.caretaker.issue.replies} if record and record.caretaker.issue else ()
 
         def is_passed_over(event: Activity) -> bool:
@@ -166,7 +166,7 @@ class Intake:
             return approval.as_activity(issue) if approval else labeled
         command = Command("approve", labeled.actor, f"label-{issue.updated_at}", issue.updated_at)
         may_give = issue.by_maintainer or not labeled.by_reporter
-        return replace(labeled, kind="ordered", order=command) if may_give else labeled
+        return replace(labeled, kind="commanded", command=command) if may_give else labeled
 
     def _require_start(self, activities: Sequence[Activity], is_queued: bool) -> None:
         first = activities[0]

@@ -14,7 +14,7 @@ MAX_ROLES_ASKED = 20
 _VOUCHED = "COLLABORATOR"
 
 
-def may_order(github: GitHub | None, repository: str, user: str, otherwise: bool) -> bool:
+def may_command(github: GitHub | None, repository: str, user: str, otherwise: bool) -> bool:
     """Whether the user may give a command. `otherwise` is the answer where GitHub gives none."""
     role = github.can_triage(repository, user, fresh=True) if github else None
     return otherwise if role is None else role
@@ -45,11 +45,11 @@ def vetted(github: GitHub | None, activities: Iterable[Activity]) -> list[Activi
         each = replace(each, association=_VOUCHED) if each.actor in members else each
         if each.comment and each.kind == "commented" and (command := command_in(each.comment.body)):
             if each.actor not in roles and (each.by_member or each.by_reporter):
-                roles[each.actor] = may_order(github, each.issue.ref.repository, each.actor, each.by_member)
+                roles[each.actor] = may_command(github, each.issue.ref.repository, each.actor, each.by_member)
             if roles.get(each.actor):
                 reply = each.comment
-                each = replace(each, order=Command(command, each.actor, reply.id, reply.updated_at, int(reply.id)))
-                each = each if command == "triage" else replace(each, kind="ordered", comment=None)
-        if each.comment is None or each.order or each.by_reporter or each.by_member:
+                each = replace(each, command=Command(command, each.actor, reply.id, reply.updated_at, int(reply.id)))
+                each = each if command == "triage" else replace(each, kind="commanded", comment=None)
+        if each.comment is None or each.command or each.by_reporter or each.by_member:
             counted.append(each)
     return counted

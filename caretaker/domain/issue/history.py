@@ -70,7 +70,7 @@ class IssueEvent:
 
     @property
     def asks_for_triage(self) -> bool:
-        return self.command is not None and self.command.command == "triage"
+        return self.command is not None and self.command.name == "triage"
 
     @property
     def by_person(self) -> bool:
@@ -87,9 +87,9 @@ class IssueEvent:
         """The event as the intake would have stored it, had a webhook brought it."""
         if self.kind in ("closed", "reopened"):
             issue = replace(issue, is_open=self.kind == "reopened", updated_at=self.at)
-        kind = "ordered" if self.command and not self.reply else cast(ActivityKind, self.kind)
+        kind = "commanded" if self.command and not self.reply else cast(ActivityKind, self.kind)
         association = "MEMBER" if self.by_member else "NONE"
-        return Activity(kind, issue, self.actor, self.reply, association, self.label, order=self.command)
+        return Activity(kind, issue, self.actor, self.reply, association, self.label, command=self.command)
 
 
 class Edit(NamedTuple):

@@ -10,7 +10,7 @@ from caretaker.domain.errors import InputError
 
 ActivityKind = Literal[
     "opened", "edited", "commented", "comment_edited", "comment_deleted", "closed", "reopened", "unlocked",
-    "labeled", "unlabeled", "ordered",
+    "labeled", "unlabeled", "commanded",
 ]  # fmt: skip
 
 MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
@@ -114,7 +114,7 @@ def with_triage_of(source: Issue, issue: Issue) -> Issue:
 class Command:
     """What a maintainer told Caretaker to do."""
 
-    command: str
+    name: str
     by: str
     id: str = ""
     """The same each time that it arrives. Empty for an operator's, which gets no answer in public."""
@@ -136,7 +136,7 @@ class Activity:
     label: str = ""
     """The one that was added or taken off."""
     by_bot: bool = False
-    order: Command | None = None
+    command: Command | None = None
     """Set by the intake, once it knows that the actor may give one. Only a call for triage stays a comment too."""
     has_thread: bool = False
     editor: str = ""
@@ -145,7 +145,7 @@ class Activity:
 
     @property
     def asks_for_triage(self) -> bool:
-        return self.order is not None and self.order.command == "triage"
+        return self.command is not None and self.command.name == "triage"
 
     @property
     def by_reporter(self) -> bool:

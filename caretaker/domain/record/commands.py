@@ -83,7 +83,7 @@ def _post_plan(record: Record, command: Command, context: CommandContext) -> Non
     conversation, text = record.caretaker.conversation, _stored_plan(record, context).comment
     comment = comment_action(record.ref, event_id(digest(record.ref.key, command.id), PLAN), text)
     posted = PostedComment(event_id=comment.event_id, wording=wording(text), is_plan=True)
-    conversation.said = [*(each for each in conversation.said if not each.is_plan), posted]
+    conversation.comments = [*(each for each in conversation.comments if not each.is_plan), posted]
     conversation.shows_plan = True
     record.caretaker.actions.append(comment)
 
@@ -91,7 +91,7 @@ def _post_plan(record: Record, command: Command, context: CommandContext) -> Non
 def _approve(record: Record, command: Command, context: CommandContext) -> None:
     ours = record.caretaker
     ready = ready_action(_stored_plan(record, context), record.ref, ours.conversation.basis.token, command.by)
-    ready.order_id, ours.held = command.id, ""
+    ready.command_id, ours.held = command.id, ""
     ours.actions = [*(action for action in ours.actions if action.kind != "READY"), ready]
 
 
@@ -128,7 +128,7 @@ def has_command(comment: str) -> bool:
 
 def obstacle_to(command: Command, record: Record, seen: Issue, now: datetime) -> Refusal | None:
     """Why the command cannot be followed, if so. `seen` is the issue as it stood when the command was given."""
-    if (meaning := command_named(command.command)) is _UNKNOWN:
+    if (meaning := command_named(command.name)) is _UNKNOWN:
         *others, last = (f"`{PREFIX} {each.name}`" for each in COMMANDS)
         return Refusal(f"The commands are {', '.join(others)} and {last}.")
     if not seen.is_open:
@@ -142,9 +142,9 @@ def follow_command(
     record: Record, command: Command, seen: Issue, context: CommandContext, now: datetime
 ) -> Refusal | None:
     """Follow the command and acknowledge it, or answer with the refusal that is returned."""
-    ours, meaning = record.caretaker, command_named(command.command)
+    ours, meaning = record.caretaker, command_named(command.name)
     if command.id:
-        ours.conversation.orders = [*ours.conversation.orders, command.id][-_REMEMBERED:]
+        ours.conversation.commands = [*ours.conversation.commands, command.id][-_REMEMBERED:]
     finished = [action for action in ours.actions if action.is_aside and not action.is_open]
     ours.actions = [action for action in ours.actions if action not in finished[:-5]]
     refusal = obstacle_to(command, record, seen, now)
@@ -169,10 +169,10 @@ def refuse(record: Record, name: str, command_id: str, refusal: Refusal) -> None
         lifecycle.new_round(record)
 
 
-def without_orders(issue: Issue, record: Record) -> Issue:
+def without_commands(issue: Issue, record: Record) -> Issue:
     """The issue without the commands in its thread. A maintainer's on their own issue look like replies."""
     ours = record.caretaker
-    given = set(ours.conversation.orders) - {reply.id for reply in (ours.issue.replies if ours.issue else ())}
+    given = set(ours.conversation.commands) - {reply.id for reply in (ours.issue.replies if ours.issue else ())}
     return replace(issue, replies=tuple(reply for reply in issue.replies if reply.id not in given))
 
 

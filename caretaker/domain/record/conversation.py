@@ -37,9 +37,11 @@ def apply_events(
     """
     ours = record.caretaker
     replies = {reply.id for reply in ours.issue.replies} if ours.issue else set()
-    followed = set(ours.conversation.orders)
+    followed = set(ours.conversation.commands)
     given = [
-        (e.order, e.issue) for e in events if e.order and not _is_stored(e, replies) and e.order.id not in followed
+        (e.command, e.issue)
+        for e in events
+        if e.command and not _is_stored(e, replies) and e.command.id not in followed
     ]
     # An edit does not turn a command into a reply.
     events = [e for e in events if not (e.comment and e.comment.id in followed and e.comment.id not in replies)]
@@ -82,7 +84,7 @@ def _apply_all(record: Record, events: Sequence[Activity], now: datetime, timing
 
 def apply_job(record: Record, issue: Issue, now: datetime) -> None:
     """Store a job's text, and do what its comment calls for, as if a webhook had brought that."""
-    posted = {each.event_id: each.wording for each in record.caretaker.conversation.said}
+    posted = {each.event_id: each.wording for each in record.caretaker.conversation.comments}
     issue = replace(issue, replies=tuple(each for each in issue.replies if not is_our_comment(each.body, posted, True)))
     if record.in_triage:
         record.caretaker.conversation.needs_mention = True
@@ -218,7 +220,7 @@ def _note_text(record: Record, event: Activity) -> bool:
         event.by_reporter if event.comment else event.kind in ("opened", "edited", "reopened")
     )
     # An approval is for the text that its giver saw.
-    is_theirs |= event.kind == "ordered" and record.status == TRIAGED
+    is_theirs |= event.kind == "commanded" and record.status == TRIAGED
     if is_theirs or (event.issue.title, event.issue.body) == (before.title, before.body):
         thread.note_issue(record, event.issue)
     after = record.caretaker.issue

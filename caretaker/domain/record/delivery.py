@@ -89,7 +89,7 @@ def _hold(record: Record, ready: Action, failure: Undeliverable) -> None:
     if isinstance(failure, Outdated):
         thread.note_issue(record, failure.issue)
         refusal = commands.CHANGED
-    commands.refuse(record, "approve", ready.order_id, refusal)
+    commands.refuse(record, "approve", ready.command_id, refusal)
 
 
 def explains_verdict(action: Action, record: Record) -> bool:
@@ -99,7 +99,7 @@ def explains_verdict(action: Action, record: Record) -> bool:
 
 def pass_over(record: Record, event_id: str) -> None:
     """Note that the relay did not apply a message, because its round was over."""
-    sent: list[PostedComment | Action] = [*record.caretaker.conversation.said, *record.caretaker.actions]
+    sent: list[PostedComment | Action] = [*record.caretaker.conversation.comments, *record.caretaker.actions]
     for each in sent:
         if each.event_id == event_id and each.state == "published":
             each.state = "dropped"

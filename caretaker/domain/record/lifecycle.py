@@ -190,7 +190,7 @@ def conclude(record: Record, plan: Plan, token: str) -> None:
 def _drop_last_round(record: Record) -> None:
     ours = record.caretaker
     states = {action.event_id: action.state for action in ours.actions}
-    for posted in ours.conversation.said:
+    for posted in ours.conversation.comments:
         posted.state = states.get(posted.event_id, posted.state)
     unsent = {action.event_id for action in ours.actions if action.state in ("pending", "dropped")}
     if ours.issue and any(reply.id in unsent for reply in ours.issue.replies):

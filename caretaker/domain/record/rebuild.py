@@ -74,7 +74,7 @@ def _restore_conversation(
 
     last_command = max((event.moment for event in past if event.asks_for_triage), default=BEGINNING)
     ours.questions_asked = sum(comment.moment > last_command for comment in asked)
-    ours.conversation.said = [
+    ours.conversation.comments = [
         PostedComment(event_id=each.marker, wording=wording(each.text), state="done", is_plan=shows_plan(each.text))
         for each in plans
     ]

@@ -25,6 +25,12 @@ ACTION_KINDS: tuple[ActionKind, ...] = get_args(ActionKind)
 ActionState = Literal["pending", "published", "written", "done", "dropped"]
 
 
+class _Stored(BaseModel):
+    """A field's alias is its key in the stored document."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+
 class Note(BaseModel):
     """A stored document that belongs to no one issue."""
 
@@ -45,7 +51,7 @@ class Claim(BaseModel):
     holder: str
 
 
-class Action(BaseModel):
+class Action(_Stored):
     kind: ActionKind
     message: Document
     """Exactly what is published."""
@@ -59,7 +65,7 @@ class Action(BaseModel):
     awaits_reopening: bool = False
     """It was dropped only because the issue was closed or locked."""
     even_if_closed: bool = False
-    order_id: str = ""
+    command_id: str = Field(default="", alias="order_id")
     """Of a ready event: the approval that must be answered if the event cannot go."""
 
     @property
@@ -120,7 +126,7 @@ class Basis(BaseModel):
     """Its ready event left in a run whose record is gone."""
 
 
-class Conversation(BaseModel):
+class Conversation(_Stored):
     """Where the conversation stands."""
 
     verdict: str = ""
@@ -135,12 +141,12 @@ class Conversation(BaseModel):
     reopened_at: Time | None = None
     closed_by: str = ""
     past_verdicts: list[str] = []
-    said: list[PostedComment] = []
+    comments: list[PostedComment] = Field(default=[], alias="said")
     dismissed: list[str] = []
     """Verdicts' labels that a maintainer took off."""
     forgotten_up_to: int = 0
     """The id of the newest reply that was dropped to keep the record small."""
-    orders: list[str] = []
+    commands: list[str] = Field(default=[], alias="orders")
     """The ids of the latest that were heard."""
     shows_plan: bool = False
     """A maintainer asked for the plan, so later plans are posted too."""
@@ -154,9 +160,7 @@ class Conversation(BaseModel):
         return has_label(self.dismissed, self.mark)
 
 
-class State(BaseModel):
-    model_config = ConfigDict(serialize_by_alias=True)
-
+class State(_Stored):
     version: int = migrations.RECORD.version
     key: str = ""
     due_at: Time | None = None

@@ -64,12 +64,12 @@ def say_once(record: Record, action: Action) -> Action:
     conversation, words = ours.conversation, wording(text)
     if is_plan := shows_plan(action.comment):
         # It takes the place of the last plan's comment, so that one's words may be needed again.
-        conversation.said = [each for each in conversation.said if not each.is_plan or each.wording == words]
-    if earlier := next((each for each in conversation.said if each.wording == words), None):
+        conversation.comments = [each for each in conversation.comments if not each.is_plan or each.wording == words]
+    if earlier := next((each for each in conversation.comments if each.wording == words), None):
         action = comment_action(record.ref, earlier.event_id, text)
         action.state = "pending" if earlier.state == "dropped" else earlier.state
     else:
-        conversation.said.append(PostedComment(event_id=action.event_id, wording=words, is_plan=is_plan))
+        conversation.comments.append(PostedComment(event_id=action.event_id, wording=words, is_plan=is_plan))
     if record.status == NEEDS_INFO:
         ours.questions_asked += len(thread.add_replies(record, [Reply(action.event_id, "bot", text)]))
     return action

@@ -58,7 +58,7 @@ def _our_comments(history: IssueHistory, record: Record | None, accounts: Collec
     if record:
         # The plan's comment is reused, and may keep a marker that the record has forgotten.
         plans = [event.marker for event in marked if event.by_member and shows_plan(event.text)]
-        unseen = {*plans[:1], *(posted.event_id for posted in record.caretaker.conversation.said)}
+        unseen = {*plans[:1], *(posted.event_id for posted in record.caretaker.conversation.comments)}
     for event in marked:
         # With a personal token we write as a maintainer. A copy of our comment can only come after it.
         if event.actor in accounts or event.marker in unseen or (event.marker_kind in _ANSWERS and event.by_member):

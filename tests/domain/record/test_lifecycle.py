@@ -172,7 +172,7 @@ FOUND = '{"primary_source_files": ["cart.py"], "related_files": [], "test_file":
 def result_named(name, outcome):
     """An accepted bug. Its name stands where the commit would, so that a ready event shows which plan it holds."""
     return {
-        "triage_metadata": {"quality": "OK", "outcome": outcome, "effort_estimate": "SMALL"},
+        "triage_metadata": {"quality": "OK", "kind": "bug", "outcome": outcome, "effort_estimate": "SMALL"},
         "workable_spec": usual_answer("spec_generator", FOUND),
         "exploration": json.loads(FOUND),
         "run": {"engine": "gemini", "commit": name},
@@ -246,14 +246,14 @@ class Approvals(RuleBasedStateMachine):
         for plan in [self.latest, *(self.run[2:] if self.run else ())]:
             plan.is_approved |= plan.words == self.words
         command = Command("approve", "maintainer", str(n := next(self.ids)), self.now, n)
-        self.happens(Activity("ordered", self.issue, "maintainer", association="OWNER", order=command), is_heard)
+        self.happens(Activity("commanded", self.issue, "maintainer", association="OWNER", command=command), is_heard)
 
     @rule()
     def maintainer_asks_for_triage(self):
         self.tick()
         reply = Reply(str(n := next(self.ids)), "maintainer", "/caretaker triage", self.now)
         command = Command("triage", "maintainer", reply.id, self.now, n)
-        self.happens(Activity("commented", self.issue, "maintainer", reply, "OWNER", order=command), True)
+        self.happens(Activity("commented", self.issue, "maintainer", reply, "OWNER", command=command), True)
 
     @rule(which=st.integers(0, 8))
     def an_event_comes_late_or_again(self, which):

@@ -6,6 +6,7 @@ from datetime import date
 import pytest
 
 from caretaker.agent.budget import Budget
+from caretaker.domain.config import Config
 from caretaker.domain.issue.issue import Issue, IssueRef
 from caretaker.repo.checkout import Folder
 from caretaker.search.files.locator import Locator
@@ -48,7 +49,7 @@ def case_in(workspace, title, body):
 
 @pytest.fixture(scope="module")
 def case_of(tmp_path_factory):
-    workspace = Workspace(Folder(write(tmp_path_factory.mktemp("screen"), FILES)))
+    workspace = Workspace(Folder(write(tmp_path_factory.mktemp("screen"), FILES)), setup=(Config(), ()))
     return lambda title, body: case_in(workspace, title, body)
 
 
@@ -129,7 +130,7 @@ def test_evidence_comes_with_its_whole_function_where_that_fits(tmp_path):
     checkout = Folder(write(tmp_path, {"a.py": LEDGER, "b.py": function("endless", 2000)}))
     settle = lines_of("settle", 70)
     evidence = [{"path": path, "line": line} for path, line in (("b.py", 900), ("a.py", max(settle)), ("gone.py", 1))]
-    case = case_in(Workspace(checkout), "", "")
+    case = case_in(Workspace(checkout, setup=(Config(), ())), "", "")
     case.found["evidence"] = evidence
     endless, whole = excerpts.around_evidence.text(case).split("\n\n")
     assert set(numbers(whole)) == settle
