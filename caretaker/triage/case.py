@@ -39,6 +39,10 @@ class EarlierIssues:
         """The first issue of the match's chain of duplicates, as it stands now. None if it cannot be pointed to."""
         return match
 
+    def thread(self, issue: Issue, number: int) -> Issue | None:
+        """An issue from before this one, with its comments. None if there is none, or it cannot be read."""
+        return None
+
     def label_model(self, repository: str, config: Config, may_learn: bool) -> "LabelModel | None":
         """What was learned of the labels. Learning may read thousands of issues, so it waits for the last stage."""
         return None
