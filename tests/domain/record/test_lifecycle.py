@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from caretaker.domain.config import Config
+from caretaker.domain.errors import Held
 from caretaker.domain.issue.issue import Activity, Command, Issue, IssueRef, Reply
 from caretaker.domain.record import conversation, delivery, lifecycle
 from caretaker.domain.record.commands import CommandContext
@@ -296,11 +297,11 @@ class Approvals(RuleBasedStateMachine):
         (token, action), self.sending = self.sending, None
         plan = self.plans[action.message["commit"]]
         if action.approved_by and plan.words != self.words:
-            delivery.hold(self.record, action, "It has changed.", replace(self.issue, replies=self.replies))
+            delivery.drop(self.record, action, delivery.Outdated(replace(self.issue, replies=self.replies)))
             assert action not in self.ready_events()
         elif self.operator_holds and not action.approved_by:
             approved = [each for each in self.ready_events() if each.approved_by]
-            delivery.hold(self.record, action, "Every plan needs approval.")
+            delivery.drop(self.record, action, Held("Every plan needs approval."))
             assert action not in self.ready_events()
             assert all(each in self.ready_events() for each in approved)
         else:
