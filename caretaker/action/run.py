@@ -37,16 +37,21 @@ from caretaker.worker.outlets import Parcel, Route, Routes, github_routes, keep
 from caretaker.worker.records import Records, utc_now
 from caretaker.worker.worker import Worker
 
+_AN_OUTAGE = 3
+"""So many failures in a row are not one issue's doing."""
+
 
 def catch_up(wiring: Wiring, repository: str) -> Iterator[Record]:
     """Run the rounds that a cap or a failed run left waiting, within a day's allowance of its own."""
-    usage, caps = Usage(), _caps(wiring)
+    usage, caps, failures_in_a_row = Usage(), _caps(wiring), 0
     for trigger in waiting(wiring.writing_github, repository, wiring.config_of(repository), utc_now()):
         with suppress(NotForUs, IssueGone, OverCap):
-            record = stateless_round(wiring, trigger, True, False, partial(usage.admit, caps=caps))
-            yield record
-            if record.in_triage or record.undelivered:
-                return  # the others would meet the same outage
+            if not trigger.issue.by_maintainer:  # asked first, since reading an issue costs requests
+                usage.model_copy(deep=True).admit(trigger.issue.author, caps, utc_now())
+            yield (record := stateless_round(wiring, trigger, True, False, partial(usage.admit, caps=caps)))
+            failures_in_a_row = failures_in_a_row + 1 if record.in_triage or record.undelivered else 0
+        if failures_in_a_row == _AN_OUTAGE:
+            return
 
 
 def _caps(wiring: Wiring) -> Caps:
@@ -79,11 +84,13 @@ def stateless_round(
         _, due = records.change(ref, recovery.resume, create=True)
         run = _ActionRun(wiring, records, history, dry_run, has_output=allowance is None)
         is_asked_for = any(each.asks_for_triage and each.id not in history.receipts for each in history.replies)
-        if run.record.in_triage and allowance:
-            allowance(issue.author, now=records.now())
-        elif run.record.in_triage and not is_asked_for:
-            admit(github, history, _caps(wiring), records.now())
-        for command in recovery.open_commands:
+        if run.record.in_triage and not (is_asked_for or issue.by_maintainer):
+            if allowance:
+                allowance(issue.author, now=records.now())
+            else:
+                admit(github, history, _caps(wiring), records.now())
+        # A command is left to its own run, which has an output for the ready event.
+        for command in () if allowance else recovery.open_commands:
             run.follow_command(command, trigger, command_context)
         is_round = due is not None or run.record.in_triage
         run.work(due or Round(round_token(history)))

@@ -51,7 +51,7 @@ def _run_on_schedule(wiring: Wiring, repository: str, dry_run: bool) -> int:
     _skip("\n".join([f"Caretaker refreshed its cache. {model.caveat}".strip(), *stops]))
     for record in () if dry_run else catch_up(wiring, repository):
         _append("GITHUB_STEP_SUMMARY", f"\n{_summary(record, writer, dry_run)}")
-        status = 1 if record.in_triage or record.undelivered else 0
+        status = 1 if record.in_triage or record.undelivered else status
     return status
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from caretaker.action.resume import A_RUN
@@ -16,6 +16,7 @@ from caretaker.domain.issue.issue import Activity
 from caretaker.domain.record.limits import Caps, Usage
 
 _ISSUES_WAIT, _REPLIES_WAIT, _MOST_READ = timedelta(days=90), timedelta(days=2), 5000
+_LOOKED_BACK, _BEFORE_GITHUB = 100, datetime(2000, 1, 1, tzinfo=UTC)
 
 
 def admit(github: GitHubApi, history: IssueHistory, caps: Caps, now: datetime) -> None:
@@ -24,7 +25,7 @@ def admit(github: GitHubApi, history: IssueHistory, caps: Caps, now: datetime) -
     Runs that start together agree on which of them fit, since each counts only the issues filed before its own.
     """
     issue, midnight, usage = history.issue, now.replace(hour=0, minute=0, second=0, microsecond=0), Usage()
-    if issue.by_maintainer or not (caps.per_author or caps.per_day):
+    if not (caps.per_author or caps.per_day):
         return
     listed = github.issues(issue.ref.repository, state="all", since=timestamp(midnight))
     earlier = (read_issue(raw) for raw in listed if raw["number"] < issue.ref.number)
@@ -39,12 +40,19 @@ def admit(github: GitHubApi, history: IssueHistory, caps: Caps, now: datetime) -
 def waiting(github: GitHubApi, repository: str, config: Config, now: datetime) -> Iterator[Activity]:
     """The events that no run seems to have dealt with, oldest first. A run may still be at work on the last hour's."""
     histories = list(islice(github.graph.histories(repository, now - _ISSUES_WAIT), _MOST_READ))[::-1]
-    bot, is_switched_on = github.login, False
+    bot = github.login
+
+    def was_triaged_promptly(history: IssueHistory) -> bool:
+        return any(at < (history.issue.created_at or now) + A_RUN for at in _marks(history, bot, config, now))
+
+    # Only a new issue is triaged unasked, so the first that was marked promptly is where the backlog ends.
+    # In a quiet repository that is from before the issues that may wait.
+    newest = islice(github.graph.histories(repository, _BEFORE_GITHUB), _LOOKED_BACK)
+    is_switched_on = any(was_triaged_promptly(h) for h in newest if (h.issue.created_at or now) < now - _ISSUES_WAIT)
     for history in histories:
         issue, marks = history.issue, _marks(history, bot, config, now)
         filed = issue.created_at or now
-        # Only a new issue is triaged unasked, so the first that was marked promptly is where the backlog ends.
-        is_switched_on |= any(at < filed + A_RUN for at in marks)
+        is_switched_on |= was_triaged_promptly(history)
         latest = max(filed, history.edited_at or filed, *(e.at for e in history.of("commented") if not e.marker))
         if not issue.is_open or latest > now - A_RUN:
             continue

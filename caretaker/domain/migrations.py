@@ -15,7 +15,7 @@ from caretaker.domain.errors import InputError, SettingsError, describe
 from caretaker.domain.issue.issue import Issue, digest
 from caretaker.domain.text.marker import is_aside, wording
 from caretaker.domain.text.replies import reporters_text
-from caretaker.domain.text.secrets import mask_incoming, mask_issue
+from caretaker.domain.text.secrets import mask_incoming, mask_issue, mask_json
 from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED
 from caretaker.domain.verdict.table import verdict_for
 
@@ -50,8 +50,8 @@ class Format(NamedTuple):
 def _record_2(record: Document) -> Document:
     """Add the conversation, type the reasons for dropping an action, and mask the credentials in the text."""
     ours, names = dict(record["caretaker"]), record.get("github_metadata", {})
-    ours["result"] = _result_2(ours.get("result"))
-    ours["actions"] = [action | {"awaits_reopening": _was_shut_out(action)} for action in ours.get("actions", ())]
+    ours |= mask_json({"result": _result_2(ours.get("result")), "actions": ours.get("actions", [])})
+    ours["actions"] = [action | {"awaits_reopening": _was_shut_out(action)} for action in ours["actions"]]
     if ours.get("issue"):
         written = _issue(ours["issue"])
         ours["issue"] = issue = mask_issue(written)
@@ -105,6 +105,7 @@ def _result_2(result: Any) -> Any:
 def _run_line_2(line: Document) -> Document:
     """Mask the issue, and add what the first release did not save: the verdict's name, a config and a checksum."""
     line |= {"issue": mask_issue(_issue(line["issue"])), "result": _result_2(line.get("result"))}
+    line["events"] = mask_json(line.get("events", []))
     line |= {"checksum": line.pop("seal", ""), "lasting_hold": line.pop("claim", "")}
     if line["result"] and line.get("config") is None:
         verdict = verdict_for(line["result"]["triage_metadata"])
@@ -119,7 +120,7 @@ def _run_line_2(line: Document) -> Document:
 
 
 def _trace_2(trace: Document) -> Document:
-    return trace | {"result": _result_2(trace.get("result"))}
+    return dict(mask_json(trace | {"result": _result_2(trace.get("result"))}))
 
 
 def _config_2(config: Document) -> Document:

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import islice
 
 from caretaker.domain.config import Config
-from caretaker.domain.errors import CaretakerError, InputError, IssueGone, NotFound, SetupError, Unavailable
+from caretaker.domain.errors import CaretakerError, InputError, IssueGone, NotFound, SetupError
 from caretaker.domain.issue.github_shapes import (
     Json,
     NotForUs,
@@ -56,17 +56,24 @@ def _check_repository(intake: Intake, github: GitHub, repository: str) -> None:
     assert watch.switched_on
     since = max(watch.switched_on, (watch.checked or watch.switched_on) - _OVERLAP)
     config, done, seen = cache(lambda: intake.config_of(repository)), {}, {}
+    refusal: SetupError | None = None
     try:
         for raw in github.issues(repository, state="all", since=timestamp(since)):
             issue, stamp = read_issue(raw, repository), digest(repr(raw))
             if issue.ref.repository.lower() != repository.lower():  # it has been renamed
                 intake.identify_once(issue.ref.repository)
             number = str(issue.ref.number)
-            if watch.seen.get(number) == stamp or _check_issue(intake, github, issue, raw, since, config):
+            try:
+                is_done = watch.seen.get(number) == stamp or _check_issue(intake, github, issue, raw, since, config)
+            except SetupError as error:  # the others are still checked, and the next search comes back to this one
+                is_done, refusal = False, error
+            if is_done:
                 done[number] = stamp
                 if (issue.updated_at or started) >= started - _OVERLAP:
                     seen[number] = stamp
-    except (Unavailable, NotFound):
+        if refusal:
+            raise refusal
+    except CaretakerError:
         # Or a long search, as after days offline, would meet a failure or the rate limit every time.
         kept = dict(islice((watch.seen | done).items(), _MOST_KEPT))
         intake.watch(repository, lambda watch: setattr(watch, "seen", kept))
@@ -122,7 +129,7 @@ def _check_issue(
         raise  # it was listed a moment ago
     except (NotForUs, IssueGone):
         pass
-    except (InputError, SetupError) as error:
+    except InputError as error:
         # It would only stop the search at the same place each time.
         log.error("Activity on %s was passed over: %s", issue.ref, error, extra={"issue": issue.ref})
         return False

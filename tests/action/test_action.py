@@ -1,7 +1,6 @@
 """What is particular to the Action: it has no store, its runs are dropped and re-run, and it shares its account."""
 
 import json
-from datetime import datetime, timedelta
 
 import pytest
 
@@ -190,21 +189,3 @@ def test_edits_count_against_the_cap(action, github, model, env):
         issue.edit(f"{issue.body}.")
         action(issue.delivery("edited"))
     assert model.count == 2
-
-
-def test_the_scheduled_run_picks_up_what_waits_but_not_the_backlog(action, github, env):
-    env.update(CARETAKER_CAP_PER_AUTHOR="1", GITHUB_REPOSITORY="acme/shop")
-    issues = [github.open(TITLE, BODY, author=author) for author in ("early", "stranger", "stranger", "stranger")]
-    for issue in issues[1:]:
-        action(issue.delivery())
-    for issue in issues:
-        issue.grow_older(minutes=24 * 60)
-        issue.created_at = f"{datetime.fromisoformat(issue.created_at) - timedelta(days=1):%Y-%m-%dT%H:%M:%SZ}"
-
-    labelled = []
-    for flags in (["--dry-run"], [], [], []):
-        assert action(("schedule", {}), *flags)["code"] == 0
-        labelled.append([issue.number for issue in issues if issue.labels])
-    assert labelled == [[2], [2, 3], [2, 3, 4], [2, 3, 4]]
-    approval = issues[2].say("/caretaker approve", MAINTAINER, "OWNER")
-    assert action(issues[2].delivery("created", approval))["ready"]

@@ -56,3 +56,13 @@ def test_a_saved_run_a_trace_and_a_config(samples, cli, env, tmp_path, outbox):
     assert events_in((samples / "trace.json").read_bytes())[-1]["stage"] == "spec_generator"
     written = (samples / "caretaker.toml").read_text()
     assert holds(parse_config(written, "it").model_dump(), tomllib.loads(written))
+
+
+def test_a_password_in_what_the_model_was_shown_is_masked_on_reading(samples, tmp_path):
+    def with_password(name):
+        return (samples / name).read_text().replace("Repository: ", "postgres://bob:hunter2xyz@db.example.org/shop ")
+
+    (tmp_path / "run.jsonl").write_text(with_password("run.jsonl"))
+    [entry] = read_entries(tmp_path / "run.jsonl")
+    for events in (entry.events, events_in(with_password("trace.json").encode())):
+        assert "postgres://bob:[redacted]@" in str(events)

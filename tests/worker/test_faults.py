@@ -9,6 +9,7 @@ import pytest
 
 from caretaker.domain.config import CONFIG_PATH
 from caretaker.domain.issue.issue import Issue, Reply
+from caretaker.worker.missed import catch_up
 from tests.conftest import one_store
 from tests.rigs import models, repos
 from tests.rigs.github import refusal
@@ -371,3 +372,15 @@ def test_a_stopped_worker_gives_back_the_locks_of_all_its_threads(world):
         hang.set()
     assert {(r.status, r.triage_attempts) for r in map(world.record, issues)} == {("UNTRIAGED", 0)}
     assert world.github.writes == []
+
+
+@one_store
+def test_a_sweep_that_was_refused_a_thread_comes_back_to_it(world):
+    world.wiring().intake.switch_on()
+    issue = world.open("VERDICT=NEEDS_INFO")
+    world.run(issue)
+    issue.say("VERDICT=OK")
+    world.wait(900)
+    world.github.fault("GET", "/comments$", refusal(401, "Bad credentials"))
+    assert [catch_up(world.wiring().intake) for _ in range(2)] == [False, True]
+    assert world.record(issue).in_triage
