@@ -160,6 +160,11 @@ class _ActionRun:
         if commands.command_named(command.name).needs_plan and can_follow() and self.record.caretaker.result is None:
             result = signed_plan_in(self.history.plan_comment, issue.ref, self._key) or self._plan_again(context.config)
             change(lambda record: setattr(record.caretaker, "result", result))
+        if commands.command_named(command.name).needs_draft and can_follow():
+            # The draft that a summary showed went with that run's disk.
+            rewritten = self._triage_again(Settled(is_no_duplicate=True, is_asked_for=True))
+            change(lambda record: setattr(record.caretaker, "result", rewritten))
+            context = replace(context, is_draft_unseen=True)
         change(lambda record: commands.follow_command(record, command, issue, context, now))
 
     def _was_edited(self) -> bool:
@@ -175,13 +180,14 @@ class _ActionRun:
         return any(at >= ours.conversation.basis.as_of for at in edits if at)
 
     def _plan_again(self, config: Config) -> Result | None:
+        # A receipt alone is also all that remains of a round that left the issue alone.
+        is_bug = any(has_label(self.history.issue.labels, name) for name in config.effort_labels)
+        return self._triage_again(Settled(True, is_bug or bool(self.history.plan_comment)))
+
+    def _triage_again(self, settled: Settled) -> Result | None:
         triager, issue = self.wiring.triager, self.record.caretaker.issue
         assert issue
-        workspace = triager.workspace(issue.ref.repository)
-        # A receipt alone is also all that remains of a round that left the issue alone.
-        is_bug = any(has_label(issue.labels, name) for name in config.effort_labels)
-        settled = Settled(True, is_bug or bool(self.history.plan_comment))
-        return triager.decide(issue, workspace, lambda event: None, settled).result
+        return triager.decide(issue, triager.workspace(issue.ref.repository), lambda event: None, settled).result
 
     def _routes(self) -> Routes:
         """Where each action goes. The caller hands the ready event on, and reactions wait to serve as receipts."""

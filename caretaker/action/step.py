@@ -1,6 +1,7 @@
 """`caretaker action`: one GitHub Actions run, from the event file to the step's outputs and summary."""
 
 import os
+import re
 from pathlib import Path
 from secrets import token_hex
 
@@ -78,9 +79,17 @@ def _summary(record: Record, writer: CommentWriter, dry_run: bool) -> str:
         parts.append(f"- {action.kind.lower()} {writer.clean(', '.join(action.labels))} ({state})")
         if action.kind == "COMMENT" and (dry_run or (action.is_aside and not shows_plan(action.comment))):
             parts.append(action.comment)
+    if result and "draft" in result and not record.caretaker.conversation.is_answered:
+        parts.append(_ready_to_paste(result["draft"]["text"]))
     if result:
         parts.append(writer.describe_plan(result) if result["workable_spec"] else writer.describe_findings(result))
     return "\n\n".join(filter(None, parts))
+
+
+def _ready_to_paste(draft: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", draft))])
+    how = "Paste it to post these very words. `/caretaker answer` writes it afresh, and says so in its comment."
+    return f"**Draft reply**\n\n{fence}markdown\n{draft}\n{fence}\n\n{how}"
 
 
 def _append(variable: str, text: str) -> None:

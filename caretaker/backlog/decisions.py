@@ -8,7 +8,8 @@ from caretaker.backlog.decision_file import Decision
 from caretaker.backlog.proposals import Proposal
 from caretaker.domain.errors import InputError
 from caretaker.domain.issue.labels import has_label, label_key
-from caretaker.domain.verdict.plan import Plan, hand_over_plan, without_picks
+from caretaker.domain.text.marker import shows_draft
+from caretaker.domain.verdict.plan import Plan, hand_over_plan, posting_draft, without_picks
 from caretaker.domain.verdict.result import LabelPick, Metadata, Result
 from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED
 from caretaker.domain.verdict.table import verdict_for
@@ -28,13 +29,18 @@ _SAYS: dict[str, dict[str, Any]] = {
     "EMPTY": {"quality": "EMPTY", "kind": ""},
     "LEFT_ALONE": {"skipped": True},
 }
-_LACKS = {"OK": "wrote no plan", "DUPLICATE": "found no open original", "ALREADY_FIXED": "found no commit"}
+_LACKS = {
+    "OK": "wrote no plan",
+    "ANSWERED": "drafted no reply",
+    "DUPLICATE": "found no open original",
+    "ALREADY_FIXED": "found no commit",
+}
 _BY_STATUS = {TRIAGED: "OK", LABELED: "LEFT_ALONE"}
 
 
 def choices(proposal: Proposal) -> dict[str, Plan]:
     """The verdicts that a maintainer can give the issue instead."""
-    return {name: plan for name in (NEEDS_HUMAN, *_SAYS) if (plan := _with_verdict(proposal, name))}
+    return {name: plan for name in (NEEDS_HUMAN, "ANSWERED", *_SAYS) if (plan := _with_verdict(proposal, name))}
 
 
 def decide_all(proposals: Sequence[Proposal], decisions: Mapping[str, Decision]) -> list[tuple[Proposal, Plan | str]]:
@@ -102,6 +108,8 @@ def _with_verdict(proposal: Proposal, name: str) -> Plan | None:
         return hand_over_plan(
             reason, label, _keeping(result, [p for p in proposal.plan.picks if p["source"] != "kind"])
         )
+    if name == "ANSWERED" and "draft" in result:
+        return proposal.plan if shows_draft(proposal.plan.comment) else posting_draft(proposal.plan, proposal.config)
     if name not in _SAYS or (name == "OK" and not result["workable_spec"]):
         return None
     found = _saying(result["triage_metadata"], name)
@@ -112,6 +120,8 @@ def _with_verdict(proposal: Proposal, name: str) -> Plan | None:
         result = _keeping(result, [pick for pick in suited if pick["source"] != "kind"])
     changed: Result = {**result, "triage_metadata": found}
     changed["workable_spec"] = result["workable_spec"] if name == "OK" else {}
+    if verdict_for(found) != verdict_for(result["triage_metadata"]):
+        changed.pop("draft", None)
     # Triage spares a maintainer's issue and a bot's. Here a maintainer has spoken.
     return proposal.plan_for(changed, replace(issue, association="NONE", author=""))
 

@@ -72,6 +72,8 @@ def _problems(record: Record) -> Iterator[str]:
         yield str(record.error)
     if ours.held:
         yield held_back(ours.held)
+    if ours.result and "draft" in ours.result and not (ours.conversation.is_answered or record.in_triage):
+        yield "A reply is drafted. Comment `/caretaker answer` to post it."
     if record.undelivered:
         yield "Undelivered: " + ", ".join(action.kind for action in record.undelivered)
     yield from dict.fromkeys(filter(None, [ours.delivery_error, *(action.reason for action in ours.actions)]))

@@ -52,6 +52,10 @@ def show_result(result: Result, actions: Sequence[Action], *, planned: bool, rem
         _show_plan(result["workable_spec"], found, is_leads)
     elif found["exploration_notes"]:
         _show_findings(found)
+    if draft := result.get("draft"):
+        _heading("Draft reply")
+        # Neither wrapped nor indented, so that it can be pasted.
+        Console(highlight=False, soft_wrap=True).print(Text(disarm(draft["text"])))
     _show_suspects(result)
     _show_owners(result)
     _show_picks(result)

@@ -23,6 +23,7 @@ from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.kinds import IssueKind
 from caretaker.domain.issue.labels import has_label
 from caretaker.domain.migrations import CONFIG
+from caretaker.domain.verdict.result import DraftKind
 from caretaker.domain.verdict.table import VERDICTS, verdict_named
 
 CONFIG_PATH = ".github/caretaker.toml"
@@ -83,6 +84,16 @@ class Skip(ConfigSection):
         return f"The config skips issues labelled {label}." if label else ""
 
 
+class Replies(ConfigSection):
+    post: list[DraftKind] = []
+    """The drafts that are posted at once."""
+    questions: bool = False
+
+    @property
+    def answers_questions(self) -> bool:
+        return self.questions or "question" in self.post
+
+
 class ModelChoice(ConfigSection):
     name: Annotated[str, StringConstraints(pattern=r"^\w[\w:@-]*([./][\w:@-]+)*$")] | None = None
     thinking: Literal["low", "medium", "high"] | None = None
@@ -124,6 +135,7 @@ class Config(ConfigSection):
     labels: dict[str, Label] = DEFAULT_LABELS
     verdicts: dict[str, str] = dict(DEFAULT_HANDLINGS)
     comments: dict[str, Text] = DEFAULT_COMMENTS
+    replies: Replies = Field(default_factory=Replies)
     budgets: Budgets = Field(default_factory=Budgets)
     skip: Skip = Field(default_factory=Skip)
     areas: dict[Label, list[str]] = {}

@@ -63,7 +63,7 @@ def serve(settings: Settings, repo_dir: Path | None) -> None:
 
     @tool
     def triage(issue: IssueArgument) -> Annotated[CallToolResult, dict[str, Any]]:
-        """Judge an issue and plan its fix. Slow with a model. The `actions` that it lists are not carried out."""
+        """Judge an issue, and plan its fix or `draft` a reply. Slow with a model. No `actions` are carried out."""
         return answer(lambda notify: workbench.triage(issue, notify))
 
     @tool

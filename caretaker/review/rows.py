@@ -14,6 +14,7 @@ from caretaker.domain.verdict.status import (
     TRIAGING,
     UNTRIAGED,
 )
+from caretaker.domain.verdict.table import ANSWERED
 from caretaker.evaluate.metrics import closes_real_bug, named_files, rank_of, rank_of_fix, verdict_of
 
 CLOSING, LABELLED, SKIPPED, FAILED = "Auto-close", "Labelled or left alone", "Skipped", "Failed"
@@ -23,6 +24,7 @@ GROUPS = {
     CLOSING: "bad",
     "Duplicate": "fair",
     "Already fixed": "fair",
+    "Answered": "fair",
     "Asks for more": "fair",
     "Question": "plain",
     "Ready event": "good",
@@ -83,6 +85,7 @@ def group_of(sending: Sending) -> str:
         CLOSING: sending.status == AUTO_CLOSE,
         "Duplicate": sending.status == DUPLICATE,
         "Already fixed": sending.verdict in ("already_fixed", "seems_fixed"),
+        "Answered": sending.verdict == ANSWERED,
         "Asks for more": sending.status == NEEDS_INFO,
         "Question": sending.verdict == "question",
         "Ready event": sending.ready,

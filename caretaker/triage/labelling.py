@@ -46,7 +46,7 @@ def add_labels(case: Case) -> None:
     if picks := _without_clashes(offered, case.issue.labels):
         result["labels"] = picks
     # A type is never changed, so it waits until the reporter has answered.
-    is_open_question = kind == "bug" and verdict["quality"] == "NEEDS_INFO" and not verdict["outcome"]
+    is_open_question = kind == "bug" and verdict["quality"] == "NEEDS_INFO" and verdict["outcome"] in ("", "unclear")
     if of_kind.type and not (case.issue.type or is_open_question):
         result["issue_type"] = of_kind.type
     if config.suggest_labels and (picks or "issue_type" in result):

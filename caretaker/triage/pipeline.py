@@ -8,7 +8,7 @@ from caretaker.agent.events import StageFinished, StageStarted
 from caretaker.domain.text.secrets import mask_json
 from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.plan import words_for
-from caretaker.domain.verdict.result import DEFAULT_QUESTIONS, Result, Run, Spec
+from caretaker.domain.verdict.result import DEFAULT_QUESTIONS, Draft, Result, Run, Spec
 from caretaker.domain.verdict.status import TRIAGED
 from caretaker.domain.verdict.table import verdict_for
 from caretaker.triage.case import Case
@@ -33,17 +33,25 @@ def triage(case: Case, engine: Engine, writer: CommentWriter) -> Result:
         case.emit(StageStarted(stage.name))
         stage.run(case, partial(engine.answer, stage, case))
         case.emit(StageFinished(stage.name, case.budget.seconds - started))
-        if verdict_for(case.verdict).status != TRIAGED:
+        if verdict_for(case.verdict).status != TRIAGED and not (stage is STAGES[0] and _seeks_answer(case, engine)):
             _end_without_plan(case, writer)
             break
 
     case.result["run"] = _run(case, engine)
+    if "reply" in case.found and verdict_for(case.verdict).draft:
+        case.result["draft"] = Draft(text=writer.draft(case.result))
     add_labels(case)
     if case.verdict["outcome"] and (regression := case.fixes.regression) and regression.suspects:
         case.result["suspects"] = regression.as_json()
     result: Result = mask_json(case.result, writer.secrets)
     validate_result(result)
     return result
+
+
+def _seeks_answer(case: Case, engine: Engine) -> bool:
+    """Whether this is a question that goes on to the explorer, for a draft."""
+    is_question = verdict_for(case.verdict).draft == "question"
+    return is_question and bool(engine.model) and case.workspace.config.replies.answers_questions
 
 
 def _end_without_plan(case: Case, writer: CommentWriter) -> None:

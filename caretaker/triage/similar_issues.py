@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 from caretaker.domain.config import Config
 from caretaker.domain.errors import CaretakerError, describe
-from caretaker.domain.issue.issue import Issue
+from caretaker.domain.issue.github_shapes import read_issue, with_comments
+from caretaker.domain.issue.issue import Issue, IssueRef
 from caretaker.search.labels.learner import LabelLearner
 from caretaker.search.threads.issue_cache import IssueCache
 from caretaker.search.threads.originals import ThreadReader, find_original
@@ -84,6 +85,15 @@ class LiveEarlierIssues(EarlierIssues):
             return find_original(self._github, match.ref, config) if self._github else None
         except CaretakerError as error:
             log.warning("%s could not be checked, so it is not named as a match: %s", match.ref, error)
+            return None
+
+    def thread(self, issue: Issue, number: int) -> Issue | None:
+        if self._github is None or not 0 < number < issue.ref.number:
+            return None
+        ref = IssueRef(issue.ref.owner, issue.ref.repo, number)
+        try:
+            return with_comments(read_issue(self._github.issue(ref), ref.repository), self._github.comments(ref))
+        except CaretakerError:
             return None
 
     def label_model(self, repository: str, config: Config, may_learn: bool) -> "LabelModel | None":

@@ -18,7 +18,8 @@ def validate_result(data: Any) -> None:
     if not errors and data["triage_metadata"]["quality"] == "OK":
         effort = output_schema("effort")["properties"]["effort_estimate"]
         issue_id = {"type": "string", "pattern": r"^[\w.-]+/[\w.-]+#\d+$"}
-        spec = _object(issue_id=issue_id, **output_schema("spec_generator")["properties"])
+        plan = output_schema("spec_generator")
+        spec = _object(issue_id=issue_id, **{name: plan["properties"][name] for name in plan["required"]})
         errors = schema_errors(data, _object(triage_metadata=_object(effort_estimate=effort), workable_spec=spec))
     if errors:
         raise InvalidResult(f"The result is not valid: {'; '.join(errors)}")

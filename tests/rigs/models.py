@@ -1,8 +1,8 @@
 """A scripted model behind Gemini's and OpenAI's protocols. It proves the protocol, never a verdict's quality.
 
 Unscripted, it answers each stage plausibly: the verdict is the last `VERDICT=X` in the thread, else OK.
-`KIND=x`, `OUTCOME=x` and `FIX_COMMIT=x` set those fields. Under OpenAI's protocols, the start of the model's name
-chooses whose rules apply; see `tests/rigs/openai_servers.py`.
+`KIND=x`, `OUTCOME=x`, `REPLY=x` and `FIX_COMMIT=x` set those fields. Under OpenAI's protocols, the start of the
+model's name chooses whose rules apply; see `tests/rigs/openai_servers.py`.
 """
 
 import base64
@@ -126,6 +126,7 @@ def usual_answer(stage, brief):
             "outcome": "found",
             **_asked_for("outcome", brief),
             **_asked_for("fix_commit", brief),
+            **_asked_for("reply", brief),
         }
     found = json.loads(re.search(r'^\{"primary_source_files".*', brief, re.MULTILINE)[0])
     return {

@@ -9,17 +9,20 @@ from datetime import datetime
 
 from caretaker.domain.config import Config
 from caretaker.domain.issue.issue import Command, Issue, digest
-from caretaker.domain.record import lifecycle, thread
+from caretaker.domain.record import lifecycle, repeats, thread
 from caretaker.domain.record.messages import answer, comment_action, reaction, ready_action
 from caretaker.domain.record.record import Action, PostedComment, Record
-from caretaker.domain.text.marker import PLAN, event_id, wording
+from caretaker.domain.text.marker import DRAFT, PLAN, event_id, wording
 from caretaker.domain.text.replies import PREFIX, command_words, reporters_text
 from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.plan import Plan, make_plan
-from caretaker.domain.verdict.status import LABELED, TRIAGED
+from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED
 from caretaker.domain.verdict.table import LEFT_ALONE
 
 _REMEMBERED = 50
+_UNSEEN = (
+    "_A maintainer asked for this automatic answer. It was written afresh just now, so nobody has checked its words._"
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ CHANGED = Refusal(
     "The report has changed since the plan was made, so triage runs again. Approve the new plan if it is held.",
     starts_round=True,
 )
+_UNFINISHED = Refusal("Triage has not finished. Ask again when it has.")
+_NO_DRAFT = Refusal("There is no draft for this issue. `/caretaker triage` starts a new round.")
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,8 @@ class CommandContext:
 
     config: Config
     writer: CommentWriter
+    is_draft_unseen: bool = False
+    """The draft was written after the command was given."""
 
 
 @dataclass(frozen=True)
@@ -57,11 +64,13 @@ class CommentCommand:
     handler: Callable[[Record, Command, CommandContext], None] | None = None
     needs_plan: bool = False
     """The handler reads the stored plan, so the Action must first recover it."""
+    needs_draft: bool = False
+    """The same for the draft, which the Action must write again."""
 
 
 def _require_plan(record: Record, command: Command) -> Refusal | None:
     if record.in_triage:
-        return Refusal("Triage has not finished. Ask again when it has.")
+        return _UNFINISHED
     # The original worker's record has no basis, and its ready event has left.
     if record.status != TRIAGED or record.caretaker.issue is None or not record.caretaker.conversation.basis.token:
         return Refusal("There is no plan for this issue. `/caretaker triage` starts a new round.")
@@ -77,6 +86,29 @@ def _require_approvable(record: Record, command: Command) -> Refusal | None:
     if command.at and basis.as_of and command.at < basis.as_of:
         return Refusal("The plan is newer than that approval. Approve it again.")
     return None if issue and basis.text == reporters_text(issue) else CHANGED
+
+
+def _require_unposted_draft(record: Record, command: Command) -> Refusal | None:
+    ours, conversation = record.caretaker, record.caretaker.conversation
+    if record.in_triage:
+        return _UNFINISHED
+    if conversation.is_answered:
+        return Refusal("The draft has been posted already.", is_done=True)
+    may_have_had_one = record.status in (NEEDS_HUMAN, LABELED, AUTO_CLOSE) and conversation.verdict != LEFT_ALONE
+    if not ("draft" in ours.result if ours.result else may_have_had_one):
+        return _NO_DRAFT
+    if command.at and conversation.basis.as_of and command.at < conversation.basis.as_of:
+        return Refusal("The draft is newer than that command. Read it, and ask again.")
+    return None
+
+
+def _post_draft(record: Record, command: Command, context: CommandContext) -> None:
+    ours = record.caretaker
+    assert ours.result
+    text = ours.result["draft"]["text"] + (f"\n\n{_UNSEEN}" if context.is_draft_unseen else "")
+    comment = comment_action(record.ref, event_id(digest(record.ref.key, command.id), DRAFT), text)
+    ours.actions.append(repeats.say_once(record, comment))
+    ours.conversation.is_answered = True
 
 
 def _post_plan(record: Record, command: Command, context: CommandContext) -> None:
@@ -106,6 +138,7 @@ COMMANDS = (
     # Its comment is a reply too, so `conversation.respond` starts the round in its place among the others.
     CommentCommand("triage", "Triage was not started."),
     CommentCommand("plan", "No plan was posted.", [_require_plan], _post_plan, needs_plan=True),
+    CommentCommand("answer", "No answer was posted.", [_require_unposted_draft], _post_draft, needs_draft=True),
     CommentCommand("approve", "Nothing was sent.", [_require_plan, _require_approvable], _approve, needs_plan=True),
 )
 _UNKNOWN = CommentCommand("unknown", "That is not a command.")
@@ -150,6 +183,8 @@ def follow_command(
     refusal = obstacle_to(command, record, seen, now)
     if not refusal and meaning.needs_plan and not (ours.result and ours.result["workable_spec"]):
         refusal = Refusal("The plan is not at hand. `/caretaker triage` makes a new one.")
+    if not refusal and meaning.needs_draft and not ours.result:
+        refusal = _NO_DRAFT
     if refusal:
         # A label may be added only to record what has happened, and then needs no answer.
         refuse(record, meaning.name, "" if refusal.is_done and not command.comment_id else command.id, refusal)

@@ -9,6 +9,7 @@ from caretaker.domain.issue.labels import label_key, without_labels
 from caretaker.domain.record import commands, thread
 from caretaker.domain.record.lifecycle import LeaseLost, Timing, hand_over
 from caretaker.domain.record.record import Action, ActionState, LabelWrite, Lock, PostedComment, Record
+from caretaker.domain.text.marker import shows_draft
 from caretaker.domain.verdict.status import AUTO_CLOSE, DUPLICATE, NEEDS_INFO
 
 _DELETED_AFTER = timedelta(hours=1)
@@ -57,6 +58,8 @@ def settle(record: Record, event_id: str, state: ActionState, failure: Undeliver
         if action.event_id == event_id and action.is_open:
             action.state, action.reason = state, str(failure or "")
             action.awaits_reopening = isinstance(failure, IssueClosed) and not action.is_aside
+            if state == "dropped" and shows_draft(action.comment) and not action.awaits_reopening:
+                ours.conversation.is_answered = False
             if action.kind == "UNLABEL" and state in ("done", "written"):
                 ours.labelled = without_labels(ours.labelled, action.labels)
     if not record.undelivered:
@@ -93,7 +96,7 @@ def _hold(record: Record, ready: Action, failure: Undeliverable) -> None:
 
 
 def explains_verdict(action: Action, record: Record) -> bool:
-    is_turned_away = record.status in (AUTO_CLOSE, DUPLICATE, NEEDS_INFO)
+    is_turned_away = record.status in (AUTO_CLOSE, DUPLICATE, NEEDS_INFO) or shows_draft(action.comment)
     return is_turned_away and action.kind == "COMMENT" and not action.is_aside
 
 

@@ -14,6 +14,7 @@ from caretaker.domain.issue.labels import has_label, without_labels
 from caretaker.domain.record import repeats
 from caretaker.domain.record.messages import actions_for
 from caretaker.domain.record.record import Basis, Claim, Lock, Record
+from caretaker.domain.text.marker import shows_draft
 from caretaker.domain.text.replies import reporters_text
 from caretaker.domain.verdict.plan import Plan, hand_over_plan
 from caretaker.domain.verdict.status import NEEDS_HUMAN, OUR_STATUSES, TRIAGING, UNTRIAGED
@@ -82,7 +83,9 @@ def commit(record: Record, token: str, fingerprint: str, plan: Plan) -> bool:
     if ours.issue.fingerprint != fingerprint:
         release(record, token)
         return False
-    conclude(record, repeats.avoid_repeats(plan, record), token)
+    plan = repeats.avoid_repeats(plan, record)
+    conclude(record, plan, token)
+    ours.conversation.is_answered = shows_draft(plan.comment)
     if ours.result:
         ours.earlier_runs = [*ours.earlier_runs, dict(ours.result["run"])][-100:]
     ours.result = plan.result

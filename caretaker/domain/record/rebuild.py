@@ -13,7 +13,7 @@ from caretaker.domain.issue.labels import has_label
 from caretaker.domain.record import conversation, lifecycle, thread
 from caretaker.domain.record.last_round import Ending, last_ending, plan_of_comment, round_token
 from caretaker.domain.record.record import PostedComment, Record
-from caretaker.domain.text.marker import shows_plan, without_marker, wording
+from caretaker.domain.text.marker import shows_draft, shows_plan, without_marker, wording
 from caretaker.domain.verdict.status import NEEDS_INFO
 
 AT_ONCE = lifecycle.Timing(settle=timedelta())
@@ -78,6 +78,8 @@ def _restore_conversation(
         PostedComment(event_id=each.marker, wording=wording(each.text), state="done", is_plan=shows_plan(each.text))
         for each in plans
     ]
+    said_since = (each.text for each in history.of("commented", by="caretaker") if each.moment > last_command)
+    ours.conversation.is_answered = any(map(shows_draft, said_since))
     ours.conversation.shows_plan = bool(history.plan_comment)
     ours.conversation.past_verdicts = [plan.verdict for plan in plans.values()]
 

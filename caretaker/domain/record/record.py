@@ -150,6 +150,8 @@ class Conversation(_Stored):
     """The ids of the latest that were heard."""
     shows_plan: bool = False
     """A maintainer asked for the plan, so later plans are posted too."""
+    is_answered: bool = False
+    """The last result's draft has been posted."""
     is_asked_for: bool = False
     """A maintainer asked for triage, which outranks the config's `skip`."""
     needs_mention: bool = False

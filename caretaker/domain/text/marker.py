@@ -8,8 +8,9 @@ from caretaker.domain.text.secrets import mask_incoming
 
 QUESTIONS, NOTICE, HANDED_OVER = "questions", "notice", "human"
 # Comments that a maintainer's command called for, outside any round. A restart is an answer that promises a round.
-ANSWER, RESTART, PLAN = "answer", "restart", "plan"
+ANSWER, RESTART, PLAN, DRAFT = "answer", "restart", "plan", "draft"
 PLAN_OPENING = "**Automatic triage.**"
+AUTOMATIC = "_This answer is automatic. If it is wrong or does not help, reply and a maintainer will take a look._"
 
 _PREFIX = "caretaker-"
 _MARKER = re.compile(r"(?:\A|\n)<!-- caretaker:([\w-]+) -->\s*\Z")
@@ -33,12 +34,17 @@ def last_reply_in(event_id: str) -> int | None:
 
 
 def is_aside(event_id: str) -> bool:
-    return token_and_kind(event_id)[1] in (ANSWER, RESTART, PLAN, "reaction")
+    return token_and_kind(event_id)[1] in (ANSWER, RESTART, PLAN, DRAFT, "reaction")
 
 
 def shows_plan(body: str) -> bool:
     """Whether a comment of ours shows a plan. The first release marked one as `comment`."""
     return token_and_kind(marker_in(body) or "")[1] in ("ok", PLAN, "comment") and PLAN_OPENING in body
+
+
+def shows_draft(body: str) -> bool:
+    """Whether a comment of ours is a drafted reply, posted on a command or at once."""
+    return token_and_kind(marker_in(body) or "")[1] == DRAFT or AUTOMATIC in body
 
 
 def is_our_event(event_id: str) -> bool:

@@ -55,6 +55,20 @@ def sanitise(text: str, repository_url: str, secrets: Collection[str] = ()) -> s
     return _COMMAND.sub(rf"\1{_BREAK}", joined).strip()
 
 
+def outside_fences(text: str) -> str:
+    """What a reader sees of the text outside its blocks of code, with the address of each link."""
+    paragraphs = (block.children or [] for block in _PARSER.parse(visible(without_controls(text))))
+    return visible("\n".join("".join(map(_as_read, tokens)) for tokens in paragraphs if tokens))
+
+
+def _as_read(token: Token) -> str:
+    if token.type == "code_inline":
+        return f"`{token.content}`"
+    if token.type == "link_open":
+        return f" {token.attrs['href']} "
+    return token.content or ("\n" if token.type.endswith("break") else "")
+
+
 def _paragraph(tokens: Sequence[Token], repository_url: str, secrets: Collection[str]) -> str:
     written, prose, address = "", "", ""
     for token in tokens:

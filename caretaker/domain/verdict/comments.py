@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from caretaker.domain.issue.issue import IssueRef
 from caretaker.domain.text.marker import PLAN_OPENING
-from caretaker.domain.verdict.result import NO_TEST, Metadata, Result
+from caretaker.domain.verdict.result import NO_TEST, Metadata, Result, Source
 
 # GitHub takes 65,536 characters. The rest is for the configured texts and the marker.
 _MAX_PLAN = 50_000
@@ -80,6 +80,24 @@ class CommentWriter:
             "Where it looked": self._links(result, list(dict.fromkeys(paths))),
         }
         return _sections("", parts)
+
+    def draft(self, result: Result) -> str:
+        """The explorer's reply, and a link to each of its checked sources."""
+        found, match = result["exploration"], result["triage_metadata"].get("same_as")
+        sources = found.get("sources", [])
+        if match and found["outcome"] == "duplicate" and match["number"] not in (each.get("issue") for each in sources):
+            sources = [Source(issue=match["number"]), *sources]
+        commit = result["run"]["commit"]
+        quoted = (permalink(self.repository_url, commit, each["path"], each["line"]) for each in found["evidence"])
+        links = "\n".join(f"- {link}" for link in dict.fromkeys([*map(self._source, sources), *quoted]))
+        return f"{self.clean(found['reply'])}\n\n{links}".strip()
+
+    def _source(self, source: Source) -> str:
+        if "commit" in source:
+            return f"{self.repository_url}/commit/{source['commit']}"
+        place = f"#issuecomment-{source['comment']}" if source.get("comment", "").isdecimal() else ""
+        who = " (not a maintainer's words)" if source.get("by_maintainer") is False else ""
+        return f"[#{source['issue']}]({self.repository_url}/issues/{source['issue']}{place}){who}"
 
     def _links(self, result: Result, paths: list[str]) -> str:
         lines = {each["path"]: each["line"] for each in reversed(result["exploration"]["evidence"])}

@@ -55,6 +55,11 @@ def _only_suspected(facts: Facts) -> str:
     return "The cause is only suspected." if is_guess else ""
 
 
+def _declined_before(facts: Facts) -> str:
+    match = facts.result["triage_metadata"].get("same_as")
+    return f"It looks like #{match['number']}, which was closed with no fix." if match and "declined" in match else ""
+
+
 def _assigned(facts: Facts) -> str:
     return f"It is assigned to {', '.join(facts.issue.assignees)}." if facts.issue.assignees else ""
 
@@ -84,6 +89,7 @@ def _operator_holds_strangers(facts: Facts) -> str:
 HOLDS: Sequence[Callable[[Facts], str]] = (
     _config_holds_all,
     _only_suspected,
+    _declined_before,
     _assigned,
     _has_open_pull,
     _only_leads,

@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 
 from caretaker.domain.config import Config
 from caretaker.domain.issue.issue import Issue
+from caretaker.domain.text.marker import AUTOMATIC
 from caretaker.domain.text.secrets import mask
 from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.holds import Facts, why_held
 from caretaker.domain.verdict.result import DEFAULT_QUESTIONS, LabelPick, Metadata, Result
 from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED
-from caretaker.domain.verdict.table import LEFT_ALONE, Verdict, verdict_for
+from caretaker.domain.verdict.table import ANSWERED, LEFT_ALONE, Verdict, verdict_for
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,19 @@ def make_plan(issue: Issue, result: Result, config: Config, writer: CommentWrite
     if verdict.status == TRIAGED:
         return _accept(issue, result, config, writer)
     plan = _turn_away(verdict, issue, result, config, writer)
-    return replace(plan, verdict=plan.verdict or verdict.name)
+    plan = replace(plan, verdict=plan.verdict or verdict.name)
+    may_post = result["triage_metadata"]["confident"] and not (issue.by_maintainer or issue.by_app)
+    is_posted = may_post and "draft" in result and verdict.draft in config.replies.post
+    return posting_draft(plan, config) if is_posted else plan
+
+
+def posting_draft(plan: Plan, config: Config) -> Plan:
+    """The plan with its draft posted. That settles the issue, unless it is a question or awaits a decision."""
+    assert plan.result
+    comment = _join(plan.result["draft"]["text"], plan.comment, AUTOMATIC)
+    if verdict_for(plan.result["triage_metadata"]).draft in ("question", "needs_decision"):
+        return replace(plan, comment=comment)
+    return Plan(LABELED, plan.result, _named(config.labels[ANSWERED]), comment=comment, verdict=ANSWERED)
 
 
 def words_for(verdict: Verdict, found: Metadata, config: Config, writer: CommentWriter) -> str:

@@ -7,7 +7,19 @@ from caretaker.domain.issue.kinds import IssueKind
 
 Quality = Literal["SPAM", "EMPTY", "NEEDS_INFO", "FEATURE", "OK"]
 Effort = Literal["SMALL", "MEDIUM", "LARGE"]
-Outcome = Literal["found", "suspected", "already_fixed", "not_found", "elsewhere"]
+Outcome = Literal[
+    "found",
+    "suspected",
+    "already_fixed",
+    "not_found",
+    "elsewhere",
+    "intended",
+    "needs_decision",
+    "unclear",
+    "duplicate",
+]
+DraftKind = Literal["intended", "elsewhere", "needs_decision", "duplicate", "question"]
+"""What a draft answers: an outcome, or a question."""
 
 NO_TEST = "N/A"
 DEFAULT_QUESTIONS = (
@@ -42,6 +54,8 @@ class Match(TypedDict):
     open: bool
     was_fixed: NotRequired[bool]
     """Of a closed one: it was completed before the new issue was filed."""
+    declined: NotRequired[bool]
+    """It was closed with no fix."""
 
 
 class Fix(TypedDict):
@@ -77,6 +91,22 @@ class Evidence(TypedDict):
     quote: str
 
 
+class Source(TypedDict, total=False):
+    """A commit, or words from an earlier issue."""
+
+    commit: str
+    issue: int
+    quote: str
+    comment: str
+    """The id of the comment that has the words. Empty if the report does."""
+    by_maintainer: bool
+
+
+class Draft(TypedDict):
+    text: str
+    """The Markdown that would be posted, with its links."""
+
+
 class Suspect(TypedDict):
     sha: str
     subject: str
@@ -101,6 +131,12 @@ class Exploration(TypedDict):
     outcome: NotRequired[Outcome]
     alternatives: NotRequired[list[str]]
     fix_commit: NotRequired[str]
+    reply: NotRequired[str]
+    """Kept only if all that it cites has checked out."""
+    sources: NotRequired[list[Source]]
+    same_as: NotRequired[int]
+    original: NotRequired[Match]
+    """Where `same_as` led. It moves to the verdict when the stage ends."""
 
 
 class Estimate(TypedDict):
@@ -133,6 +169,13 @@ class Spec(TypedDict, total=False):
     summary: Summary
     implementation_plan: ImplementationPlan
     testing_strategy: TestingStrategy
+
+
+class PlanAnswer(Spec, total=False):
+    """A plan, and the second thoughts that its writer may have had."""
+
+    outcome: Outcome
+    reply: str
 
 
 class Tokens(TypedDict):
@@ -173,6 +216,7 @@ class Result(TypedDict):
     workable_spec: Spec
     exploration: Exploration
     run: Run
+    draft: NotRequired[Draft]
     labels: NotRequired[list[LabelPick]]
     issue_type: NotRequired[str]
     only_suggest: NotRequired[bool]

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from caretaker.domain.verdict.result import Metadata
+from caretaker.domain.verdict.result import DraftKind, Metadata
 from caretaker.domain.verdict.status import DUPLICATE, LABELED, NEEDS_HUMAN, NEEDS_INFO, TRIAGED
 
-LEFT_ALONE = "left_alone"
+LEFT_ALONE, ANSWERED = "left_alone", "answered"
 
 Handling = Literal["auto-close", "label", "human", "ask", "ready"]
 """What a config can choose. `auto-close` and `human` bring a status and a label of their own."""
@@ -35,6 +35,8 @@ class Verdict:
     """For a verdict that posts nothing unless the project writes a reply: the result's comment, and the notice."""
     once: bool = False
     """It is given only once on an issue. Whoever asks for another round doubts it."""
+    draft: DraftKind | None = None
+    """Its name in the config's `replies.post`, if it can have a draft."""
 
 
 def _has(field: str, value: object) -> Callable[[Metadata], bool]:
@@ -104,8 +106,42 @@ VERDICTS = (
         "external",
         _has("outcome", "elsewhere"),
         NEEDS_HUMAN,
-        why="The cause seems to be in a dependency or a service.",
+        why="The cause seems to be in a dependency, a service or the reporter's set-up.",
         says=_LOOKED,
+        draft="elsewhere",
+    ),
+    Verdict(
+        "intended",
+        _has("outcome", "intended"),
+        NEEDS_HUMAN,
+        why="It seems to work as intended.",
+        says=_LOOKED,
+        draft="intended",
+    ),
+    Verdict(
+        "needs_decision",
+        _has("outcome", "needs_decision"),
+        NEEDS_HUMAN,
+        why="The cause is known, but whether or how to change it is a maintainer's choice.",
+        says=_LOOKED,
+        draft="needs_decision",
+    ),
+    Verdict(
+        "closed_duplicate",
+        _has("outcome", "duplicate"),
+        NEEDS_HUMAN,
+        why="It seems to repeat an issue that is closed.",
+        says=_LOOKED,
+        draft="duplicate",
+    ),
+    Verdict(
+        ANSWERED,
+        lambda found: False,  # it takes another row's place where the config posts that row's draft
+        LABELED,
+        on_reply="person",
+        why="A reply is drafted.",
+        label="",
+        once=True,
     ),
     Verdict(
         "question",
@@ -118,6 +154,7 @@ VERDICTS = (
         comment=("question", ""),
         says="Thanks for writing. This reads as a question rather than a bug report, so it is left for the "
         "maintainers. If something is in fact broken, reply and say what.",
+        draft="question",
     ),
     Verdict(
         "elsewhere",

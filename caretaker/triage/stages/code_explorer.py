@@ -1,4 +1,4 @@
-"""The second stage: where in the code does it go wrong?"""
+"""The second stage: should the code change, and if so, where does it go wrong?"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -14,6 +14,8 @@ from caretaker.repo.kinds import is_test
 from caretaker.search.files.index.outline import outline_of
 from caretaker.triage.case import Case
 from caretaker.triage.context import code, commits, issue, project
+from caretaker.triage.context.section import section
+from caretaker.triage.stages import sources
 from caretaker.triage.stages.paths import checked_test_file, existing_files
 from caretaker.triage.stages.stage import Stage
 
@@ -33,6 +35,18 @@ _SCAFFOLD = re.compile(
 _VALUE = re.compile(r"""(?:[=:,(]|\bis(?: not)?)\s*(?:(?i:true|false|none|null|nil|undefined)\b|\[\]|\{\}|""|'')""")
 
 
+_WITH_REPLY = ("intended", "elsewhere", "needs_decision", "unclear", "duplicate")
+
+
+@section("", budget=400)
+def _first_judgement(case: Case) -> str:
+    if case.verdict["kind"] == "question":
+        return "This is a question. If the docs, the code or earlier issues answer it, give `intended` and a `reply`."
+    if match := case.verdict.get("same_as"):
+        return f"This looks like #{match['number']}, which is closed. See whether the way that ended answers this too."
+    return ""
+
+
 class CodeExplorer(Stage[Exploration]):
     name = "code_explorer"
     title = "Exploring the code"
@@ -47,11 +61,19 @@ class CodeExplorer(Stage[Exploration]):
         code.tests,
         commits.possible_fixes,
         commits.possible_causes,
+        _first_judgement,
     )
     tools = FUNCTIONS.values()
 
     def run(self, case: Case, ask: Callable[[], Exploration]) -> None:
         case.result["exploration"] = found = ask()
+        if original := found.pop("original", None):
+            case.verdict["same_as"] = original
+        if found["outcome"] == "unclear":
+            question = found.pop("reply")
+            case.verdict.update({"quality": "NEEDS_INFO", "comment": question})
+        if case.verdict["kind"] == "question":
+            return  # it stays one, and only gains a draft
         case.verdict["outcome"] = found["outcome"]
         if commit := found.get("fix_commit"):
             case.verdict["fixed_by"] = {"commit": commit, "tag": History(case.workspace.checkout).first_tag(commit)}
@@ -97,13 +119,51 @@ class CodeExplorer(Stage[Exploration]):
         doubts = [*_check_quotes(checkout, found), *_check_outcome(checkout, found)]
         if found["outcome"] in ("found", "suspected") and not primary and not errors:
             doubts.append("primary_source_files: name the files to change, or give the outcome not_found.")
+        doubts += _check_answer(case, found, is_last_try)
         if doubts and not is_last_try:
             return [*errors, *doubts]
+        _keep_answer_if_sound(found, is_sound=not doubts)
         if found["outcome"] in ("found", "suspected") and not primary:
             found["outcome"] = "not_found"
         elif found["outcome"] == "found" and (doubts or found.get("alternatives")):
             found["outcome"] = "suspected"
         return errors
+
+
+def _check_answer(case: Case, found: Exploration, is_last_try: bool) -> Iterator[str]:
+    """Say what is missing from an answer that needs no fix, or is not borne out. Other outcomes keep no reply."""
+    outcome, reply, number = found["outcome"], found.pop("reply", "").strip(), found.pop("same_as", 0)
+    if outcome not in _WITH_REPLY:
+        found.pop("sources", None)
+        return
+    if outcome == "duplicate":
+        earlier = (sources.offered(case, number) or case.earlier_issues.thread(case.issue, number)) if number else None
+        if not (original := sources.confirm_duplicate(case, earlier)):
+            found.pop("sources", None)
+            yield "same_as: this cannot be called a duplicate of that. Name an earlier issue, or change the outcome."
+            return
+        found["same_as"], found["original"] = number, original
+        if original["open"] and case.verdict["kind"] == "bug":
+            found.pop("sources", None)  # the config's comment is all that is posted
+            return
+        reply = reply or f"This looks like the same problem as #{original['number']}."
+    yield from sources.check_sources(case, found)
+    if outcome in ("intended", "needs_decision") and not sources.has_grounds(found):
+        yield f"evidence: `{outcome}` needs a quote from the code, the docs or a maintainer, or a commit."
+    if reply:
+        found["reply"] = reply
+        yield from sources.check_reply(case, found, reply, is_last_try)
+    elif outcome != "elsewhere":
+        yield f"reply: `{outcome}` needs one."
+
+
+def _keep_answer_if_sound(found: Exploration, is_sound: bool) -> None:
+    """Drop a reply that is still in doubt, and an outcome that has lost what it rests on."""
+    if not is_sound and found.pop("reply", ""):
+        found["exploration_notes"] += sources.DROPPED
+    rests_on = {"intended": sources.has_grounds(found), "unclear": "reply" in found, "duplicate": "original" in found}
+    if not rests_on.get(found["outcome"], True):
+        found["outcome"] = "not_found"
 
 
 def _is_telling(checkout: Checkout, evidence: Evidence) -> bool:

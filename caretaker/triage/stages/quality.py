@@ -9,11 +9,12 @@ from caretaker.agent.loop import ImagesRefused
 from caretaker.agent.model import Schema
 from caretaker.domain.config import Config
 from caretaker.domain.errors import PromptFailed
-from caretaker.domain.verdict.result import Judgement, Match, Metadata
+from caretaker.domain.verdict.result import Judgement, Metadata
 from caretaker.triage import labelling, sorted_by_people
 from caretaker.triage.case import Case
 from caretaker.triage.certain import certain_verdict
 from caretaker.triage.context import issue, project
+from caretaker.triage.stages.sources import confirm_duplicate, offered
 from caretaker.triage.stages.stage import Stage
 
 # The kinds that each quality rules out. Spam can pose as anything, and OK or NEEDS_INFO says nothing of a question.
@@ -98,22 +99,10 @@ def _verdict(case: Case, judgement: Judgement) -> Metadata:
     verdict = _metadata(sorted_by_people.defer(judgement, case.issue, case.known_kind))
     if case.known_kind:
         verdict["labelled_as"] = case.known_kind
-    if judgement.duplicate_of and (match := _confirm_duplicate(case, judgement.duplicate_of)):
+    # Weak models fill in every field, so a number that was not offered is passed over.
+    if (number := judgement.duplicate_of) and (match := confirm_duplicate(case, offered(case, number))):
         verdict["same_as"] = match
     return verdict
-
-
-def _confirm_duplicate(case: Case, number: int) -> Match | None:
-    # Weak models fill in every field, so a number that was not offered is passed over.
-    offered = next((each for each in case.similar if each.ref.number == number), None)
-    first = offered and case.earlier_issues.original(offered, case.workspace.config)
-    if first is None or (first.is_open and case.settled.is_no_duplicate):
-        return None
-    match = Match(number=first.ref.number, open=first.is_open)
-    if not first.is_open:
-        filed, closed = case.issue.created_at, first.closed_at
-        match["was_fixed"] = not first.is_declined and not (filed and closed and closed > filed)
-    return match
 
 
 def _consistent(judgement: Judgement) -> Judgement:

@@ -9,7 +9,7 @@ from caretaker.agent.tools.symbols import view_symbol
 from caretaker.domain.config import Config
 from caretaker.domain.record.messages import MAX_READY_BYTES
 from caretaker.domain.text.encoding import encode
-from caretaker.domain.verdict.result import NO_TEST, Owners, Spec
+from caretaker.domain.verdict.result import NO_TEST, Owners, PlanAnswer
 from caretaker.repo.checkout import Checkout
 from caretaker.repo.codeowners import codeowners_of
 from caretaker.repo.frameworks import detect_framework
@@ -17,6 +17,7 @@ from caretaker.repo.kinds import is_test
 from caretaker.search.files.leads import Lead
 from caretaker.triage.case import Case
 from caretaker.triage.context import code, findings, issue
+from caretaker.triage.stages import sources
 from caretaker.triage.stages.code_explorer import OFFLINE_DISCLAIMER
 from caretaker.triage.stages.paths import checked_test_file, existing_files
 from caretaker.triage.stages.stage import Stage
@@ -27,28 +28,33 @@ _ENVELOPE_BYTES = 1000
 _MANIFESTS = ("package.json", "pyproject.toml", "setup.cfg", "tox.ini", "pom.xml", "build.gradle", "go.mod")
 
 
-class SpecGenerator(Stage[Spec]):
+class SpecGenerator(Stage[PlanAnswer]):
     name = "spec_generator"
     title = "Writing the plan"
     sections = (issue.thread, findings.answer, code.around_evidence, findings.test_framework)
     tools = (view_symbol, view_file)
 
-    def run(self, case: Case, ask: Callable[[], Spec]) -> None:
+    def run(self, case: Case, ask: Callable[[], PlanAnswer]) -> None:
         blamed = _start_blaming(case)
-        case.result["workable_spec"] = spec = Spec(issue_id=str(case.issue.ref)) | ask()
+        spec = PlanAnswer(issue_id=str(case.issue.ref)) | ask()
+        if (outcome := spec.pop("outcome", "found")) != "found":
+            case.found["outcome"] = outcome
+        if (reply := spec.pop("reply", "")) and outcome == "needs_decision":
+            case.found["reply"] = reply
+        case.result["workable_spec"] = spec
         case.verdict["outcome"] = case.found["outcome"]  # a plan that strays from the findings lowers it
         codeowners = codeowners_of(case.workspace.whole, spec["implementation_plan"]["files_to_modify"])
         case.result["owners"] = Owners(
             codeowners=codeowners[:_MOST_OWNERS], last_changed_by=blamed.result()[:_MOST_OWNERS]
         )
 
-    def offline(self, case: Case) -> Spec:
+    def offline(self, case: Case) -> PlanAnswer:
         files, test = case.found["primary_source_files"], case.found["test_file"]
         text, title = case.text.strip(), case.report.title.strip() or "See the context."
         framework = NO_TEST if test == NO_TEST else detect_framework(case.workspace.checkout, files[0], test)
         by_hand = ["Follow the report's steps before and after the change, and compare what happens."]
         by_test = [f"Add the report's case to {test} and see it fail.", "Run that file again after the change."]
-        return Spec(
+        return PlanAnswer(
             summary={
                 "problem": title,
                 "root_cause": f"Not determined. {OFFLINE_DISCLAIMER} The files are leads.",
@@ -73,7 +79,9 @@ class SpecGenerator(Stage[Spec]):
     def turns(self, config: Config) -> int:
         return super().turns(config) + 1
 
-    def check(self, case: Case, spec: Spec, is_last_try: bool) -> list[str]:
+    def check(self, case: Case, spec: PlanAnswer, is_last_try: bool) -> list[str]:
+        if spec.get("outcome") == "needs_decision":
+            return _check_question(case, spec, is_last_try)
         checkout, found = case.workspace.checkout, case.found
         errors: list[str] = []
         plan, testing = spec["implementation_plan"], spec["testing_strategy"]
@@ -96,6 +104,14 @@ class SpecGenerator(Stage[Spec]):
         if excess > 0:
             errors.append(f"The plan is too long for the ready event. Shorten it by at least {excess:,} bytes.")
         return errors
+
+
+def _check_question(case: Case, spec: PlanAnswer, is_last_try: bool) -> list[str]:
+    """Check the reply that takes the plan's place. One that is still in doubt after the repairs is dropped."""
+    reply = spec.get("reply", "").strip()
+    doubts = list(sources.check_reply(case, case.found, reply, is_last_try)) if reply else ["reply: it is needed."]
+    spec["reply"] = "" if doubts or not sources.has_grounds(case.found) else reply
+    return [] if is_last_try else doubts
 
 
 def _framework(checkout: Checkout, source: str, test: str, given: str) -> str:
