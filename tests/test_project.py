@@ -86,7 +86,7 @@ def test_every_package_that_is_imported_is_declared():
         ("quality", result.Judgement),
         ("code_explorer", result.Exploration),
         ("effort", result.Estimate),
-        ("spec_generator", result.Spec),
+        ("spec_generator", result.PlanAnswer),
     ],
 )
 def test_each_skill_has_front_matter_and_a_schema_that_its_type_mirrors(skill, shape):
@@ -96,7 +96,7 @@ def test_each_skill_has_front_matter_and_a_schema_that_its_type_mirrors(skill, s
 
 def assert_mirrors(shape, schema):
     if schema["type"] == "object":
-        ours = ("issue_id", "labels", "contradictory")
+        ours = ("issue_id", "labels", "contradictory", "original", "comment_id", "by_maintainer")
         fields = {name: hint for name, hint in get_type_hints(shape).items() if name not in ours}
         assert set(fields) == set(schema["properties"])
         for name, hint in fields.items():

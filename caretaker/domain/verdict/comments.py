@@ -95,7 +95,7 @@ class CommentWriter:
     def _source(self, source: Source) -> str:
         if "commit" in source:
             return f"{self.repository_url}/commit/{source['commit']}"
-        place = f"#issuecomment-{source['comment']}" if source.get("comment", "").isdecimal() else ""
+        place = f"#issuecomment-{source['comment_id']}" if source.get("comment_id", "").isdecimal() else ""
         who = " (not a maintainer's words)" if source.get("by_maintainer") is False else ""
         return f"[#{source['issue']}]({self.repository_url}/issues/{source['issue']}{place}){who}"
 

@@ -97,7 +97,7 @@ class Source(TypedDict, total=False):
     commit: str
     issue: int
     quote: str
-    comment: str
+    comment_id: str
     """The id of the comment that has the words. Empty if the report does."""
     by_maintainer: bool
 
@@ -174,7 +174,7 @@ class Spec(TypedDict, total=False):
 class PlanAnswer(Spec, total=False):
     """A plan, and the second thoughts that its writer may have had."""
 
-    outcome: Outcome
+    outcome: Literal["found", "suspected", "needs_decision"]
     reply: str
 
 

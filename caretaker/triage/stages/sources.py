@@ -98,7 +98,7 @@ def _find_words(thread: Issue, quote: str) -> Source | None:
             posts.append((reply.id, is_maintainers, reply.body))
     places = [
         # What a maintainer quotes is somebody else's.
-        Source(issue=number, quote=quote, comment=id, by_maintainer=is_maintainers and wanted in _own_words(text))
+        Source(issue=number, quote=quote, comment_id=id, by_maintainer=is_maintainers and wanted in _own_words(text))
         for id, is_maintainers, text in posts
         if wanted and wanted in _words(text) and (len(wanted) >= _SHORTEST_QUOTE or wanted == _words(text))
     ]
