@@ -23,8 +23,7 @@ from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.kinds import IssueKind
 from caretaker.domain.issue.labels import has_label
 from caretaker.domain.migrations import CONFIG
-from caretaker.domain.verdict.result import DraftKind
-from caretaker.domain.verdict.table import VERDICTS, verdict_named
+from caretaker.domain.verdict.table import VERDICTS, DraftKind, verdict_named
 
 CONFIG_PATH = ".github/caretaker.toml"
 

@@ -18,8 +18,6 @@ Outcome = Literal[
     "unclear",
     "duplicate",
 ]
-DraftKind = Literal["intended", "elsewhere", "needs_decision", "duplicate", "question"]
-"""What a draft answers: an outcome, or a question."""
 
 NO_TEST = "N/A"
 DEFAULT_QUESTIONS = (

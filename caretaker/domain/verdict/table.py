@@ -4,13 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from caretaker.domain.verdict.result import DraftKind, Metadata
+from caretaker.domain.verdict.result import Metadata
 from caretaker.domain.verdict.status import DUPLICATE, LABELED, NEEDS_HUMAN, NEEDS_INFO, TRIAGED
 
 LEFT_ALONE, ANSWERED = "left_alone", "answered"
 
 Handling = Literal["auto-close", "label", "human", "ask", "ready"]
 """What a config can choose. `auto-close` and `human` bring a status and a label of their own."""
+DraftKind = Literal["intended", "elsewhere", "needs_decision", "duplicate", "question"]
+"""What a draft answers: an outcome, or a question."""
 
 
 @dataclass(frozen=True)
