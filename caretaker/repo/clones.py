@@ -14,11 +14,14 @@ from filelock import FileLock
 from caretaker.disk.files import HOUR, UNUSED_CACHE_SECONDS, make_private_folder, mark_used, remove_older
 from caretaker.domain.errors import Unavailable, no_room_for
 from caretaker.repo.git import SOUND_MARK, GitError, GitOutOfRoom, GitRefused, git
+from caretaker.repo.tags import MAIN, by_package
 
 log = logging.getLogger(__name__)
 
 # Enough history for the index, without a first fetch of many minutes.
 _DEPTH = 2000
+_RELEASES = 8
+"""A shallow clone gets this many of the newest, since every tag would bring the history that it leaves out."""
 _BRANCH = "refs/heads/default"
 _RUBBISH = ".damaged-"
 # A power cut or a full disk leaves these empty, which git never does.
@@ -86,8 +89,16 @@ class Clones:
         elif not whole_history and not _git(clone, "for-each-ref", _BRANCH):
             depth = [f"--depth={_DEPTH}"]
         url = f"{self._server_url}/{repository}.git"
-        self._drop_outdated_tags(clone, url)
-        source = [url, f"+HEAD:{_BRANCH}"]
+        tags = self._compare_tags(clone, url)
+        # Unless they are asked for, the tags on release branches do not come.
+        releases = by_package(tags, repository).get(MAIN, {})
+        wanted = [releases[version] for version in sorted(releases) if version.is_final][-_RELEASES:]
+        is_shallow = not whole_history and (depth or (clone / "shallow").exists())
+        source = [
+            url,
+            f"+HEAD:{_BRANCH}",
+            *(f"+refs/tags/{tag}:refs/tags/{tag}" for tag in (wanted if is_shallow else "*")),
+        ]
         try:
             _git(clone, "fetch", "--quiet", *depth, *source, **self._login())
         except GitError as error:
@@ -98,17 +109,14 @@ class Clones:
             _git(clone, "fetch", "--quiet", *source, **self._login())
         return _git(clone, "rev-parse", "--verify", _BRANCH).strip()
 
-    def _drop_outdated_tags(self, clone: Path, url: str) -> None:
-        """Delete the tags that the remote has deleted or moved. The fetch brings a moved one back.
-
-        `git fetch --prune-tags` would also fetch every tag, and with them the history that a shallow clone leaves out.
-        """
-        if not (ours := _git(clone, "for-each-ref", "--format=%(objectname)%09%(refname)", "refs/tags")):
-            return
+    def _compare_tags(self, clone: Path, url: str) -> list[str]:
+        """List the remote's tags, and delete ours that it has deleted or moved. The fetch brings a moved one back."""
+        ours = _git(clone, "for-each-ref", "--format=%(objectname)%09%(refname)", "refs/tags")
         theirs = _git(clone, "ls-remote", "--tags", "--refs", url, **self._login())
         if outdated := set(ours.split("\n")) - {"", *theirs.split("\n")}:
             names = (line.partition("\t")[2] for line in outdated)
             _git(clone, "update-ref", "--stdin", stdin="".join(f"delete {name}\n" for name in names))
+        return [line.partition("\trefs/tags/")[2] for line in theirs.split("\n")]
 
     def _login(self) -> dict[str, str]:
         """The variables that give git the token, which so reaches neither the clone's config nor the process list."""

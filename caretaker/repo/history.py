@@ -1,24 +1,47 @@
 """The commits that led to a checkout. Nothing here looks past its commit, or into a file that it would not give out."""
 
 import re
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from caretaker.domain.lazy import lazy
 from caretaker.domain.text.credentials import PRIVATE_KEY
 from caretaker.repo.checkout import MAX_FILE_BYTES, Checkout, decode
-from caretaker.repo.git import LOCAL_ONLY, GitError, blobs, git
+from caretaker.repo.git import LOCAL_ONLY, GitError, blobs, git, git_until
 from caretaker.repo.log import PLAIN_DIFF, LoggedCommit, git_log, git_log_until
 
-_MOST_FOUND = 40
+_MOST_FOUND, _MOST_NAMED = 40, 20
+_RENAME_SECONDS = 3.0
+"""What one `History` may spend on finding where old files went."""
+COMMIT_ID = re.compile(r"(?:\b|(?<=[+.-]g))[0-9a-f]{7,64}\b")
+"""In lower case. `git describe` puts a g before it."""
+_RENAME = re.compile(r"R\d+\0([^\0]+)\0([^\0]+)\0")
+_CHANGED = re.compile(r":\d+ \d+ (\w+) (\w+) (?:R\d+\0([^\0]+)|\w+)\0([^\0]+)\0")
 
 Found = tuple[list[LoggedCommit], bool]
 """Commits, the newest first, and whether the search got to the end."""
 
 
+class Tag(NamedTuple):
+    commit: str
+    time: int
+    date: str
+
+
+class ChangedFile(NamedTuple):
+    path: str
+    old_path: str
+    """Empty unless the commit renamed it."""
+    blobs: tuple[str, str]
+
+
 class History:
     def __init__(self, checkout: Checkout) -> None:
         self.checkout = checkout
+        self._became: dict[str, str | None] = {}
+        self._rename_seconds = _RENAME_SECONDS
 
     @lazy
     def is_shallow(self) -> bool:
@@ -29,26 +52,50 @@ class History:
         if self.checkout.commit and re.fullmatch(r"[0-9a-fA-F]{7,64}", name := name.strip()):
             with suppress(GitError):
                 sha = self._git("rev-parse", "--verify", f"{name}^{{commit}}").strip()
-                self._git("merge-base", "--is-ancestor", sha, self.checkout.commit)
-                return sha
+                return sha if self.leads_to(sha, self.checkout.commit) else None
         return None
 
-    def first_tag(self, sha: str) -> str | None:
+    def named_in(self, text: str) -> list[str]:
+        """The commits of this history whose ids are in the text."""
+        names = list(dict.fromkeys(COMMIT_ID.findall(text.lower())))[:_MOST_NAMED]
+        return list(dict.fromkeys(filter(None, map(self.resolve, names))))
+
+    def leads_to(self, sha: str, later: str) -> bool:
         with suppress(GitError):
-            return next(iter(self.tags("--contains", sha, "--sort=v:refname", "--sort=creatordate")), None)
-        return None
+            return not self._git("merge-base", "--is-ancestor", sha, later)
+        return False
 
-    def tags(self, *options: str) -> list[str]:
-        return self._git("for-each-ref", *options, "--format=%(refname:lstrip=2)", "refs/tags").split()
+    @lazy
+    def tags(self) -> dict[str, Tag]:
+        """The tags on any branch. If the history goes on past the checkout, only those that were there in its day."""
+        if not (ours := self.checkout.commit):
+            return {}
+        with suppress(GitError):
+            refs, later = self._refs("refs/tags"), self._refs("--contains", ours)
+            if any(each.commit != ours for each in later.values()):
+                until = self.commit(ours).time
+                refs = {
+                    name: each
+                    for name, each in refs.items()
+                    if each.commit == ours or (each.time <= until and name not in later)
+                }
+            return {name.removeprefix("refs/tags/"): each for name, each in refs.items()}
+        return {}
+
+    def tags_holding(self, sha: str) -> set[str]:
+        return {name.removeprefix("refs/tags/") for name in self._refs("--contains", sha, "refs/tags")} & set(self.tags)
+
+    def _refs(self, *options: str) -> dict[str, Tag]:
+        fields = "%(refname) %(creatordate:unix) %(creatordate:short) %(objectname) %(*objectname)"
+        rows = map(str.split, self._git("for-each-ref", f"--format={fields}", *options).split("\n"))
+        return {row[0]: Tag(row[-1], int(row[1]), row[2]) for row in rows if len(row) > 3}
 
     def commit(self, name: str) -> LoggedCommit:
         return git_log(self.checkout.root, "-1", name, "--", timeout=10)[0]
 
-    def as_far_as(self, tag: str) -> str:
-        """The tag's commit if it is older than ours, as on a release branch. Else the last that the two share."""
-        ours, theirs = self.commit(str(self.checkout.commit)), self.commit(f"refs/tags/{tag}")
-        shared = self._git("merge-base", ours.sha, theirs.sha).strip()
-        return theirs.sha if shared != ours.sha and theirs.time < ours.time else shared
+    def since(self, sha: str) -> set[str]:
+        """The commits of this history that did not lead to that one."""
+        return set(self._git("rev-list", str(self.checkout.commit), f"^{sha}", "--").split())
 
     def search_messages(self, words: str, paths: Sequence[str], seconds: float) -> Found:
         return self._search(["--fixed-strings", f"--grep={words}"], paths, seconds)
@@ -58,31 +105,62 @@ class History:
         pattern = re.sub(r"[.^$*+?()\[\]{}|\\]", r"\\\g<0>", text)
         # The edge of a shallow clone seems to add every file.
         options = (f"-G{pattern}", "--name-only", f"--min-parents={1 if self.is_shallow else 0}")
-        commits, is_whole = self._search(options, paths, seconds)
-        listed = (each._replace(paths=[path for path in each.paths if path in self.checkout.files]) for each in commits)
-        return [commit for commit in listed if commit.paths], is_whole
+        return self._search(options, paths, seconds)
 
-    def hunks(self, sha: str, paths: Sequence[str], most_files: int) -> Iterator[tuple[str, list[list[str]]]]:
-        """The commit's change to each readable file under the paths, as runs of `-` and `+` lines."""
+    def earlier_names(self, path: str, seconds: float) -> list[str]:
+        """What a file was called before, the latest name first."""
+        options = ("--follow", "--diff-filter=R", "--name-status", "-z", "--format=", str(self.checkout.commit))
+        listed, _ = git_until(self.checkout.root, "log", *options, "--", path, env=LOCAL_ONLY, seconds=seconds)
+        names = [old for old, _ in _RENAME.findall(listed) if not self.checkout.withholds(old)]
+        self._became |= dict.fromkeys(names, self.name_today(path))
+        return names
+
+    def name_today(self, path: str) -> str | None:
+        """The checkout's name for a file of any commit. None if it was deleted, or is not given out."""
+        if path in self.checkout.files:
+            return path
+        if path not in self._became and not self.checkout.withholds(path) and self._rename_seconds > 0:
+            started, self._became[path], renames = time.monotonic(), None, {}
+            for last in self._search(["-1"], [path], self._rename_seconds)[0]:
+                with suppress(GitError):
+                    renames = {each.old_path: each.path for each in self.changed(last.sha, [])}
+            self._rename_seconds -= time.monotonic() - started
+            self._became[path] = self.name_today(renames[path]) if path in renames else None
+        return self._became.get(path)
+
+    def changed(self, sha: str, paths: Sequence[str]) -> list[ChangedFile]:
+        """The files under the paths that the commit changed, less those that would be withheld."""
+        listed = _CHANGED.findall(self._diff(sha, paths, "--raw", "-z"))
+        files = (ChangedFile(path, old, (before, after)) for before, after, old, path in listed)
+        return [each for each in files if not any(map(self.checkout.withholds, {each.path, each.old_path} - {""}))]
+
+    def hunks(self, sha: str, file: ChangedFile) -> list[list[str]] | None:
+        """The commit's change to a file, as runs of `-` and `+` lines. None if it may not be shown."""
+        if None in self.texts(file.path, file.blobs):
+            return None
+        runs = re.split(r"(?m)^@@ .*\n", self._diff(sha, [file.path, file.old_path or file.path], "--unified=0"))[1:]
+        return [[line.rstrip() for line in run.split("\n") if line[:1] in ("-", "+")] for run in runs]
+
+    def texts(self, path: str, versions: Sequence[str]) -> Iterator[str | None]:
+        """Earlier versions of a file, by their objects' names. One that does not exist is empty.
+
+        None stands for one that could not be read if it were today's, and for all if today's cannot.
+        """
+        is_given_out = any(self.checkout.read_many([self.name_today(path) or ""]))
+        for data in blobs(self.checkout.root, versions):
+            text = decode(data or b"") if is_given_out and len(data or b"") <= MAX_FILE_BYTES else None
+            yield None if text is None or PRIVATE_KEY.search(text) else text
+
+    def _diff(self, sha: str, paths: Sequence[str], *options: str) -> str:
         root = () if self.is_shallow else ("--root",)
-        base = ("diff-tree", "-r", "--no-commit-id", "--diff-merges=first-parent", *PLAIN_DIFF, *root)
-        fields = self._git(*base, "--raw", "-z", sha, "--", *paths).split("\0")
-        versions = {path: facts.split()[2:4] for facts, path in zip(fields[::2], fields[1::2], strict=False)}
-        listed = [path for path in versions if path in self.checkout.files][:most_files]
-        for path, _ in self.checkout.read_many(listed):
-            if all(map(_was_readable, blobs(self.checkout.root, versions[path]))):
-                runs = re.split(r"(?m)^@@ .*\n", self._git(*base, "--unified=0", sha, "--", path))[1:]
-                yield path, [[line.rstrip() for line in run.split("\n") if line[:1] in ("-", "+")] for run in runs]
+        base = ("diff-tree", "-r", "--no-commit-id", "--diff-merges=first-parent", *PLAIN_DIFF, "-M", *root)
+        return self._git(*base, *options, sha, "--", *paths)
 
     def _search(self, options: Sequence[str], paths: Sequence[str], seconds: float) -> Found:
-        which = (f"-{_MOST_FOUND}", str(self.checkout.commit), "--", *paths)
-        return git_log_until(self.checkout.root, "--regexp-ignore-case", *options, *which, seconds=seconds)
+        which = (str(self.checkout.commit), "--", *paths)
+        return git_log_until(
+            self.checkout.root, "--regexp-ignore-case", f"-{_MOST_FOUND}", *options, *which, seconds=seconds
+        )
 
     def _git(self, *args: str) -> str:
         return git(self.checkout.root, *args, env=LOCAL_ONLY, timeout=10)
-
-
-def _was_readable(data: bytes | None) -> bool:
-    """Whether a version of a file may be shown. None stands for one that does not exist."""
-    text = decode(data or b"") if len(data or b"") <= MAX_FILE_BYTES else None
-    return text is not None and not PRIVATE_KEY.search(text)

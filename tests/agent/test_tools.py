@@ -227,9 +227,47 @@ def test_search_history_says_that_keywords_are_read_as_a_phrase(shop, mended):
     assert "one phrase" not in search_history(Folder(shop), "was too low")
 
 
+def test_search_history_follows_renames_and_takes_paths_that_are_gone(shop, mended):
+    repos.git(shop, "mv", "shop/cart.py", "shop/basket.py")
+    repos.git(shop, "rm", "shop/prices.py")
+    moved, checkout = repos.commit(shop, {}, "Move things"), Folder(shop)
+    for path in ("shop/basket.py", "shop/cart.py", "."):
+        found = search_history(checkout, "item.quantity", path)
+        assert found.startswith(mended[:12])
+        assert "shop/cart.py (now shop/basket.py)" in found
+    assert "(renamed from shop/cart.py)" in search_history(checkout, moved)
+    assert search_history(checkout, path="shop/prices.py").endswith("[shop/prices.py is gone.]")
+    for path in ("shop/never.py", ".env"):
+        with pytest.raises(Refused, match="in no commit"):
+            search_history(checkout, path=path)
+
+
+def test_a_commits_view_puts_code_first_and_marks_what_it_leaves_out(shop):
+    translations = {f"po/{number}.po": "msgid" for number in range(20)}
+    sha = repos.commit(shop, translations | {"shop/tax.py": "RATE = 7\n"}, "Add tax\n\n" + "Because.\n" * 22)
+    found = search_history(Folder(shop), sha)
+    assert "+RATE = 7" in found
+    assert "msgid" not in found
+    assert "[20 other files not shown" in found
+    assert "[2 more lines of the message]" in found
+    assert "+msgid" in search_history(Folder(shop), sha, "po/7.po")
+
+
+def test_search_history_says_who_last_changed_a_line_and_why(shop, mended):
+    repos.commit(shop, {"shop/cart.py": "# Cart\n" + (shop / "shop/cart.py").read_text()})
+    found = search_history(Folder(shop), path="shop/cart.py", line=6)
+    assert found.startswith(f"Last changed by {repos.git(shop, 'log', '-1', '--format=%an')} in:\n{mended[:12]}")
+    assert "total was too low" in found
+    assert "-    total = sum(item.price for" in found
+    with pytest.raises(Refused, match="lines 1 to 7"):
+        search_history(Folder(shop), path="shop/cart.py", line=8)
+
+
 def test_history_stops_at_the_checkouts_commit_and_says_what_it_cannot_see(shop, mended, tmp_path, monkeypatch):
     earlier = Commit(shop, "HEAD~")
-    assert search_history(earlier, "quantity") == search_history(earlier, mended) == "No commit matches."
+    assert search_history(earlier, "quantity") == "No commit matches."
+    assert search_history(earlier, mended) == search_history(earlier, "0123abc")
+    assert "No commit of this history has that id" in search_history(earlier, mended)
 
     repos.git(tmp_path, "clone", "--quiet", "--depth=1", shop.as_uri(), "shallow")
     found = search_history(Folder(tmp_path / "shallow"), "discount")

@@ -7,6 +7,7 @@ import pytest
 
 from caretaker import triage_issue
 from caretaker.domain.errors import Unavailable
+from caretaker.repo import clones as clones_module
 from caretaker.repo.checkout import Commit, Folder, open_checkout
 from caretaker.repo.clones import Clones
 from tests.rigs import repos
@@ -116,6 +117,22 @@ def test_the_clones_tags_follow_the_remote(github, shop, tmp_path):
         repos.git(shop, "tag", name)
     clone, _ = clones.fetch("acme/shop")
     assert repos.git(clone, "show-ref", "--tags") == repos.git(shop, "show-ref", "--tags")
+
+
+@pytest.mark.parametrize("depth", [2, 2000])
+def test_the_tags_on_release_branches_are_fetched(github, shop, tmp_path, monkeypatch, depth):
+    monkeypatch.setattr(clones_module, "_DEPTH", depth)
+    clones = Clones(tmp_path / "cache", github.url, lambda: TOKEN)
+    for tag in ("v1.0.1", "v1.1.1"):
+        for _ in range(3):
+            repos.commit(shop, {})
+        repos.git(shop, "switch", "--quiet", "-c", f"to-{tag}")
+        repos.commit(shop, {}, "Release")
+        repos.git(shop, "tag", tag)
+        repos.git(shop, "switch", "--quiet", "main")
+        clone, _ = clones.fetch("acme/shop")
+        assert repos.git(clone, "tag") == repos.git(shop, "tag")
+    assert (clone / "shallow").exists() == (depth == 2)
 
 
 def test_unused_clones_and_a_killed_fetchs_files_are_removed(github, shop, tmp_path):

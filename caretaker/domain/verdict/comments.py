@@ -38,6 +38,7 @@ class CommentWriter:
             text = text.replace("{issue}", f"#{match['number']}")
         if fix := found.get("fixed_by"):
             version = f"{self.clean(f'`{tag}`')} or later" if (tag := fix["tag"]) else "the latest code"
+            version += " (the fix is unreleased)" if fix.get("unreleased") else ""
             commit = f"{self.repository_url}/commit/{fix['commit']}"
             text = text.replace("{commit}", commit).replace("{version}", version)
         return text

@@ -47,7 +47,9 @@ class Match(TypedDict):
 class Fix(TypedDict):
     commit: str
     tag: str | None
-    """The first that holds the commit."""
+    """The first final release that holds the commit, and is newer than the reporter's."""
+    unreleased: NotRequired[bool]
+    """The package has releases, and none holds it."""
 
 
 class Metadata(TypedDict):

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
-from urllib.parse import unquote
 
 from caretaker.issues.frames import PATH
-from caretaker.repo.checkout import Checkout
 from caretaker.repo.kinds import CODE, FileKind, extension, kind_of
+from caretaker.repo.permalinks import URL, permalinks
 from caretaker.search.files.leads import FOLDER, FRAME, INNERMOST, LINKED, NAMED, Reference
 from caretaker.search.files.resolve import Resolved, Resolver
 from caretaker.search.files.traces import Frame
@@ -16,9 +15,7 @@ Unbundle = Callable[[Frame, Resolved | None], Reference | None]
 """Finds the definition of a frame's function, given the file that the frame's path suggests."""
 
 _MOST = 300
-"""Frames, links or paths to look up, whatever the size of the text."""
-_URL = re.compile(r"https?://[^\s<>\"'`)\]]{1,2000}+")
-_PERMALINK = re.compile(r"https?://[^/]+/[^/]+/[^/]+/(?:blob|blame|tree)/([^#?]+)[^#]*(?:#L(\d{1,7}))?")
+"""Frames or paths to look up, whatever the size of the text."""
 _MENTION = re.compile(rf"(?<![\w.@~+%!$/\\-])({PATH})(?:(?::|#L|\(|[`\"']?,? (?:at |on )?line )(\d{{1,7}}))?")
 _ELSEWHERE = re.compile(r"[~$%/\\]|[A-Za-z]:")
 _SETTINGS_FOLDER = re.compile(r"(?:^|/)\.(?!github/|gitlab/|circleci/)[^/]+/")
@@ -29,7 +26,8 @@ def find_references(resolver: Resolver, text: str, trace: list[Frame], unbundle:
     stack = list(_stack(resolver, trace, unbundle))
     in_stack = {reference.path for reference in stack}
     named = [reference for reference in _mentions(resolver, text, trace) if reference.path not in in_stack]
-    return list(dict.fromkeys([*stack[:1], *_links(resolver.checkout, text), *named, *stack[1:]]))
+    linked = [Reference(link.path, link.line, LINKED) for link in permalinks(resolver.checkout, text)]
+    return list(dict.fromkeys([*stack[:1], *linked, *named, *stack[1:]]))
 
 
 def _stack(resolver: Resolver, trace: list[Frame], unbundle: Unbundle) -> Iterator[Reference]:
@@ -42,16 +40,6 @@ def _stack(resolver: Resolver, trace: list[Frame], unbundle: Unbundle) -> Iterat
         elif found and kind_of(found.path) is not FileKind.FOREIGN:
             yield Reference(found.path, None if found.compiled else frame.line, why, frame.function)
             why = FRAME
-
-
-def _links(checkout: Checkout, text: str) -> Iterator[Reference]:
-    for url in _URL.findall(text)[:_MOST]:
-        if link := _PERMALINK.match(url):
-            # A branch's name may hold slashes, so the path could start after any of them.
-            parts = unquote(link[1]).rstrip(".,;:").split("/")
-            tails = ("/".join(parts[start:]) for start in range(1, min(len(parts), 4)))
-            if path := next((tail for tail in tails if tail in checkout.files), None):
-                yield Reference(path, int(link[2] or 0) or None, LINKED)
 
 
 def _name(path: str) -> str:
@@ -68,7 +56,7 @@ def _is_the_reporters_own(word: str, path: str) -> bool:
 def _mentions(resolver: Resolver, text: str, trace: list[Frame]) -> Iterator[Reference]:
     # A frame that did not resolve is another project's, even where a piece of its path would.
     in_frames, framed = {_name(frame.path) for frame in trace}, {frame.path for frame in trace}
-    spelled = ((word.rstrip(".!"), line) for word, line in _MENTION.findall(_URL.sub(" ", text)))
+    spelled = ((word.rstrip(".!"), line) for word, line in _MENTION.findall(URL.sub(" ", text)))
     likely = ((word, line) for word, line in spelled if re.search(r"[@./\\]|^[A-Z][a-z]+file$", word))
     for word, line in islice(dict.fromkeys(likely), _MOST):
         in_full = word in resolver.checkout.files and word not in framed

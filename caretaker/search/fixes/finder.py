@@ -19,9 +19,10 @@ from caretaker.search.files.weights import Linear, read_weights
 from caretaker.search.fixes.found import Fixes, RankedCommit
 from caretaker.search.fixes.index import ChangeIndex, index_changes
 from caretaker.search.fixes.messages import Reverts
-from caretaker.search.fixes.ranking import WEIGHTS_FILE, Objections, rank
+from caretaker.search.fixes.ranking import WEIGHTS_FILE, Objections, Running, rank
+from caretaker.search.fixes.releases import Releases
 from caretaker.search.fixes.signals import Comparison
-from caretaker.search.fixes.suspects import Releases
+from caretaker.search.fixes.suspects import find_regression
 from caretaker.search.fixes.window import Window
 
 BEFORE_FILING = timedelta(days=180)
@@ -37,7 +38,7 @@ class FixFinder:
 
     def __init__(self, checkout: Checkout, cache_dir: Path | None, model: Linear | None = None) -> None:
         self._checkout, self._cache_dir = checkout, cache_dir
-        self._releases, self._history = Releases(checkout), History(checkout)
+        self._history = History(checkout)
         self._model = model or read_weights(WEIGHTS_FILE)["fix"]
         self._turn = threading.Lock()
         self._depth, self._changes, self._reverts = 0, list[Change](), Reverts([])
@@ -59,15 +60,18 @@ class FixFinder:
             return Fixes(notes=(self._failure,))
         with self._turn:
             query, depth = Query(title, text), self._depth_for(issue, undated)
-            notes, regression = [], None
+            notes, regression, running = [], None, None
             try:
-                regression = self._releases.regression(issue.ref.repository, query, leads)
+                releases = Releases(self._history, issue, issue.body if issue.replies else text)
+                regression = find_regression(releases, query, leads)
+                if (build := releases.running) and build.commit:
+                    running = Running(build.name, self._history.since(build.commit))
             except GitError as error:
-                notes.append(f"The commits since the release that worked could not be read: {error}")
+                notes.append(f"The commits since the releases that the report names could not be read: {error}")
             commits: list[RankedCommit] = []
             if self._index and (changes := [each for each in self._changes if each.depth < depth]):
                 window = Window(self._index, changes)
-                objections = Objections(issue, self._reverts, regression)
+                objections = Objections(issue, self._reverts, regression, running)
                 commits = rank(changes, Comparison(window, query, leads), objections, self._model, top)
                 notes += self._gaps(issue, depth, int(window.facts["is_unread"].sum()))
         regression = regression and replace(regression, suspects=regression.suspects[:_MOST_SUSPECTS])

@@ -9,11 +9,10 @@ from caretaker.agent.tools import FUNCTIONS
 from caretaker.domain.config import Config
 from caretaker.domain.verdict.result import NO_TEST, Evidence, Exploration
 from caretaker.repo.checkout import Checkout, Unreadable
-from caretaker.repo.history import History
 from caretaker.repo.kinds import is_test
 from caretaker.search.files.index.outline import outline_of
 from caretaker.triage.case import Case
-from caretaker.triage.context import code, commits, issue, project
+from caretaker.triage.context import code, commits, issue, project, releases
 from caretaker.triage.stages.paths import checked_test_file, existing_files
 from caretaker.triage.stages.stage import Stage
 
@@ -41,6 +40,9 @@ class CodeExplorer(Stage[Exploration]):
         code.layout,
         project.date,
         issue.thread,
+        releases.reporters_release,
+        commits.named,
+        commits.linked_lines,
         code.notes,
         code.folders,
         code.leads,
@@ -53,8 +55,8 @@ class CodeExplorer(Stage[Exploration]):
     def run(self, case: Case, ask: Callable[[], Exploration]) -> None:
         case.result["exploration"] = found = ask()
         case.verdict["outcome"] = found["outcome"]
-        if commit := found.get("fix_commit"):
-            case.verdict["fixed_by"] = {"commit": commit, "tag": History(case.workspace.checkout).first_tag(commit)}
+        if (commit := found.get("fix_commit")) and (fix := releases.releases_of(case).first_with(commit)):
+            case.verdict["fixed_by"] = fix
 
     def offline(self, case: Case) -> Exploration:
         leads, fix = case.leads, case.likely_fix
@@ -94,7 +96,7 @@ class CodeExplorer(Stage[Exploration]):
         if found["test_file"] in primary and is_test(found["test_file"]) and not all(map(is_test, primary)):
             errors.append(f"primary_source_files: {found['test_file']} is the test; it belongs in test_file alone.")
         # What follows costs a repair while there is one. After that it lowers the outcome.
-        doubts = [*_check_quotes(checkout, found), *_check_outcome(checkout, found)]
+        doubts = [*_check_quotes(checkout, found), *_check_fix(case, found), *_check_outcome(checkout, found)]
         if found["outcome"] in ("found", "suspected") and not primary and not errors:
             doubts.append("primary_source_files: name the files to change, or give the outcome not_found.")
         if doubts and not is_last_try:
@@ -132,13 +134,20 @@ def _check_quotes(checkout: Checkout, found: Exploration) -> Iterator[str]:
             yield f"evidence: {error}"
 
 
-def _check_outcome(checkout: Checkout, found: Exploration) -> Iterator[str]:
+def _check_fix(case: Case, found: Exploration) -> Iterator[str]:
     named = found.pop("fix_commit", "").strip()
-    if found["outcome"] == "already_fixed" and named.upper() not in ("", NO_TEST):
-        if commit := History(checkout).resolve(named):
-            found["fix_commit"] = commit
-        else:
-            yield f"fix_commit: {named[:64]} is not in this history. Take one from search_history, or leave it out."
+    if found["outcome"] != "already_fixed" or named.upper() in ("", NO_TEST):
+        return
+    known = releases.releases_of(case)
+    if not (commit := known.history.resolve(named)):
+        yield f"fix_commit: {named[:64]} is not in this history. Take one from search_history, or leave it out."
+    elif known.running and not known.first_with(commit):
+        yield f"fix_commit: the reporter's {known.running.name} has it already, so it did not fix this. Look further."
+    else:
+        found["fix_commit"] = commit
+
+
+def _check_outcome(checkout: Checkout, found: Exploration) -> Iterator[str]:
     quoted = {evidence["path"] for evidence in found["evidence"] if _is_telling(checkout, evidence)}
     for path in found["primary_source_files"] if found["outcome"] == "found" else ():
         if path not in quoted:

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from caretaker.domain.config import CONFIG_PATH
-from caretaker.search.fixes.versions import version_of, versions_in
+from caretaker.repo.tags import read_version
+from caretaker.search.fixes.versions import versions_in
 from tests.conftest import one_store
 from tests.rigs import repos
 from tests.rigs.github import now
@@ -170,6 +171,41 @@ def test_it_looks_somewhat_before_each_issue_and_answers_in_order(shop, cli):
     assert "error" in bad
 
 
+def test_a_commit_that_the_reporter_blames_is_not_offered(shop, fixed):
+    sha = commit(shop, FIX, f"{SUBJECT} (#5)", day(9))
+    assert fixed()["commits"]
+    for words in (f"Bisected to {sha[:8]}.", f"Since https://github.com/acme/shop/commit/{sha}", "It began with #5."):
+        assert fixed(body=f"{BODY}\n{words}")["commits"] == []
+
+
+def test_a_commit_that_the_reporter_runs_is_not_strong(shop, fixed):
+    git(shop, "tag", "v1.0")
+    fix = commit(shop, FIX, SUBJECT, day(9))
+    git(shop, "tag", "v1.1")
+    assert strong(fixed(body=f"{BODY}\nVersion: 1.0")) == [fix]
+    found = fixed(body=f"{BODY}\nVersion: 1.1")
+    assert not strong(found)
+    assert "it is in v1.1" in found["commits"][0]["why"]
+
+
+def test_the_score_grows_with_the_issues_age(shop, fixed):
+    commit(shop, {CART: SHOP[CART] + "# Sums\n"}, "Rework the sums", day(11))
+    new, young = (fixed(created_at=day(number))["commits"][0] for number in (12, 10))
+    commit(shop, {}, "Release", "2024-01-01T00:00:00Z")
+    old = fixed()["commits"][0]
+    assert new["score"] < young["score"] < old["score"]
+    assert old["score"] > 0.3
+    assert not old["strong"]
+
+
+@pytest.mark.parametrize("kind", [{"labels": ["enhancement"]}, {"title": f"[Feature request] {TITLE}"}])
+def test_a_feature_request_is_strong_only_if_a_commit_closes_it(shop, fixed, kind):
+    commit(shop, FIX, SUBJECT, day(11))
+    assert not strong(fixed(**kind))
+    closing = chore(shop, "Closes #7", day(12))
+    assert strong(fixed(**kind)) == [closing]
+
+
 def test_the_cache_changes_no_answer_and_survives_damage(shop, fixed, tmp_path):
     commit(shop, FIX, SUBJECT, day(11))
     before = fixed()
@@ -287,16 +323,16 @@ def test_suspects_touched_the_located_code_between_the_two_tags(shop, model, fix
 @pytest.mark.parametrize(
     ("text", "worked", "began"),
     [
-        ("It works fine with shop 1.3, but not with 1.4.", "1.3", ""),
-        ("After upgrading from v1.3.0 to v1.4.0 it fails.", "1.3", ""),
-        ("Downgrading to `1.3` helps.", "1.3", ""),
-        ("This didn't happen in 1.3.", "1.3", ""),
-        ("A regression in 1.4rc1.", "", "1.4rc1"),
-        ("It doesn't work in 1.4.", "", ""),
-        ("It works with Python 3.11.", "", ""),
-        ("It is deprecated since 1.2.", "", ""),
+        ("It works fine with shop 1.3, but not with 1.4.", ("1.3", ""), ()),
+        ("After upgrading from v1.3.0 to v1.4.0 it fails.", ("1.3", ""), ()),
+        ("Downgrading to `1.3` helps.", ("1.3", ""), ()),
+        ("This didn't happen in 1.3.", ("1.3", ""), ()),
+        ("A regression in 1.4rc1.", (), ("1.4", "rc1")),
+        ("It doesn't work in 1.4.", (), ()),
+        ("It works with Python 3.11.", (), ()),
+        ("It is deprecated since 1.2.", (), ()),
     ],
 )
 def test_reading_which_release_worked(text, worked, began):
     said = versions_in(text, {"shop"})
-    assert (said.worked, said.began) == tuple({version_of(each)} - {None} for each in (worked, began))
+    assert (said.worked, said.began) == tuple({read_version(*each)} if each else set() for each in (worked, began))
