@@ -13,6 +13,7 @@ from caretaker.repo.git import LOCAL_ONLY, GitError, blobs, git, git_until
 from caretaker.repo.log import PLAIN_DIFF, LoggedCommit, git_log, git_log_until
 
 _MOST_FOUND, _MOST_NAMED = 40, 20
+_CLOCKS_DIFFER_BY = 30 * 24 * 3600
 _RENAME_SECONDS = 3.0
 """What one `History` may spend on finding where old files went."""
 COMMIT_ID = re.compile(r"(?:\b|(?<=[+.-]g))[0-9a-f]{7,64}\b")
@@ -71,24 +72,27 @@ class History:
         if not (ours := self.checkout.commit):
             return {}
         with suppress(GitError):
-            refs, later = self._refs("refs/tags"), self._refs("--contains", ours)
-            if any(each.commit != ours for each in later.values()):
-                until = self.commit(ours).time
-                refs = {
-                    name: each
-                    for name, each in refs.items()
-                    if each.commit == ours or (each.time <= until and name not in later)
-                }
-            return {name.removeprefix("refs/tags/"): each for name, each in refs.items()}
+            fields = "%(refname:lstrip=2) %(creatordate:unix) %(creatordate:short) %(objectname) %(*objectname)"
+            rows = map(str.split, self._git("for-each-ref", f"--format={fields}", "refs/tags").split("\n"))
+            tags = {row[0]: Tag(row[-1], int(row[1]), row[2]) for row in rows if len(row) > 3}
+            if not (tags and (later := self._after(ours, "--tags", "--branches", "--remotes", "HEAD"))):
+                return tags
+            until = self.commit(ours).time
+            return {
+                name: tag
+                for name, tag in tags.items()
+                if tag.commit == ours or (tag.time <= until and tag.commit not in later)
+            }
         return {}
 
     def tags_holding(self, sha: str) -> set[str]:
-        return {name.removeprefix("refs/tags/") for name in self._refs("--contains", sha, "refs/tags")} & set(self.tags)
+        holding = {sha, *self._after(sha, "--tags")}
+        return {name for name, tag in self.tags.items() if tag.commit in holding}
 
-    def _refs(self, *options: str) -> dict[str, Tag]:
-        fields = "%(refname) %(creatordate:unix) %(creatordate:short) %(objectname) %(*objectname)"
-        rows = map(str.split, self._git("for-each-ref", f"--format={fields}", *options).split("\n"))
-        return {row[0]: Tag(row[-1], int(row[1]), row[2]) for row in rows if len(row) > 3}
+    def _after(self, sha: str, *ends: str) -> set[str]:
+        """The commit's descendants. Unlike `--contains`, this does not read the whole history before it."""
+        since = f"--max-age={max(self.commit(sha).time - _CLOCKS_DIFFER_BY, 0)}"
+        return set(self._git("rev-list", "--ancestry-path", since, "--ignore-missing", *ends, f"^{sha}", "--").split())
 
     def commit(self, name: str) -> LoggedCommit:
         return git_log(self.checkout.root, "-1", name, "--", timeout=10)[0]

@@ -64,7 +64,8 @@ def search_history(
     if not shown and len(query.split()) > 2:
         notes.append("[The query is matched as one phrase. Try one word, or a piece of the code.]")
     if not (all_messages and all_changes):
-        notes.append("[The search stopped short of the older commits. Give one file as `path` to go further back.]")
+        cure = "Try `line`." if path in checkout.files else "Give one file as `path` to go further back."
+        notes.append(f"[The search stopped short of the older commits. {cure}]")
     if history.is_shallow:
         notes.append("[This clone is shallow: commits before its first one cannot be seen.]")
     return _shown([line for block in shown[:MAX_COMMITS] for line in block] or ["No commit matches."], notes)

@@ -22,7 +22,9 @@ def named(case: Case) -> str:
     releases, lines = releases_of(case), []
     history, build = releases.history, releases.running
     text = URL.sub(lambda url: url[0] if "/commit" in url[0] else "", case.report.with_replies(case.issue.replies))
-    for sha in history.named_in(text.lower().replace(build.name, "", 1) if build else text)[:MOST_COMMITS]:
+    for sha in history.named_in(text.lower().replace(build.name, "", -1 if build.version else 1) if build else text)[
+        :MOST_COMMITS
+    ]:
         commit, paths = history.commit(sha), []
         with suppress(GitError):
             paths = sorted(
