@@ -2,16 +2,16 @@
 
     python -m benchmarks.similar --data DIR [--vectors DIR]
 
-The first DIR holds duplicates.jsonl (Rust) and labels.jsonl (Neovim). With --vectors, a folder to keep embeddings
+The first DIR holds duplicates.jsonl (Rust) and threads.jsonl (Neovim). With --vectors, a folder to keep embeddings
 in, the ranking is measured with the `embeddings` extra too. The weights of the views are fitted on four fifths of
 both repositories and measured on the rest, five times over. The duplicates of one issue share a fold.
 """
 
 import argparse
-import json
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import bm25s
@@ -20,11 +20,13 @@ import Stemmer
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from caretaker.domain.issue.issue import Issue, IssueRef, split_repository
+from caretaker.domain.issue.github_shapes import Json
+from caretaker.domain.issue.issue import Issue
+from caretaker.issues.sources import read_file
 from caretaker.search.threads.embeddings import DEFAULT_MODEL, Embedder, load_embedder
 from caretaker.search.threads.similar import STRONG, VIEWS, WEIGHTS, WORTH_READING, Doubles, SimilarIndex, blend
 
-FILES = {"Rust": "duplicates.jsonl", "Neovim": "labels.jsonl"}
+FILES = {"Rust": "duplicates.jsonl", "Neovim": "threads.jsonl"}
 FOLDS = 5
 FALSE_ALARMS = 0.20
 """The share of issues with no known duplicate that may be shown a strong match."""
@@ -40,6 +42,10 @@ class Lookup:
     original: int | None
     """The position of the issue that this one duplicates."""
     cosines: Doubles
+    with_threads: Callable[[Doubles], Doubles]
+
+    def scores(self, weights: Doubles) -> Doubles:
+        return self.with_threads(blend(self.cosines, weights))
 
     @property
     def fold(self) -> int:
@@ -70,7 +76,7 @@ def fit_weights(duplicates: Sequence[Lookup]) -> Doubles:
 
 def fit(cases: Sequence[Lookup]) -> tuple[Doubles, float]:
     weights = fit_weights([case for case in cases if case.original is not None])
-    best = [blend(case.cosines, weights).max() for case in cases if case.original is None]
+    best = [case.scores(weights).max() for case in cases if case.original is None]
     return weights, float(np.quantile(best, 1 - FALSE_ALARMS))
 
 
@@ -79,7 +85,7 @@ def bm25_places(issues: Sequence[Issue], duplicates: Sequence[Lookup]) -> list[i
     tokens = bm25s.tokenize(texts, stemmer=Stemmer.Stemmer("english"), return_ids=False, show_progress=False)
     ranker = bm25s.BM25()
     ranker.index(tokens, show_progress=False)
-    return [place(ranker.get_scores(tokens[c.position])[: c.position], c.original) for c in duplicates]
+    return [place(ranker.get_scores(tokens[c.position] or [""])[: c.position], c.original) for c in duplicates]
 
 
 def recall(places: Sequence[int]) -> str:
@@ -92,18 +98,18 @@ def share(hits: Sequence[bool]) -> str:
 
 def load(path: Path) -> tuple[list[Issue], dict[int, int | None]]:
     """The issues in order, and the original of each one that is known to have one or none, by position."""
-    with path.open(encoding="utf-8") as lines:
-        rows = sorted(map(json.loads, lines), key=lambda row: row["number"])
-    issues = [
-        Issue(IssueRef(*split_repository(row["repository"]), row["number"]), row["title"], row["body"] or "")
-        for row in rows
-    ]
+    read = sorted(read_file(str(path), "local/repo"), key=lambda row: row.raw["number"])
+    rows = [row.raw for row in read]
     positions = {row["number"]: position for position, row in enumerate(rows)}
-    return issues, {
-        position: positions.get(row["duplicate_of"])
+    return [row.thread for row in read], {
+        position: positions.get(row.get("duplicate_of"))
         for position, row in enumerate(rows)
-        if position and (row["duplicate_of"] or (position % SAMPLED == 0 and not row.get("unsure")))
+        if position and (row["duplicate_of"] in positions if row.get("duplicate_of") else is_sampled(position, row))
     }
+
+
+def is_sampled(position: int, row: Json) -> bool:
+    return position % SAMPLED == 0 and not row.get("unsure")
 
 
 def look_up(repository: str, path: Path, embedder: Embedder | None) -> list[Lookup]:
@@ -111,7 +117,10 @@ def look_up(repository: str, path: Path, embedder: Embedder | None) -> list[Look
     started = time.process_time()
     index = SimilarIndex(issues, embedder)
     built = time.process_time()
-    cases = [Lookup(repository, at, original, index.compare(issues[at])) for at, original in originals.items()]
+    cases = [
+        Lookup(repository, at, original, index.compare(issues[at]), partial(index.with_threads, issues[at]))
+        for at, original in originals.items()
+    ]
     query = (time.process_time() - built) / len(cases)
     duplicates = [case for case in cases if case.original is not None]
     print(f"{repository}: {len(duplicates)} duplicates among {len(issues):,} issues")
@@ -123,12 +132,14 @@ def look_up(repository: str, path: Path, embedder: Embedder | None) -> list[Look
 def report(cases: Sequence[Lookup], shipped: Doubles) -> None:
     fitted = [fit_weights([c for c in cases if c.original is not None and c.fold != fold]) for fold in range(FOLDS)]
     for repository in FILES:
-        own = [(case, blend(case.cosines, shipped)) for case in cases if case.repository == repository]
+        own = [(case, case.scores(shipped)) for case in cases if case.repository == repository]
         duplicates = [(case, scores) for case, scores in own if case.original is not None]
-        held_out = [place(blend(case.cosines, fitted[case.fold]), case.original) for case, _ in duplicates]
+        held_out = [place(case.scores(fitted[case.fold]), case.original) for case, _ in duplicates]
         print(f"  {repository}, recall at 1 / 5 / 10")
         print(f"    cross-validated  {recall(held_out)}")
         print(f"    as shipped       {recall([place(scores, case.original) for case, scores in duplicates])}")
+        words = [place(blend(case.cosines, shipped), case.original) for case, _ in duplicates]
+        print(f"    without threads  {recall(words)}")
         for name, bar in (("strong", STRONG), ("worth reading", WORTH_READING)):
             shown = [place(s, c.original) <= SHOWN and bool(s[c.original] >= bar) for c, s in duplicates]
             alarms = [bool(scores.max() >= bar) for case, scores in own if case.original is None]

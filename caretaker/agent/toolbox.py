@@ -1,4 +1,4 @@
-"""A tool is a function of the checkout. Its signature gives its schema, and its docstring its description."""
+"""A tool is a function of what it reads. Its signature gives its schema, and its docstring its description."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -11,7 +11,6 @@ from pydantic import Field, create_model
 from caretaker.agent.model import Schema, ToolSpec
 from caretaker.agent.skills import Skill
 from caretaker.domain.errors import CaretakerError
-from caretaker.repo.checkout import Checkout
 
 ACTIVATE_SKILL = "activate_skill"
 Query = Annotated[str, Field(min_length=1, max_length=300)]
@@ -35,8 +34,8 @@ def tool(function: Function) -> Function:
     return function
 
 
-def bind(function: Callable[..., str], checkout: Checkout) -> Tool:
-    return Tool(_spec(function), partial(function, checkout))
+def bind(function: Callable[..., str], subject: object) -> Tool:
+    return Tool(_spec(function), partial(function, subject))
 
 
 def skill_tools(skills: Sequence[Skill]) -> list[Tool]:
@@ -51,7 +50,7 @@ def skill_tools(skills: Sequence[Skill]) -> list[Tool]:
 
 @cache
 def _spec(function: Callable[..., str]) -> ToolSpec:
-    _checkout, *parameters = inspect.signature(function).parameters.values()
+    _subject, *parameters = inspect.signature(function).parameters.values()
     fields: dict[str, Any] = {p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters}
     schema: Schema = create_model("Arguments", **fields).model_json_schema()
     # Titles and defaults would be paid for in every request.

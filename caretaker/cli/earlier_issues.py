@@ -1,6 +1,6 @@
 """`caretaker similar` and `labels`: what a repository's earlier issues say about one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from math import inf
@@ -16,14 +16,17 @@ from caretaker.search.answers import labels_json, similar_json
 from caretaker.search.labels.model import LabelModel, Suggestion
 from caretaker.search.threads.similar import Similar, SimilarIndex
 from caretaker.setup.inputs import Inputs
+from caretaker.triage.exported_issues import of_repository
 
 
 def similar(inputs: Inputs, issues: str | None, top: int, as_json: bool) -> int:
-    wiring, (export, status) = inputs.wiring, _read_export(inputs, issues)
+    wiring, (export, status) = inputs.wiring, inputs.earlier(issues)
 
     @cache
     def index_of(repository: str) -> SimilarIndex:
-        return wiring.earlier_issues.index(_issues_of(repository, export, lambda name: wiring.issue_cache.issues(name)))
+        threads = None if export is None else [row.thread for row in export]
+        earlier = _issues_of(repository, threads, lambda name: wiring.issue_cache.with_threads(name).issues)
+        return wiring.earlier_issues.index(earlier)
 
     def matches(row: InputRow, issue: Issue) -> list[Similar]:
         return index_of(issue.ref.repository.lower()).rank(issue, top)
@@ -32,13 +35,14 @@ def similar(inputs: Inputs, issues: str | None, top: int, as_json: bool) -> int:
 
 
 def labels(inputs: Inputs, issues: str | None, top: int, as_json: bool) -> int:
-    wiring, (export, status) = inputs.wiring, _read_export(inputs, issues)
+    wiring, (export, status) = inputs.wiring, inputs.earlier(issues)
+    exported = None if export is None else [row.issue for row in export if row.issue]
     rows, models = list(inputs.rows()), dict[str, LabelModel]()
 
     def learn(repository: str, row: InputRow) -> LabelModel:
         asked = (each.issue.ref for each in rows if each.issue)
         first = min(ref.number or inf for ref in asked if ref.repository.lower() == repository)
-        earlier = [each for each in _issues_of(repository, export, wiring.learner.history) if each.ref.number < first]
+        earlier = [each for each in _issues_of(repository, exported, wiring.learner.history) if each.ref.number < first]
         # An export is read with no request to GitHub.
         config = wiring.configs.find(inputs.folder_for(row), repository if inputs.remote else None) or Config()
         model = wiring.learner.learn(earlier, config, repository if export is None else None)
@@ -55,21 +59,9 @@ def labels(inputs: Inputs, issues: str | None, top: int, as_json: bool) -> int:
     return answer_each(rows, suggestions, labels_json if as_json else None, _show_labels) or status
 
 
-def _read_export(inputs: Inputs, name: str | None) -> tuple[list[Issue] | None, int]:
-    """The issues of --issues, if it was given, and the exit status that its bad rows call for."""
-    if not name:
-        return None, 0
-    rows = inputs.read(name)
-    bad = [row for row in rows if row.issue is None]
-    for row in bad:
-        notice(f"error: {name}, row {row.number}: {row.error}")
-    return [row.issue for row in rows if row.issue], 2 if bad else 0
-
-
-def _issues_of(repository: str, export: list[Issue] | None, fetch: Callable[[str], list[Issue]]) -> list[Issue]:
+def _issues_of(repository: str, export: list[Issue] | None, fetch: Callable[[str], list[Issue]]) -> Sequence[Issue]:
     if export is not None:
-        # An export of several repositories is narrowed to the issue's own.
-        return [issue for issue in export if issue.ref.repository.lower() == repository] or export
+        return of_repository(export, repository)
     if repository.startswith("local/"):
         raise InputError("The issue names no repository. Give --issues an export of earlier ones.")
     return fetch(repository)

@@ -104,6 +104,7 @@ def triage(
     source: Source,
     repo_dir: RepoDir = None,
     engine: EngineOption = None,
+    issues: Earlier = None,
     as_json: JsonOption = False,
     label: Annotated[list[str] | None, Option(help="Only issues with this label. May be repeated.")] = None,
     unlabelled: Annotated[bool, Option("--unlabelled", help="Only issues with no label.")] = False,
@@ -115,9 +116,11 @@ def triage(
     """Dry-run an issue, or a backlog: owner/repo or an export."""
     from caretaker.backlog.dry_run import Filters
     from caretaker.cli import dry_run
+    from caretaker.setup.dry_runs import use_export
 
-    filters = Filters(label or [], unlabelled, since, limit)
-    raise Exit(dry_run.triage(_inputs(source, repo_dir, engine), filters, save, concurrency, as_json))
+    inputs, filters = _inputs(source, repo_dir, engine), Filters(label or [], unlabelled, since, limit)
+    status = use_export(inputs, issues)
+    raise Exit(dry_run.triage(inputs, filters, save, concurrency, as_json) or status)
 
 
 @app.command()
@@ -226,16 +229,20 @@ def brief(
     run: Annotated[Path | None, Option(help="A run that triage saved, to take the plan from.")] = None,
     repo_dir: RepoDir = None,
     engine: EngineOption = None,
+    issues: Earlier = None,
     as_json: JsonOption = False,
 ) -> None:
     """Print an issue's plan as a Markdown task for a coding agent."""
     from caretaker.setup import dry_runs
 
-    written = dry_runs.brief(_inputs(source, repo_dir, engine), run)
+    inputs = _inputs(source, repo_dir, engine)
+    status = dry_runs.use_export(inputs, issues)
+    written = dry_runs.brief(inputs, run)
     if as_json:
         say_json(written._asdict())
     else:
         print(disarm(written.brief), end="", flush=True)
+    raise Exit(status)
 
 
 @app.command()

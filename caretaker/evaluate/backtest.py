@@ -17,11 +17,12 @@ from caretaker.backlog.saved_run import SavedTriage, Truth, entry_key, latest_en
 from caretaker.disk.home import index_folder
 from caretaker.domain.errors import CaretakerError, InputError
 from caretaker.domain.issue.issue import Issue, digest
+from caretaker.domain.issue.threads import as_filed
 from caretaker.domain.text.wording import Notify, plural
 from caretaker.evaluate.fix_commits import FixCommits
 from caretaker.evaluate.label_metrics import Labeller, older_than
 from caretaker.evaluate.metrics import summarise
-from caretaker.evaluate.replay import Replay, as_filed, label_of
+from caretaker.evaluate.replay import Replay, label_of
 from caretaker.issues.sources import InputRow
 from caretaker.repo.checkout import Checkout, Commit
 from caretaker.triage.triager import Triager
@@ -73,6 +74,8 @@ class BacktestRun:
         self.has_bad_rows = False
         self._cases: list[PairedIssue] = []
         self._unpaired = 0
+        exported = [] if source.is_remote else list(source.rows)
+        source = source._replace(rows=chain(exported, source.rows))
         newest, seen = self._gather(source)
         setup = setup_of(newest)
         _require_prices(limits, setup, triager.engine.model)
@@ -87,8 +90,13 @@ class BacktestRun:
         def workspace_at(commit: str) -> Workspace:
             return Workspace(Commit(newest.root, commit), index_folder(newest.root / "backtest"), setup=setup)
 
+        def threads() -> list[Issue]:
+            if source.is_remote:
+                return [*seen, *triager.earlier_issues.cached(seen[0].ref.repository)]
+            return [row.thread for row in exported if row.issue]
+
         # The usual model has learned from the cases themselves.
-        self._replay = Replay(triager, workspace_at, seen, lambda: labeller.model)
+        self._replay = Replay(triager, workspace_at, threads, lambda: labeller.model)
 
     @contextmanager
     def steps(self, concurrency: int, fresh: bool) -> Iterator[tuple[int, Iterator[None]]]:

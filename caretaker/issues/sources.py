@@ -20,6 +20,7 @@ from caretaker.domain.issue.github_shapes import (
 )
 from caretaker.domain.issue.issue import Issue, IssueRef, split_repository
 from caretaker.domain.issue.payload import read_number, read_reply
+from caretaker.domain.issue.threads import with_whole_thread
 from caretaker.domain.text.encoding import to_text
 from caretaker.issues.exports import as_github_writes, split_export
 from caretaker.issues.trackers import OWN_PROJECT
@@ -56,6 +57,13 @@ class InputRow:
     """The field is absent, which is not the same as empty."""
     is_exported: bool = False
     """It has a `number`, as GitHub spells it."""
+    raw: Json = field(default_factory=dict, repr=False, compare=False)
+
+    @property
+    def thread(self) -> Issue:
+        """Its issue as an earlier one, with everyone's comments."""
+        assert self.issue
+        return with_whole_thread(self.issue, self.raw)
 
 
 def read_remote(text: str, here: str | None = None) -> Remote | None:
@@ -186,4 +194,5 @@ def row_of(number: int, issue: Issue, raw: Json) -> InputRow:
         has_comments=isinstance(comments, list) or comments == 0,
         lacks_body="body" not in raw,
         is_exported="number" in raw,
+        raw=raw,
     )

@@ -79,7 +79,7 @@ class Workbench:
         asked = self._read(issue, notify)
         if asked.issue.ref.owner == "local":
             raise InputError("The checkout has no GitHub remote to read earlier issues from. Give owner/repo#42.")
-        earlier = self._wiring.issue_cache.issues(asked.issue.ref.repository.lower())
+        earlier = self._wiring.issue_cache.with_threads(asked.issue.ref.repository.lower()).issues
         return similar_json(asked.issue, self._wiring.earlier_issues.index(earlier).rank(asked.issue, top))
 
     def fixed(self, issue: NamedIssue, top: int, notify: Notify) -> dict[str, object]:

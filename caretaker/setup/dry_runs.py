@@ -9,6 +9,7 @@ from caretaker.backlog.paid_results import Choices
 from caretaker.backlog.proposals import Operator
 from caretaker.setup.inputs import Inputs
 from caretaker.setup.wiring import Wiring
+from caretaker.triage.exported_issues import Archive, ExportedIssues
 
 
 def dry_run(inputs: Inputs, filters: Filters, save: Path | None = None) -> DryRun:
@@ -33,6 +34,16 @@ def brief(inputs: Inputs, run: Path | None = None) -> Brief:
     wiring = inputs.wiring
     writer = BriefWriter(wiring.records_if_any, lambda filters: dry_run(inputs, filters), wiring.writer, inputs.notify)
     return writer.brief(inputs.source, inputs.remote, run)
+
+
+def use_export(inputs: Inputs, path: str | None) -> int:
+    """Have triage take its earlier issues from --issues, if given. Returns the exit status that bad rows call for."""
+    rows, status = inputs.earlier(path)
+    if rows is not None:
+        live = inputs.wiring.earlier_issues
+        archive = Archive(lambda: (row.thread for row in rows), live.index)
+        inputs.wiring.exported_issues = ExportedIssues(archive, live.label_model)
+    return status
 
 
 def proposer(wiring: Wiring) -> Proposer:

@@ -65,6 +65,18 @@ class Inputs:
             self.notify(f"Note: {fault}, so only titles are read. {cure}")
         return rows
 
+    def earlier(self, path: str | None) -> tuple[list[InputRow] | None, int]:
+        """The good rows of --issues, if it was given, and the exit status that its bad rows call for."""
+        if not path:
+            return None, 0
+        if path == self.source == "-":
+            raise InputError("SOURCE and --issues cannot both be standard input. Put one of them in a file.")
+        rows = self.read(path)
+        bad = [row for row in rows if row.issue is None]
+        for row in bad:
+            self.notify(f"error: {path}, row {row.number}: {row.error}")
+        return [row for row in rows if row.issue], 2 if bad else 0
+
     def rows(self, state: str = "open", needs_body: bool = False) -> Iterator[InputRow]:
         if self.remote is None:
             rows = self.read(self.source, needs_body)

@@ -27,6 +27,7 @@ from caretaker.search.threads.issue_cache import IssueCache
 from caretaker.setup.config import ConfigFinder, Workspaces
 from caretaker.setup.engines import make_engine
 from caretaker.setup.settings import COPILOT, Settings
+from caretaker.triage.case import EarlierIssues
 from caretaker.triage.engines import Engine
 from caretaker.triage.similar_issues import LiveEarlierIssues
 from caretaker.triage.triager import Triager
@@ -53,6 +54,8 @@ class Wiring:
 
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = settings or Settings.from_environment()
+        self.exported_issues: EarlierIssues | None = None
+        """Set before the triager is built, to take the place of GitHub's earlier issues."""
 
     @cached_property
     def worker(self) -> Worker:
@@ -102,9 +105,8 @@ class Wiring:
 
     @cached_property
     def triager(self) -> Triager:
-        triager = Triager(
-            self.engine, self.workspace, self.settings.server_url, self.settings.secrets, self.earlier_issues
-        )
+        earlier = self.exported_issues or self.earlier_issues
+        triager = Triager(self.engine, self.workspace, self.settings.server_url, self.settings.secrets, earlier)
         if self.settings.caretaker_attachments == "on":
             triager.download = self._download
         return triager

@@ -32,7 +32,20 @@ _UNDATED_DEPTH = 500
 class EarlierIssues:
     """What a repository's earlier issues teach. This one knows of none."""
 
+    def exist(self, issue: Issue) -> bool:
+        """Whether there are any from before this one to read."""
+        return False
+
     def similar(self, issue: Issue) -> Sequence[Issue]:
+        """The few that it may repeat, with their latest comments."""
+        return ()
+
+    def search(self, issue: Issue, query: str) -> Sequence[Issue]:
+        """The few from before this one that match the query best, with their latest comments."""
+        return ()
+
+    def cached(self, repository: str) -> Sequence[Issue]:
+        """The threads that are kept from GitHub."""
         return ()
 
     def original(self, match: Issue, config: Config) -> Issue | None:

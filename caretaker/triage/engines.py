@@ -9,6 +9,7 @@ from caretaker.domain.config import ModelChoice
 from caretaker.triage.case import Case
 from caretaker.triage.context.section import message
 from caretaker.triage.stages.stage import Answer, Stage
+from caretaker.triage.thread_tools import thread_tools
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,11 @@ class ModelEngine:
             message=message(stage.sections, case),
             schema=schema,
             check=partial(stage.check, case),
-            tools=[*(bind(tool, workspace.checkout) for tool in stage.tools), *skill_tools(workspace.skills)],
+            tools=[
+                *(bind(tool, workspace.checkout) for tool in stage.tools),
+                *(thread_tools(case) if stage.reads_threads else ()),
+                *skill_tools(workspace.skills),
+            ],
             turns=stage.turns(config),
             choice=config.models.get(stage.name, ModelChoice()),
             images=case.attachments.pictures,

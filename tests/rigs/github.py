@@ -60,6 +60,7 @@ class Issue:
     closed_at: str | None = None
     edited_at: str | None = None
     state_reason: str | None = None
+    duplicate_of: "Issue | None" = None
     association: str = "NONE"
     type: str | None = None
     assignees: list = field(default_factory=list)
@@ -183,7 +184,7 @@ class FakeGitHub(Server):
         self.app_key = None
         self.app_rights = {"issues": "write"}
         self.page_size = 100
-        self.requests = []
+        self.requests, self.searches = [], []
         self.fetches = 0
         self.ids = itertools.count(1000)
         self._spellings = {}
@@ -269,10 +270,28 @@ class FakeGitHub(Server):
                 request = replace(request, path=request.path.replace(by_id, f"/repos/{new}"))
             if response := self.agents.route(request, login) or github_fixes.route(self, request, login):
                 return response
+            if request.path == "/search/issues":
+                return self._search(request.query["q"], int(request.query.get("per_page", 30)))
             if match := re.fullmatch(_ISSUE + "(.*)", request.path):
                 return self._issue(request, login, self.issues.get((match[1].lower(), int(match[2]))), match[3])
             match = re.fullmatch(r"/repos/([^/]+/[^/]+)(.*)", request.path)
             return self._repository(request, login, match[1].lower(), match[2]) if match else refusal(404)
+
+    def _search(self, query, most):
+        """Whole words in the title, the body or a comment. GitHub refuses a long query, or one with many operators."""
+        self.searches.append(query)
+        text = re.sub(r"\w+:\S+", "", query)
+        if len(text) > 256 or len(re.findall(r"\b(?:AND|OR|NOT)\b", text)) > 5:
+            return refusal(422, "Validation Failed")
+        words, needs = set(re.findall(r"\w+", text.replace(" OR ", " ").lower())), any if " OR " in text else all
+
+        def matches(issue):
+            said = " ".join([issue.title, issue.body, *(each["body"] for each in issue.comments)]).lower()
+            return needs(word in re.findall(r"\w+", said) for word in words)
+
+        names = re.findall(r"repo:(\S+)", query.lower())
+        found = [each.json for (name, _), each in self.issues.items() if name in names and matches(each)]
+        return Response(200, {"total_count": len(found), "items": found[:most]})
 
     def _app(self, request, token):
         try:

@@ -36,7 +36,7 @@ enum IssueTimelineItemsItemType {{
 enum ReactionContent {{ THUMBS_UP THUMBS_DOWN LAUGH HOORAY CONFUSED HEART ROCKET EYES }}
 type Issue {{
   number: Int!  title: String!  state: String!  createdAt: DateTime!  lastEditedAt: DateTime
-  author: Actor  authorAssociation: String!
+  author: Actor  authorAssociation: String!  repository: Repository!  duplicateOf: Issue
   timelineItems({_PAGING}, itemTypes: [IssueTimelineItemsItemType!]): IssueTimelineItemsConnection!
   reactions({_PAGING}, content: ReactionContent): ReactionConnection!
   userContentEdits({_PAGING}): UserContentEditConnection  comments({_PAGING}): IssueCommentConnection!
@@ -53,7 +53,7 @@ union IssueTimelineItems =
   IssueComment | LabeledEvent | UnlabeledEvent | ClosedEvent | ReopenedEvent | AssignedEvent | MilestonedEvent
 type IssueComment implements Node {{
   id: ID!  createdAt: DateTime!  author: Actor  authorAssociation: String!  body: String!
-  reactionGroups: [ReactionGroup!]  fullDatabaseId: BigInt  lastEditedAt: DateTime  editor: Actor
+  reactionGroups: [ReactionGroup!]  fullDatabaseId: BigInt  lastEditedAt: DateTime  editor: Actor  isMinimized: Boolean!
 }}
 type Label {{ name: String! }}
 type LabeledEvent {{ createdAt: DateTime!  actor: Actor  label: Label! }}
@@ -174,7 +174,11 @@ def _issue(issue):
         "userContentEdits": {
             "nodes": [{"editedAt": e["created_at"], "editor": _actor(e["login"])} for e in issue.edits]
         },
-        "comments": {"nodes": [_last_edit(each, issue.github.editors.get(each["id"])) for each in issue.comments]},
+        "comments": _connection(
+            [_comment(each) | _last_edit(each, issue.github.editors.get(each["id"])) for each in issue.comments]
+        ),
+        "repository": {"nameWithOwner": issue.repository},
+        "duplicateOf": lambda info: issue.duplicate_of and _issue(issue.duplicate_of),
         "author": _actor(issue.author),
         "authorAssociation": issue.association,
         "timelineItems": timeline,
@@ -201,6 +205,7 @@ def _comment(comment):
         "author": _actor(comment["user"]["login"]),
         "authorAssociation": comment["author_association"],
         "body": comment["body"],
+        "isMinimized": bool(comment.get("minimized")),
         "reactionGroups": [{"content": _content(name), "reactors": {"totalCount": count}} for name, count in counts],
     }
 

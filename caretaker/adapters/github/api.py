@@ -6,18 +6,21 @@ import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from urllib.parse import quote
+from copy import copy
+from urllib.parse import quote, urlencode
 
-from caretaker.adapters.github.graphql import GitHubGraph
+from caretaker.adapters.github.graphql import BadQuery, GitHubGraph, NoGraph
 from caretaker.adapters.github.http import App, Connection, Forbidden
 from caretaker.domain.errors import IssueGone, NotFound, RateLimited, SetupError, Undeliverable
 from caretaker.domain.issue.github_shapes import Json, is_pull_request, login, repository_in
 from caretaker.domain.issue.history import Edits
-from caretaker.domain.issue.issue import IssueRef
+from caretaker.domain.issue.issue import IssueRef, split_repository
 from caretaker.domain.issue.labels import has_label
 
 # GitHub allows 500.
 WRITES_PER_HOUR = 480
+# GitHub allows 30, which other runs may share.
+SEARCHES_PER_MINUTE = 20
 _ROLE_SECONDS = 300
 
 
@@ -34,6 +37,9 @@ class GitHubApi:
         self._roles_expire = 0.0
         self.token = connection.token
         self.graph = GitHubGraph(connection)
+        # Search has a rate limit of its own, which must not pause the other requests.
+        self._search = copy(connection)
+        self._searches: deque[float] = deque(maxlen=SEARCHES_PER_MINUTE)
 
     @property
     def login(self) -> str:
@@ -115,6 +121,41 @@ class GitHubApi:
 
     def comments(self, ref: IssueRef) -> list[Json]:
         return list(self._http.pages(f"{_path(ref)}/comments"))
+
+    def thread(self, ref: IssueRef) -> Json:
+        """An issue with all of its comments and, where GraphQL tells it, its `duplicateOf`."""
+        if is_pull_request(raw := self.issue(ref)):
+            raise IssueGone(f"{ref} is a pull request.")
+        if raw.get("state_reason") == "duplicate":
+            with suppress(NoGraph, BadQuery, Forbidden):
+                raw |= self.graph.threads(ref.repository, [ref.number]).get(ref.number, {})
+        return raw | {"comments": self.comments(ref) if raw.get("comments") else []}
+
+    def threads(self, repository: str, numbers: Sequence[int], at_any_cost: bool = False) -> dict[int, Json]:
+        """The latest comments of those issues that exist. Without GraphQL each costs a request, if that is allowed."""
+        try:
+            return self.graph.threads(repository, numbers)
+        except (NoGraph, BadQuery, Forbidden):
+            if not at_any_cost:
+                raise
+        found = {}
+        for number in numbers:
+            with suppress(IssueGone):
+                found[number] = {"comments": self.comments(IssueRef(*split_repository(repository), number))}
+        return found
+
+    def search_issues(self, repository: str, words: Sequence[str], needs_all: bool) -> list[Json]:
+        """One page of the best matches. GitHub takes six plain words at most, with its five operators between them."""
+        with self._pacing:
+            now = time.monotonic()
+            if len(self._searches) == SEARCHES_PER_MINUTE and (wait := self._searches[0] + 60 - now) > 0:
+                raise RateLimited(f"This minute's {SEARCHES_PER_MINUTE} searches of GitHub are used up.", wait)
+            self._searches.append(now)
+        text = " ".join(words) if needs_all else f"( {' OR '.join(words)} )"
+        asked = {"q": f"repo:{repository} is:issue {text}", "advanced_search": "true", "per_page": 30}
+        found = self._search.request("GET", f"/search/issues?{urlencode(asked)}").get("items", ())
+        here = (raw for raw in found if str(repository_in(raw)).lower() == repository.lower())
+        return [raw for raw in here if not is_pull_request(raw)]
 
     def reactions(self, ref: IssueRef, comment_id: int) -> list[Json]:
         return list(self._http.pages(_reactions(ref, comment_id)))

@@ -1,7 +1,7 @@
 """What only GitHub's GraphQL API tells, or tells cheaply: what closed an issue, and many timelines at once."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -85,6 +85,13 @@ LATER_EVENTS = (
 REACTIONS = """query($ids: [ID!]!) {
   nodes(ids: $ids) { ... on IssueComment { id reactionGroups { content reactors { totalCount } } } }
 }"""
+_THREAD = """
+fragment thread on Issue {
+  number duplicateOf { number repository { nameWithOwner } }
+  comments(last: 30) { nodes {
+    id body isMinimized createdAt lastEditedAt authorAssociation author { __typename login }
+  } }
+}"""
 _AT_ONCE = timedelta(seconds=5)
 
 
@@ -149,6 +156,17 @@ class GitHubGraph:
             if not (after := _cursor(found["issues"])):
                 return
 
+    def threads(self, repository: str, numbers: Sequence[int]) -> dict[int, Json]:
+        """The last comments and the original of each issue that exists. Up to a hundred cost one point."""
+        owner, name = repository.split("/")
+        each = " ".join(f"n{number}: issue(number: {number}) {{ ...thread }}" for number in numbers)
+        query = f"query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {each} }} }}"
+        found = self._ask(query + _THREAD, owner=owner, name=name).get("repository")
+        if not found:
+            raise Forbidden(f"GitHub shows no issues of {repository}. Check its name, and the token's access.")
+        issues = filter(None, found.values())
+        return {raw["number"]: raw | {"comments": list(map(_comment, _nodes(raw["comments"])))} for raw in issues}
+
     def with_files(self, closer: Closer) -> Closer:
         """The commit with its files. GraphQL does not list them, so this costs a REST request."""
         commit = self._http.request("GET", f"/repos/{closer.repository}/commits/{closer.commit}")
@@ -212,6 +230,10 @@ def _account(actor: Json | None) -> str:
     """An account's name as the REST API spells it. GraphQL leaves `[bot]` off an App's name."""
     name = login(actor)
     return f"{name}[bot]" if actor and actor["__typename"] == "Bot" and not is_app(name) else name
+
+
+def _comment(node: Json) -> Json:
+    return node | {"author": _account(node["author"]), "updated_at": node["lastEditedAt"]}
 
 
 def _without_hand_overs(items: list[Json]) -> list[Json]:

@@ -55,7 +55,8 @@ class IssueRef:
 @dataclass(frozen=True)
 class Reply:
     id: str
-    role: Literal["reporter", "maintainer", "bot"]
+    role: Literal["reporter", "maintainer", "bot", "bystander"]
+    """Only an earlier issue's thread has a bystander's."""
     body: str
     """Empty once the comment is deleted or hidden."""
     updated_at: datetime | None = None
@@ -81,6 +82,8 @@ class Issue:
     """Closed with no fix: as not planned, or as a duplicate."""
     reopened_at: datetime | None = None
     """When it was last reopened. Without its timeline, the latest that this can have been."""
+    duplicate_of: int | None = None
+    """The number of its original. It is read only with an earlier issue's whole thread."""
 
     @property
     def by_maintainer(self) -> bool:

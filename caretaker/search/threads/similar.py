@@ -1,22 +1,26 @@
 """Rank the earlier issues that an issue may duplicate.
 
-Two issues are compared in five views, each a TF-IDF cosine, and in a sixth if there is an embedder. Every statistic
-comes from the issues filed before the one asked about, so a backtest sees exactly what live triage would have seen.
+Two issues are compared in five views, each a TF-IDF cosine, and in a sixth if there is an embedder. The earlier
+one's comments and ending then move the score. All of it comes from before the issue asked about was filed, so a
+backtest sees exactly what live triage would have seen.
 """
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 from itertools import chain, count, pairwise
+from math import inf, nan
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from caretaker.domain.issue.issue import Issue
+from caretaker.domain.issue.threads import found_duplicate_at
 from caretaker.issues.logs import FRAME, shorten_logs
 from caretaker.issues.report import Report, read_report
 from caretaker.issues.templates import Templates
@@ -25,19 +29,20 @@ from caretaker.search.files.weights import read_weights
 from caretaker.search.threads.embeddings import Embedder
 
 Doubles = NDArray[np.float64]
-_TermCounts = tuple[list[int], list[int]]
-"""The terms of one issue, and how often each occurs."""
 
 VIEWS = ("stems", "names", "spelling", "errors", "frames")
 # `python -m benchmarks.similar` prints the values that fit its data best.
 WEIGHTS, STRONG = read_weights(Path(__file__).with_name("similar.json"))["duplicate"]
 WORTH_READING = 0.15
+_WORTH_LISTING = 0.02
+"""For a search, whose few words match only a little of any issue."""
+_COMMENT_WEIGHT, _CLOSED_SHARE, _DUPLICATE_SHARE = 0.5, 0.75, 0.8
 
 _TITLE_REPEATS = 3
 _BOILERPLATE_AFTER = 3
 """A sentence that this many earlier issues hold word for word comes from a template."""
 _MAX_CHARACTERS = 12_000
-_MAX_SPELLED = 300
+_MAX_SPELLED, _MAX_OF_A_COMMENT = 300, 1200
 _SAME_SUBJECT = 0.5
 """Embeddings this alike only share a subject. Counting from here lets one threshold serve with and without them."""
 
@@ -60,28 +65,27 @@ class SimilarIndex:
     """One repository's issues, ready to be compared with another. Safe to share between threads."""
 
     def __init__(self, issues: Sequence[Issue], embedder: Embedder | None = None) -> None:
-        by_number = {issue.ref.number: issue for issue in issues if issue.ref.number}
+        self.by_number = by_number = {issue.ref.number: issue for issue in issues if issue.ref.number}
         self._numbers = sorted(by_number)
         self._issues = [by_number[number] for number in self._numbers]
         self._said_in: dict[str, list[int]] = {}
-        rows: dict[str, list[_TermCounts]] = {view: [] for view in VIEWS}
-        vocabularies: dict[str, dict[str, int]] = {view: defaultdict(count().__next__) for view in VIEWS}
+        rows = {view: _Rows() for view in VIEWS}
         texts = []
         for position, issue in enumerate(self._issues):
             report = read_report(issue.title, issue.body, Templates())
             if embedder:
                 texts.append(_embedded_text(report))
             for view, terms in self._terms(report, position).items():
-                counts = Counter(terms)
-                rows[view].append((list(map(vocabularies[view].__getitem__, counts)), list(counts.values())))
+                rows[view].add(terms)
             for line in set(report.prose.split("\n")):
                 self._said_in.setdefault(line, []).append(position)
-        self._views = {view: _View(dict(vocabularies[view]), rows[view]) for view in VIEWS}
+        self._views = {view: _View(rows[view]) for view in VIEWS}
+        self._threads = _Threads(self._issues)
         self._meanings = (embedder, embedder.embed(texts)) if embedder and texts else None
         self._weights = np.array([WEIGHTS[view] for view in ((*VIEWS, "meaning") if self._meanings else VIEWS)])
 
     def rank(self, issue: Issue, top: int = 5) -> list[Similar]:
-        scores = blend(self.compare(issue), self._weights)
+        scores = self.with_threads(issue, blend(self.compare(issue), self._weights))
         # The sort is stable, so of two equal matches the older comes first.
         best = np.argsort(-scores, kind="stable")[: max(top, 0)]
         return [
@@ -93,6 +97,15 @@ class SimilarIndex:
     def candidates(self, issue: Issue) -> list[Issue]:
         """The few that are worth a model's reading. Most originals are not strong matches, so the bar is lower."""
         return [match.issue for match in self.rank(issue, 5) if match.score >= WORTH_READING]
+
+    def search(self, query: Issue) -> list[Issue]:
+        """The few that best match some words, which are given as an issue's title."""
+        return [match.issue for match in self.rank(query, 5) if match.score >= _WORTH_LISTING]
+
+    def with_threads(self, issue: Issue, scores: Doubles) -> Doubles:
+        """The earlier issues' scores, moved by what had been said and decided on them when this one was filed."""
+        terms = self._terms(read_report(issue.title, issue.body, Templates()), len(scores))
+        return self._threads.adjust(scores, Counter(terms["stems"]), _seconds(issue.created_at))
 
     def compare(self, issue: Issue) -> Doubles:
         """The cosine with each earlier issue: a row for each view, of NaN where this issue has no terms."""
@@ -143,11 +156,66 @@ def _embedded_text(report: Report) -> str:
     return f"{report.title}\n{report.prose}\n{report.pasted}"[:_MAX_CHARACTERS]
 
 
-class _View:
-    """Term counts, issue after issue, so that the issues before any point are a prefix of each array."""
+def _seconds(time: datetime | None) -> float:
+    """What has no date is known only today, and an issue that has none is asked about today."""
+    return time.timestamp() if time else inf
 
-    def __init__(self, vocabulary: dict[str, int], rows: Sequence[_TermCounts]) -> None:
-        self._vocabulary = vocabulary
+
+class _Threads:
+    """The issues' comments, closings and originals, each with the time when it became known."""
+
+    def __init__(self, issues: Sequence[Issue]) -> None:
+        said = sorted(
+            (_seconds(reply.updated_at), position, reply.body[:_MAX_OF_A_COMMENT])
+            for position, issue in enumerate(issues)
+            for reply in issue.replies
+        )
+        rows, titles = _Rows(), [stems(issue.title[:1000]) for issue in issues]
+        for _, position, body in said:
+            # Without the title, a comment of two words would match too well.
+            rows.add(titles[position] + stems(body))
+        self._comments = _View(rows)
+        self._said_at = [time for time, _, _ in said]
+        self._said_on = np.array([position for _, position, _ in said], np.intp)
+        self._closed_at = np.array([nan if issue.is_open else _seconds(issue.closed_at) for issue in issues])
+        positions = {issue.ref.number: position for position, issue in enumerate(issues)}
+        # The latest first, so that a score passes down a chain.
+        self._duplicates = [
+            (positions[issue.ref.number], positions[issue.duplicate_of], _seconds(found_duplicate_at(issue)))
+            for issue in reversed(issues)
+            if issue.duplicate_of in positions
+        ]
+
+    def adjust(self, scores: Doubles, asked: Counter[str], now: float) -> Doubles:
+        """Add each issue's best comment, let a duplicate stand for its original, and lean towards open issues."""
+        earlier, best = len(scores), np.zeros(len(self._closed_at))
+        if asked and (said := bisect_right(self._said_at, now)):
+            np.maximum.at(best, self._said_on[:said], self._comments.cosines(asked, said))
+        scores = scores + _COMMENT_WEIGHT * best[:earlier] * (1 - scores)
+        for duplicate, original, known_at in self._duplicates:
+            if max(duplicate, original) < earlier and known_at <= now:
+                scores[original] = max(scores[original], scores[duplicate])
+                scores[duplicate] *= _DUPLICATE_SHARE
+        return np.where(self._closed_at[:earlier] <= now, _CLOSED_SHARE * scores, scores)
+
+
+class _Rows:
+    """For each text, the numbers of its terms and how often each occurs."""
+
+    def __init__(self) -> None:
+        self.vocabulary: dict[str, int] = defaultdict(count().__next__)
+        self.rows: list[tuple[list[int], list[int]]] = []
+
+    def add(self, terms: Iterable[str]) -> None:
+        counts = Counter(terms)
+        self.rows.append((list(map(self.vocabulary.__getitem__, counts)), list(counts.values())))
+
+
+class _View:
+    """Term counts, text after text, so that the texts before any point are a prefix of each array."""
+
+    def __init__(self, texts: _Rows) -> None:
+        self._vocabulary, rows = dict(texts.vocabulary), texts.rows
         self._starts = np.cumsum([0, *(len(terms) for terms, _ in rows)])
         self._terms = np.fromiter(chain.from_iterable(terms for terms, _ in rows), np.intp)
         self._counts = 1 + np.log(np.fromiter(chain.from_iterable(counts for _, counts in rows), np.float32))

@@ -1,11 +1,9 @@
 """Sections on the project: which it is, and what its earlier issues teach."""
 
-from caretaker.issues.report import read_report
 from caretaker.triage.case import Case
-from caretaker.triage.context.section import fence, section
+from caretaker.triage.context.section import section
 
 _LABELS, _LOWEST_SCORE = 5, 0.15
-_EARLIER_ISSUE_CHARACTERS = 900
 
 
 @section("", budget=300)
@@ -30,13 +28,3 @@ def likely_labels(case: Case) -> str:
     likely = [each for each in model.suggest(case.issue, _LABELS) if each.score >= _LOWEST_SCORE] if model else []
     named = ", ".join(f"`{each.name}` ({each.score:.0%})" for each in likely)
     return f"By its words alone, issues like this one were labelled: {named}." if named else ""
-
-
-@section("Earlier issues that may be the same", budget=20_000)
-def earlier_issues(case: Case) -> str:
-    parts = []
-    for earlier in case.similar:
-        report = read_report(earlier.title, earlier.body, case.workspace.templates)
-        text = f"{report.title}\n\n{report.text}"[:_EARLIER_ISSUE_CHARACTERS]
-        parts.append(f"\n#{earlier.ref.number}, {'open' if earlier.is_open else 'closed'}:\n{fence(text)}")
-    return "\n".join(parts)

@@ -13,7 +13,7 @@ from caretaker.repo.history import History
 from caretaker.repo.kinds import is_test
 from caretaker.search.files.index.outline import outline_of
 from caretaker.triage.case import Case
-from caretaker.triage.context import code, commits, issue, project
+from caretaker.triage.context import code, commits, issue, project, threads
 from caretaker.triage.stages.paths import checked_test_file, existing_files
 from caretaker.triage.stages.stage import Stage
 
@@ -47,8 +47,10 @@ class CodeExplorer(Stage[Exploration]):
         code.tests,
         commits.possible_fixes,
         commits.possible_causes,
+        threads.endings,
     )
     tools = FUNCTIONS.values()
+    reads_threads = True
 
     def run(self, case: Case, ask: Callable[[], Exploration]) -> None:
         case.result["exploration"] = found = ask()

@@ -13,7 +13,7 @@ from caretaker.domain.verdict.result import Judgement, Match, Metadata
 from caretaker.triage import labelling, sorted_by_people
 from caretaker.triage.case import Case
 from caretaker.triage.certain import certain_verdict
-from caretaker.triage.context import issue, project
+from caretaker.triage.context import issue, project, threads
 from caretaker.triage.stages.stage import Stage
 
 # The kinds that each quality rules out. Spam can pose as anything, and OK or NEEDS_INFO says nothing of a question.
@@ -29,7 +29,7 @@ _ASK_FOR_TEXT = "Thanks for the report. Could you put into text what the screens
 class Quality(Stage[Judgement]):
     name = "quality"
     title = "Judging the report"
-    sections = (project.name, issue.thread, issue.labels_so_far, project.likely_labels, project.earlier_issues)
+    sections = (project.name, issue.thread, issue.labels_so_far, project.likely_labels, threads.candidates)
 
     def run(self, case: Case, ask: Callable[[], Judgement]) -> None:
         if reason := sorted_by_people.reason_to_skip(case.issue, case.workspace.config, case.settled.is_asked_for):

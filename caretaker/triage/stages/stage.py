@@ -22,6 +22,8 @@ class Stage(ABC, Generic[Answer]):
     sections: Sequence[Section]
     """Its first message. What rarely changes comes first, for the prompt cache."""
     tools: Iterable[Callable[..., str]] = ()
+    reads_threads = False
+    """Whether it also gets the tools that read earlier issues."""
 
     @abstractmethod
     def run(self, case: Case, ask: Callable[[], Answer]) -> None:

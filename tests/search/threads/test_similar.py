@@ -1,9 +1,12 @@
 """Ranking earlier issues."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from caretaker.domain.issue.issue import Reply
 from caretaker.search.threads.similar import SimilarIndex
 from tests.rigs.earlier_issues import AGAIN, ISSUES, TEXTS, issue, numbers
 
@@ -70,3 +73,15 @@ def test_threads_get_the_same_answers():
     asked = [issue(number, *AGAIN) for number in range(1, 8)] * 10
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(index.rank, asked)) == [index.rank(each) for each in asked]
+
+
+def test_comments_closings_and_originals_count_only_once_they_are_known():
+    day = datetime(2020, 1, 2, tzinfo=UTC)
+    commented = replace(ISSUES[2], replies=(Reply("1", "bystander", " ".join(AGAIN), day),))
+    copy = replace(issue(7, *AGAIN), is_open=False, closed_at=day, duplicate_of=5)
+    index = SimilarIndex([*ISSUES[:2], commented, *ISSUES[3:], copy])
+    before, after = (replace(issue(9, *AGAIN), created_at=day + timedelta(days)) for days in (-1, 1))
+    plain = SimilarIndex([*ISSUES, issue(7, *AGAIN)]).rank(before)
+    assert [each.score for each in index.rank(before)] == [each.score for each in plain]
+    assert numbers(index.rank(after))[0] == 5
+    assert 3 in numbers(each for each in index.rank(after) if each.strong)
