@@ -85,7 +85,8 @@ def bm25_places(issues: Sequence[Issue], duplicates: Sequence[Lookup]) -> list[i
     tokens = bm25s.tokenize(texts, stemmer=Stemmer.Stemmer("english"), return_ids=False, show_progress=False)
     ranker = bm25s.BM25()
     ranker.index(tokens, show_progress=False)
-    return [place(ranker.get_scores(tokens[c.position] or [""])[: c.position], c.original) for c in duplicates]
+    scores = (ranker.get_scores_from_ids(ranker.get_tokens_ids(tokens[case.position])) for case in duplicates)
+    return [place(each[: case.position], case.original) for each, case in zip(scores, duplicates, strict=True)]
 
 
 def recall(places: Sequence[int]) -> str:

@@ -39,7 +39,7 @@ def test_the_model_sees_the_ending_and_only_what_people_still_say(world, has_gra
     first.say(with_marker("Our own words", "caretaker-abc-questions"), MAINTAINER, "OWNER")
     first.say("> Quoted words\n\nThat rounding is deliberate.", "private")
     issue, _later = world.open(), world.github.open("Rounding is deliberate", "Later words")
-    calls = call("search_issues", query="deliberate"), *(call("view_issue", number=n) for n in (1, 2, 3))
+    calls = call("search_issues", query=repos.TITLE), *(call("view_issue", number=n) for n in (1, 2, 3))
     outputs = explore(world.model, *calls)
     assert world.run(issue)
 
@@ -105,7 +105,9 @@ def test_a_spent_search_limit_stops_nothing_else(world):
     assert earlier.thread(asked, 91).title == repos.TITLE
 
 
-def test_an_export_is_shown_whole_and_a_backtest_shows_it_as_it_stood(cli, model, shop, tmp_path):
+def test_an_export_is_shown_whole_and_a_backtest_shows_it_as_it_stood(world, cli, shop, tmp_path):
+    model = world.model
+
     def row(number, day, **more):
         text = {"title": repos.TITLE, "body": repos.BODY}
         return {"repository": "acme/shop", "number": number, "created_at": f"2090-01-{day}T00:00:00Z"} | text | more

@@ -36,7 +36,7 @@ WEIGHTS, STRONG = read_weights(Path(__file__).with_name("similar.json"))["duplic
 WORTH_READING = 0.15
 _WORTH_LISTING = 0.02
 """For a search, whose few words match only a little of any issue."""
-_COMMENT_WEIGHT, _CLOSED_SHARE, _DUPLICATE_SHARE = 0.5, 0.75, 0.8
+_COMMENT_WEIGHT, _CLOSED_SHARE, _DUPLICATE_SHARE = 0.25, 0.75, 0.8
 
 _TITLE_REPEATS = 3
 _BOILERPLATE_AFTER = 3

@@ -12,7 +12,7 @@ from caretaker.issues.report import read_report
 from caretaker.triage.case import Case
 from caretaker.triage.context.section import fence, section, size
 
-_TITLE_BYTES, _LAST_WORDS_BYTES, _FEWEST_BYTES = 150, 260, 150
+_TITLE_BYTES, _LAST_WORDS_BYTES, _FEWEST_BYTES = 150, 220, 130
 _REPORT_BYTES, _COMMENT_BYTES, _THREAD_BYTES = 3000, 1500, 8500
 _WHO = {"maintainer": "A maintainer", "reporter": "Its reporter", "bystander": "Someone who is no maintainer"}
 _NOT_THEIR_WORDS = re.compile(r"^ {0,3}(?:>|/caretaker\b).*\n*", re.MULTILINE)
@@ -20,7 +20,7 @@ _NOT_THEIR_WORDS = re.compile(r"^ {0,3}(?:>|/caretaker\b).*\n*", re.MULTILINE)
 
 @section("Earlier issues that may be the same", budget=10_000)
 def candidates(case: Case) -> str:
-    return "\n\n".join(summary(case, earlier, report_bytes=450) for earlier in case.similar)
+    return "\n\n".join(summary(case, earlier, report_bytes=400) for earlier in case.similar)
 
 
 @section("Earlier issues like it, and how they ended", budget=8000)
@@ -56,7 +56,9 @@ def whole(case: Case, earlier: Issue) -> str:
 
 def _report(case: Case, earlier: Issue, limit: int) -> str:
     report = read_report(earlier.title, earlier.body if limit else "", case.workspace.templates)
-    text = f"{_start(report.title, _TITLE_BYTES)}\n\n{_start(report.text, limit)}".strip()
+    # A short extract has no room for a form's headings and versions.
+    body = report.text if limit == _REPORT_BYTES else f"{report.prose}\n{report.pasted}".strip()
+    text = f"{_start(report.title, _TITLE_BYTES)}\n\n{_start(body, limit)}".strip()
     filed_by = ", filed by a maintainer" if earlier.by_maintainer else ""
     return f"#{earlier.ref.number}, {_ending(earlier, case.issue)}{filed_by}:\n{fence(text)}"
 

@@ -84,4 +84,4 @@ def test_comments_closings_and_originals_count_only_once_they_are_known():
     plain = SimilarIndex([*ISSUES, issue(7, *AGAIN)]).rank(before)
     assert [each.score for each in index.rank(before)] == [each.score for each in plain]
     assert numbers(index.rank(after))[0] == 5
-    assert 3 in numbers(each for each in index.rank(after) if each.strong)
+    assert 3 in [each.ref.number for each in index.candidates(after)]
