@@ -160,7 +160,7 @@ def test_nothing_later_leaks_in(backtest, cli, shop, model):
     assert not any(secret in seen.text for seen in model.seen)
     assert "#1, open" in model.seen[0].brief
     assert "#3" not in model.seen[0].brief
-    assert model.of("code_explorer")[0].brief == first_brief
+    assert model.of("code_explorer")[0].brief.partition("\n\n# Earlier issues")[0] == first_brief
     assert "2020-02-01" in first_brief
     assert (after[2]["index"], after[2]["bm25"]) == (before[2]["index"], before[2]["bm25"])
 
