@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from caretaker.domain.issue.issue import Issue
+from caretaker.domain.issue.threads import is_earlier
 from caretaker.domain.verdict.result import Exploration, Match, Source
 from caretaker.repo.history import History
 from caretaker.triage.case import Case
@@ -25,7 +26,7 @@ def offered(case: Case, number: int) -> Issue | None:
 def confirm_duplicate(case: Case, earlier: Issue | None) -> Match | None:
     """The issue to point at in place of `earlier`, as it stands now. None if there is none that may be named."""
     first = earlier and case.earlier_issues.original(earlier, case.workspace.config)
-    if first is None or first.ref.number == case.issue.ref.number or (first.is_open and case.settled.is_no_duplicate):
+    if not (first and is_earlier(first.ref.number, case.issue)) or (first.is_open and case.settled.is_no_duplicate):
         return None
     match = Match(number=first.ref.number, open=first.is_open)
     if not first.is_open:
