@@ -28,7 +28,8 @@ def first_message(known: IndexedCase, leads: Leads) -> str:
 
 def shown_lines(message: str) -> set[tuple[str, int]]:
     path, shown = "", set()
-    for line in message.rpartition("</untrusted_context")[2].split("\n"):
+    leads = message.rpartition("\n# Leads from the index")[2].partition("\n\n# ")[0]
+    for line in leads.split("\n"):
         if heading := re.match(r"## (\S+)", line):
             path = heading[1]
         elif code := re.match(r"(\d+)\| ", line):

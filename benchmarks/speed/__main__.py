@@ -24,16 +24,19 @@ PARTS = (
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
 parser.add_argument("--django", type=Path, required=True, help="a checkout of Django")
-parser.add_argument("--data", type=Path, required=True, help="the folder with locate_python.jsonl")
+parser.add_argument("--data", type=Path, required=True, help="the folder with locate_python.jsonl and threads.jsonl")
+parser.add_argument("--every", type=int, default=1, metavar="N", help="use only every Nth of Django's issues")
+parser.add_argument("--without-memory", action="store_true", help="give triage no earlier issues")
 parser.add_argument("--only", nargs="+", choices=[part.__name__ for part in PARTS])
 options = parser.parse_args()
 
 rows = map(json.loads, (options.data / "locate_python.jsonl").read_bytes().splitlines())
-issues = [row for row in rows if row["repository"] == "django/django"]
+issues = [row for row in rows if row["repository"] == "django/django"][:: options.every]
+threads = None if options.without_memory else options.data.resolve() / "threads.jsonl"
 missed = 0
 with tempfile.TemporaryDirectory() as folder, ScriptedModel() as model:
     repos.commit(Path(folder) / "shop", repos.SHOP)
-    bench = Bench(Path(folder), model, options.django.resolve(), issues)
+    bench = Bench(Path(folder), model, options.django.resolve(), issues, threads)
     os.environ.clear()
     os.environ.update(bench.environment)
     print("| Measure | Target | Found |\n|---|---|---|")

@@ -39,6 +39,8 @@ class Bench:
     model: Any
     django: Path
     django_issues: list[dict[str, Any]]
+    threads: Path | None
+    """Threads that stand in for Django's earlier issues. None leaves memory out."""
     _numbers: "count[int]" = field(default_factory=lambda: count(1))
 
     @property
@@ -62,9 +64,9 @@ class Bench:
     def command(self, *args: object) -> list[str]:
         return [*CARETAKER, *map(str, args)]
 
-    def export(self, number: int) -> Path:
+    def export(self, number: int, first: int = 1) -> Path:
         """An export of that many issues, from Django's real ones over and over."""
-        rows = (self.django_issues[n % len(self.django_issues)] | {"issue_number": n + 1} for n in range(number))
+        rows = (self.django_issues[n % len(self.django_issues)] | {"issue_number": first + n} for n in range(number))
         (path := self.folder / f"issues-{number}.jsonl").write_text("\n".join(map(json.dumps, rows)))
         return path
 

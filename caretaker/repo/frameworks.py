@@ -88,6 +88,26 @@ _ECOSYSTEMS = (
     Ecosystem("rb", r"Gemfile|\.rspec", {r"rspec": "RSpec", r"minitest": "Minitest"}, {}, {}),
     Ecosystem("php", r"composer\.json", {r"pestphp": "Pest", r"phpunit": "PHPUnit"}, {}, {}),
     Ecosystem("cs fs", r".*\.[cf]sproj", {"": "dotnet test"}, {r"Xunit": "xUnit", r"NUnit": "NUnit"}, {}),
+    Ecosystem(
+        "lua",
+        r"\.busted|.*\.rockspec|Makefile",
+        {r"PlenaryBusted": "plenary.nvim", r"\bbusted\b": "busted"},
+        {r"\bluaunit\b": "LuaUnit", r"\bMiniTest\b": "mini.test"},
+        {r"^\s*(describe|it)\(": "busted"},
+    ),
+    Ecosystem("vim", r"\.themisrc", {"": "themis"}, {r"^func\w*!? Test_": "Vim's Test_ functions"}, {}),
+    Ecosystem("swift", r"Package\.swift", {"": "swift test"}, {r"^import XCTest": "XCTest"}, {}),
+    Ecosystem("dart", r"pubspec\.yaml", {r"flutter_test": "flutter test", "": "dart test"}, {}, {}),
+    Ecosystem("ex exs", r"mix\.exs", {"": "ExUnit"}, {r"ExUnit": "ExUnit"}, {}),
+    Ecosystem("erl", r"rebar\.config", {}, {r"eunit\.hrl": "EUnit", r"ct\.hrl": "Common Test"}, {}),
+    Ecosystem("hs", r".*\.cabal|package\.yaml", {r"tasty": "tasty", r"hspec": "Hspec", "": "cabal test"}, {}, {}),
+    Ecosystem("ml", r"dune-project", {"": "dune test"}, {}, {}),
+    Ecosystem("clj", r"project\.clj|deps\.edn", {"": "clojure.test"}, {}, {}),
+    Ecosystem("r", r"DESCRIPTION", {r"testthat": "testthat"}, {r"\btest_that\(": "testthat"}, {}),
+    Ecosystem("jl", r"Project\.toml", {"": "Pkg.test"}, {}, {}),
+    Ecosystem("zig", r"build\.zig", {"": "zig build test"}, {}, {}),
+    Ecosystem("pl pm t", r"Makefile\.PL|cpanfile|dist\.ini", {"": "prove"}, {r"^use Test2?::": "prove"}, {}),
+    Ecosystem("sh bash bats", r"\.shellspec", {"": "ShellSpec"}, {r"^@test ": "Bats", r"shunit2": "shUnit2"}, {}),
 )
 
 

@@ -13,6 +13,7 @@ from caretaker.issues.report import read_report
 from caretaker.issues.templates import Templates, read_templates
 from caretaker.repo.checkout import Checkout
 from caretaker.search.files.background import WORTHWHILE_BYTES, Indexer
+from caretaker.search.files.docs import Docs
 from caretaker.search.files.leads import Leads
 from caretaker.search.fixes.found import Fixes
 
@@ -35,6 +36,10 @@ class Codebase:
     @cached_property
     def templates(self) -> Templates:
         return read_templates(self.whole)
+
+    @cached_property
+    def docs(self) -> Docs:
+        return Docs(self.checkout)
 
     def index_in_background(self) -> None:
         with self._starting:

@@ -199,9 +199,27 @@ def test_view_symbol_lists_the_nearest_calls_and_admits_an_unknown_owner(tmp_pat
     }
     checkout = Folder(repos.write(tmp_path / "code", files))
     found = view_symbol(checkout, "Page.write")
-    assert "## Uses of `write`\napp/io/ui.py:2: page.write()\napp/away/" in found
+    assert "## Uses of `write`\napp/io/ui.py:2: page.write()\napp/io/test_page.py:1: page.write()\napp/away/" in found
     assert "None was found" not in found
     assert view_symbol(checkout, "Book.write").startswith("[None was found in `Book`")
+
+
+def test_view_symbol_keeps_namesakes_and_their_uses_from_crowding_out_the_definition(tmp_path):
+    body = "  work()\n" * 150
+    files = {f"far/{number}.lua": "timer:start()" for number in range(30)} | {
+        "ed/lsp.lua": f"function M.start()\n{body}end\n",
+        "ed/lsp/rpc.lua": "function M.start() end\nM.start()",
+        "ed/a.lua": "function run()\n  local function start() end\n  start()\nend",
+        "ed/b.lua": "-- DO NOT EDIT\nfunction lsp.start() end",
+        "plugin/go.lua": "-- Now start.\ned.lsp.start()",
+    }
+    checkout = Folder(repos.write(tmp_path / "code", files))
+    code, _, uses = view_symbol(checkout, "ed.lsp.start").partition("## Uses of `start`\n")
+    assert code.startswith("## ed/lsp.lua, lines 1-152\n")
+    assert "152| end\n[Also defined at ed/lsp/rpc.lua:1, ed/b.lua:2." in code
+    assert uses.startswith("plugin/go.lua:2: ed.lsp.start()\n")
+    assert len(uses.splitlines()) == 6
+    assert "## ed/a.lua" not in view_symbol(checkout, "start")
 
 
 @pytest.fixture

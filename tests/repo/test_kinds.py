@@ -56,6 +56,12 @@ MONOREPO = {
         ({"Cargo.toml": ""}, "src/a.rs", None, "cargo test"),
         ({"pom.xml": "<artifactId>junit</artifactId>"}, "src/main/java/A.java", None, "JUnit"),
         ({"CMakeLists.txt": "enable_testing()"}, "a.c", None, "CTest"),
+        ({"test/a_spec.lua": "describe('a', function() end)"}, "src/a.c", "test/new_spec.lua", "busted"),
+        ({"Makefile": "test: PlenaryBustedDirectory"}, "lua/a.lua", None, "plenary.nvim"),
+        ({"test/test_a.vim": "func Test_a()"}, "src/a.c", "test/test_a.vim", "Vim's Test_ functions"),
+        ({"mix.exs": ""}, "lib/a.ex", None, "ExUnit"),
+        ({"Package.swift": ""}, "Sources/A.swift", None, "swift test"),
+        ({"test/a.bats": '@test "a" {'}, "a.sh", None, "Bats"),
         ({"a.py": ""}, "a.py", None, "N/A"),
     ],
 )

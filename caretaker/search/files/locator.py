@@ -1,5 +1,6 @@
 """Rank a checkout's files, functions and tests for an issue."""
 
+import re
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from caretaker.issues.templates import read_templates
 from caretaker.repo.checkout import Checkout
 from caretaker.repo.kinds import FileKind, is_test, kind_of
 from caretaker.search.files.index.files import index_files
@@ -42,6 +44,7 @@ _SUPPORTED = 0.3
 """Of the best file's score."""
 _WITHOUT_FUNCTIONS = 0.05
 """How much of its share a file can count on, whatever its functions earn."""
+_GENERATED = re.compile(r"^([\w.*/][\w.*/-]*+)[ \t].*?([-!]?)linguist-generated(=\w+)?", re.MULTILINE)
 
 
 class Analysis(NamedTuple):
@@ -58,6 +61,12 @@ def _untestable(path: str) -> bool:
     return kind_of(path) is FileKind.DOCS or path.startswith(".github/")
 
 
+def _marked_as_generated(checkout: Checkout) -> list[str]:
+    """The patterns that `.gitattributes` marks so, with a `!` before each exception."""
+    marks = (mark for _, text in checkout.read_many([".gitattributes"]) for mark in _GENERATED.findall(text))
+    return [f"!{pattern}" if unset or value == "=false" else pattern for pattern, unset, value in marks]
+
+
 class Locator:
     """Builds or updates the index of a checkout. Threads may share one."""
 
@@ -67,13 +76,15 @@ class Locator:
         reader = threading.Thread(target=lambda: histories.append(index_history(checkout, cache_dir)), daemon=True)
         reader.start()
         tests = dict.fromkeys(filter(is_test, checkout.files))
-        file_index = index_files(checkout, [p for p in checkout.files if p not in tests], cache_dir, "files")
+        written = checkout.without(_marked_as_generated(checkout)).files
+        file_index = index_files(checkout, [p for p in written if p not in tests], cache_dir, "files")
         test_index = index_files(checkout, [p for p in tests if kind_of(p) is FileKind.TEST], cache_dir, "tests")
         reader.join()
 
         self.files = Collection(file_index, histories[-1], FileKind.SOURCE)
         self.tests = Collection(test_index, histories[-1], FileKind.TEST)
         self._checkout, self._resolver = checkout, Resolver(checkout)
+        self._form_lines = read_templates(checkout).lines
         self._turn = threading.Lock()
         self._model = model or read_weights(WEIGHTS_FILE)
 
@@ -87,7 +98,7 @@ class Locator:
         return replace(leads, notes=tuple(notes(self._checkout, self.files, query.said, from_a_library)))
 
     def analyse(self, title: str, body: str) -> Analysis:
-        query = Query(title, body)
+        query = Query(title, body, self._form_lines)
         search = Search(query, self.files)
         references = find_references(self._resolver, query.text, query.frames, partial(unbundle, self.files))
         tests = test_signals(Search(query, self.tests), references)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from caretaker.search.files.index.outline import outline_of
-from caretaker.search.files.index.terms import terms, tokens
+from caretaker.search.files.index.terms import terms_in
 from caretaker.search.files.leads import Passage, Reference, Spot
 
 PASSAGE_LINES = 60
@@ -88,5 +88,5 @@ class Picker:
         return Passage(first + 1, last + 1, "\n".join(lines[first : last + 1]), line + 1, name, round(stretch.score, 6))
 
     def _tells(self, line: str) -> float:
-        worth = sum(self._worth.get(term, 0) for term in {term for word in tokens(line) for term in terms(word)})
+        worth = sum(self._worth.get(term, 0) for term in terms_in(line))
         return worth / 3 if line.lstrip().startswith(_REMARK) else worth

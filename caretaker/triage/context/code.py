@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from caretaker.agent.tools.files import list_directory
 from caretaker.agent.tools.output import fit, numbered
+from caretaker.search.files.examples import nearest_case
 from caretaker.search.files.layout import SourceMap
 from caretaker.search.files.leads import FOLDER
 from caretaker.search.files.screen import Listing, Screen, choose
@@ -18,6 +19,7 @@ SHARED_BYTES, MIN_CODE_BYTES = 17_600, 11_000
 EVIDENCE_BYTES = 10_000
 _FOLDERS, _FOLDER_BYTES = 3, 600
 _MOST_REFERENCES = 12
+_TEST_BYTES = 700
 
 _source_map = lru_cache(maxsize=1)(SourceMap)
 
@@ -73,6 +75,18 @@ def around_evidence(case: Case) -> str:
         for listing, line in quotes:
             screen.add(listing.path, listing.function_at(line, min(most, screen.room) - len(listing.path) - 6))
     return "\n\n".join(_block(listing) for listing in screen.listings.values() if listing.chosen)
+
+
+@section("From the nearest test", budget=_TEST_BYTES + 300)
+def nearest_test(case: Case) -> str:
+    """One case from the test that the findings name, or else from the likeliest, for a plan to follow its style."""
+    paths = [case.found["test_file"], *(test.path for test in case.leads.tests[:1])]
+    about = " ".join([case.report.title, *(each["quote"] for each in case.found["evidence"])])
+    for path, text in case.workspace.checkout.read_many(paths):
+        start, lines = nearest_case(text, about)
+        kept = fit(numbered(lines, start), _TEST_BYTES)
+        return "\n".join([f"## {path}", *kept, *(["…"] if len(kept) < len(lines) else [])])
+    return ""
 
 
 def _block(listing: Listing, why: str = "") -> str:

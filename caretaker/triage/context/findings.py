@@ -13,6 +13,12 @@ def answer(case: Case) -> str:
     return fence(json.dumps(case.found, ensure_ascii=False))
 
 
+@section("Findings", budget=16_000)
+def in_brief(case: Case) -> str:
+    """The findings without their quotes."""
+    return fence(json.dumps({key: value for key, value in case.found.items() if key != "evidence"}, ensure_ascii=False))
+
+
 @section("Detected test framework", budget=300)
 def test_framework(case: Case) -> str:
     test = None if case.found["test_file"] == NO_TEST else case.found["test_file"]

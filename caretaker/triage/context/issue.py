@@ -16,6 +16,7 @@ _LEAST_SCALE = 0.2
 _FRAME_BYTES = 130
 """For the heading and the fence around a reply."""
 _SMALLEST_CUT = 500
+_BRIEF_CHARACTERS = 600
 
 
 @section("", budget=240_000)
@@ -37,6 +38,13 @@ def thread(case: Case) -> str:
     longest = share if replied <= share or len(replies) == 1 else share // 2
     parts = [_fence_within(report, int(REPORT_BYTES * scale)), *_newest(replies, share, longest), *attached]
     return "\n\n".join(["# The issue", *parts])
+
+
+@section("The issue, in brief", budget=4000)
+def in_brief(case: Case) -> str:
+    """The title and the start of the reporter's own words, with no code or logs."""
+    prose = case.report.prose
+    return fence(f"Title: {case.report.title}\n\n{prose[:_BRIEF_CHARACTERS]}{'…' if prose[_BRIEF_CHARACTERS:] else ''}")
 
 
 @section("", budget=8000)

@@ -13,7 +13,7 @@ from caretaker.repo.history import History
 from caretaker.repo.kinds import is_test
 from caretaker.search.files.index.outline import outline_of
 from caretaker.triage.case import Case
-from caretaker.triage.context import code, commits, issue, project
+from caretaker.triage.context import code, commits, docs, issue, project
 from caretaker.triage.stages.paths import checked_test_file, existing_files
 from caretaker.triage.stages.stage import Stage
 
@@ -45,6 +45,7 @@ class CodeExplorer(Stage[Exploration]):
         code.folders,
         code.leads,
         code.tests,
+        docs.passages,
         commits.possible_fixes,
         commits.possible_causes,
     )

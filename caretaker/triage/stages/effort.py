@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 from caretaker.domain.verdict.result import Estimate
 from caretaker.triage.case import Case
-from caretaker.triage.context import code, findings, issue
+from caretaker.triage.context import findings, issue
 from caretaker.triage.stages.stage import Stage
 
 
 class Effort(Stage[Estimate]):
     name = "effort"
     title = "Estimating the effort"
-    sections = (issue.thread, findings.answer, code.around_evidence, findings.test_framework)
+    sections = (issue.in_brief, findings.in_brief)
 
     def run(self, case: Case, ask: Callable[[], Estimate]) -> None:
         estimate = ask()

@@ -30,7 +30,7 @@ _MANIFESTS = ("package.json", "pyproject.toml", "setup.cfg", "tox.ini", "pom.xml
 class SpecGenerator(Stage[Spec]):
     name = "spec_generator"
     title = "Writing the plan"
-    sections = (issue.thread, findings.answer, code.around_evidence, findings.test_framework)
+    sections = (issue.thread, findings.answer, code.around_evidence, code.nearest_test, findings.test_framework)
     tools = (view_symbol, view_file)
 
     def run(self, case: Case, ask: Callable[[], Spec]) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from caretaker.disk.files import replacing
 from caretaker.search.files.index.postings import Postings
 
-VERSION = 3
+VERSION = 4
 """Raise this when the arrays change, or the way that files become words, sections or kinds."""
 
 Arrays = TypeVar("Arrays", bound=NamedTuple)

@@ -72,6 +72,10 @@ def terms(word: bytes) -> tuple[int, ...]:
     return _terms(word[:_LONGEST])
 
 
+def terms_in(text: str) -> set[int]:
+    return {term for word in tokens(text) for term in terms(word)}
+
+
 @lru_cache(maxsize=1 << 16)
 def _terms(word: bytes) -> tuple[int, ...]:
     text = word.decode(errors="replace")

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from itertools import islice, pairwise
 
 import numpy as np
@@ -36,14 +36,14 @@ def _compounds(text: str) -> Counter[int]:
 
 
 class Query:
-    def __init__(self, title: str, body: str) -> None:
+    def __init__(self, title: str, body: str, form_lines: Container[str] = ()) -> None:
         title, body = title[:500], unbox(body)
         self.text = f"{title}\n{body}"
         self.frames = frames(self.text)
         self.topics = [kind for kind, topic in _TOPICS.items() if re.search(rf"(?i)(?<![\w.])(?:{topic})\b", title)]
         """The kinds of file besides source code that the title speaks of."""
 
-        lines = list(own_lines(body))
+        lines = list(own_lines(body, title, form_lines))
         own = both_ends("\n".join(line for line, _ in lines), _MOST_CHARACTERS)
         sentences = "\n".join(line for line, outside in lines if outside and is_sentence(line))
         self.said = said = f"{title}\n{own}"
@@ -66,6 +66,8 @@ class Query:
         self.spelling = {term: word for word in reversed(spoken) for term in terms(word)[-1:]}
         self.phrases = phrases_of(spoken)
         self.names = Counter(_NAME.findall(said) + [".".join(member) for member in _MEMBER.findall(said)])
+        self.plain_words = {name for name in self.names if name.isalpha()}.difference(_CODE_NAME.findall(said))
+        """The names that are nowhere written as code."""
         self.title_names = Counter(_CODE_NAME.findall(title) + [".".join(m) for m in _MEMBER.findall(title)])
 
     def _weights(self, counts: Counter[int]) -> Floats:

@@ -12,6 +12,8 @@ from caretaker.search.files.ranking.collection import Collection
 from caretaker.search.files.ranking.query import Query, damped
 
 SPECIFIC, VAGUE = 8, 0.4
+_COMMON_SHARE, _COMMON_FILES = 0.05, 20
+"""A word is common in more than this share of the files, and more than this many."""
 
 
 class Signal(NamedTuple):
@@ -60,7 +62,7 @@ class Search:
         self.quoted = (phrases.total(1 / holders.clip(1), 1, sections) - 2).clip(0)
         """For each section, how much of the issue it holds word for word. A few words are often shared by chance."""
 
-        self.names, self.title_names = self.definitions(query.names), self.definitions(query.title_names)
+        self.names, self.title_names = self.definitions(self._meant_as_names()), self.definitions(query.title_names)
         self.named = self.names.by_section(sections)
         self.in_names = index.name_words.find(query.terms)
         self.name_rarity = self.in_names.rarity(sections, len(query.terms))
@@ -68,6 +70,15 @@ class Search:
         likeness = self.in_names.total(titled, 1, sections) / np.sqrt(collection.name_lengths)
         self.class_in_title = np.where(collection.outer >= 0, likeness[collection.outer_section], 0)
         """For each section, how well the title's words match the name of the definition around it."""
+
+    def _meant_as_names(self) -> Counter[str]:
+        """The issue's names, without the plain words that say nothing, or are common and not in the title."""
+        query = self.query
+        holders = np.bincount(self.hits.term, minlength=len(query.terms))
+        is_common = (holders > max(self.collection.with_text * _COMMON_SHARE, _COMMON_FILES)) & (query.title == 0)
+        common = {query.terms[at] for at in np.flatnonzero(is_common)}
+        idle = {word for word in query.plain_words if common.issuperset(terms(word.encode(errors="replace")))}
+        return Counter({name: times for name, times in query.names.items() if name not in idle})
 
     def scaled(self, values: Floats) -> Floats:
         """The values scaled to 1 for the best wanted file. Others may exceed that, though not by much."""
