@@ -81,7 +81,11 @@ def _may_use(file: str, text: str, meant: list[Place], places: list[Place]) -> b
         return any(place.path == file for place in meant)
     homes = {home for place in meant for home in (place.owner, _module(place.path)) if home}
     is_beside = any(posixpath.dirname(place.path) == posixpath.dirname(file) for place in meant)
-    return is_beside or any(re.search(rf"\b{re.escape(home)}\b", text) for home in homes if home in text)
+    is_at_home = is_beside or any(re.search(rf"\b{re.escape(home)}\b", text) for home in homes if home in text)
+    # A function that is neither called nor taken from its owner there is probably a field or a variable.
+    name = meant[0].definition.name
+    is_reached = any(form in text for form in (f"{name}(", f".{name}", f"::{name}"))
+    return is_at_home and (is_reached or meant[0].definition.role is not Role.FUNCTION)
 
 
 def _nearness(file: str, places: list[Place]) -> int:

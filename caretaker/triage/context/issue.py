@@ -16,18 +16,14 @@ _LEAST_SCALE = 0.2
 _FRAME_BYTES = 130
 """For the heading and the fence around a reply."""
 _SMALLEST_CUT = 500
-_BRIEF_CHARACTERS = 600
+_BRIEF_BYTES = 700
 
 
 @section("", budget=240_000)
 def thread(case: Case) -> str:
     """The report, and as much of the replies and the attached files as it leaves room for."""
     report = f"Title: {case.report.title}\n\n{case.report.text}"
-    replies = [
-        ("Our earlier questions" if reply.role == "bot" else f"Reply from the {reply.role}", shorten_logs(reply.body))
-        for reply in case.issue.replies
-        if reply.body
-    ]
+    replies = _replies(case)
     scale = min(max(case.budget.limits.tokens / Budgets().tokens, _LEAST_SCALE), 1)
     whole = int(THREAD_BYTES * scale)
     files = [size(text) + _FRAME_BYTES for text in case.attachments.texts]
@@ -42,9 +38,9 @@ def thread(case: Case) -> str:
 
 @section("The issue, in brief", budget=4000)
 def in_brief(case: Case) -> str:
-    """The title and the start of the reporter's own words, with no code or logs."""
-    prose = case.report.prose
-    return fence(f"Title: {case.report.title}\n\n{prose[:_BRIEF_CHARACTERS]}{'…' if prose[_BRIEF_CHARACTERS:] else ''}")
+    """The reporter's own words, with no code or logs, and the newest replies. Each is cut to both its ends."""
+    report = _fence_within(f"Title: {case.report.title}\n\n{case.report.prose}", _BRIEF_BYTES)
+    return "\n\n".join([report, *_newest(_replies(case), 3 * _BRIEF_BYTES, _BRIEF_BYTES)])
 
 
 @section("", budget=8000)
@@ -58,6 +54,14 @@ def labels_so_far(case: Case) -> str:
         if lines := "\n".join(f"{what}: {name}" for what, name in named if (name in theirs) == is_theirs):
             parts.append(f"{who}:\n{fence(lines)}")
     return "\n\n".join(parts)
+
+
+def _replies(case: Case) -> list[tuple[str, str]]:
+    return [
+        ("Our earlier questions" if reply.role == "bot" else f"Reply from the {reply.role}", shorten_logs(reply.body))
+        for reply in case.issue.replies
+        if reply.body
+    ]
 
 
 def _attached(case: Case, limit: int) -> Iterator[str]:

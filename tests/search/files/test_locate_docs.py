@@ -109,4 +109,4 @@ def test_effort_is_sent_the_gist_and_the_findings_alone(case_of):
     sent = message(Effort.sections, case)
     assert "Only on Windows" in sent
     assert "Off by one" in sent
-    assert len(sent) < 1100
+    assert len(sent) < 1300
