@@ -83,7 +83,7 @@ def test_the_fingerprint_follows_all_that_shapes_a_request(upgrade):
         ("agent/tools/files.py", "List a folder", "List a directory"),
         ("triage/context/code.py", "budget=", "budget=1"),
         ("triage/context/findings.py", "ensure_ascii=False", "ensure_ascii=True"),
-        ("triage/stages/effort.py", "issue.thread, ", ""),
+        ("triage/stages/effort.py", "issue.in_brief, ", ""),
     ]:
         upgrade(*change)
         assert fingerprint.fingerprint() not in seen, change

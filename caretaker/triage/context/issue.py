@@ -38,9 +38,10 @@ def thread(case: Case) -> str:
 
 @section("The issue, in brief", budget=4000)
 def in_brief(case: Case) -> str:
-    """The reporter's own words, with no code or logs, and the newest replies. Each is cut to both its ends."""
+    """The reporter's own words, with no code or logs, the newest replies and the attachments, each cut short."""
     report = _fence_within(f"Title: {case.report.title}\n\n{case.report.prose}", _BRIEF_BYTES)
-    return "\n\n".join([report, *_newest(_replies(case), 3 * _BRIEF_BYTES, _BRIEF_BYTES)])
+    replies = _newest(_replies(case), 3 * _BRIEF_BYTES, _BRIEF_BYTES)
+    return "\n\n".join([report, *replies, *_attached(case, _BRIEF_BYTES)])
 
 
 @section("", budget=8000)

@@ -85,7 +85,7 @@ def test_a_bundled_frame_is_placed_by_its_function(locator):
 @pytest.mark.parametrize(
     ("title", "body", "path"),
     [
-        ("Docs give the wrong number of requests", "It says five.", "docs/retry.md"),
+        ("Docs give the wrong number of requests", "It says five requests.", "docs/retry.md"),
         ("Release workflow fails", "npm publish runs twice", ".github/workflows/release.yml"),
     ],
 )
