@@ -12,7 +12,7 @@ from caretaker.repo.checkout import Checkout, Unreadable
 from caretaker.repo.kinds import is_test
 from caretaker.search.files.index.outline import outline_of
 from caretaker.triage.case import Case
-from caretaker.triage.context import code, commits, issue, project, releases, threads
+from caretaker.triage.context import code, commits, docs, issue, project, releases, threads
 from caretaker.triage.context.section import section
 from caretaker.triage.stages import sources
 from caretaker.triage.stages.paths import checked_test_file, existing_files
@@ -61,6 +61,7 @@ class CodeExplorer(Stage[Exploration]):
         code.folders,
         code.leads,
         code.tests,
+        docs.passages,
         commits.possible_fixes,
         commits.possible_causes,
         _first_judgement,
