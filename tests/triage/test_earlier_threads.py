@@ -46,7 +46,7 @@ def test_the_model_sees_the_ending_and_only_what_people_still_say(world, has_gra
     found, thread, itself, later = outputs()
     for text in (world.model.of("quality")[0].brief, world.model.of("code_explorer")[0].brief, found):
         assert "#1, closed as not planned" in text
-        assert text.partition("Maintainers' last words:\n")[2].split("\n")[1] == "That rounding is deliberate."
+        assert text.partition("their conclusion:\n")[2].split("\n")[1] == "That rounding is deliberate."
     assert "Someone who is no maintainer" in thread
     assert all("not an earlier issue" in each for each in (itself, later))
     everything = "".join(seen.text for seen in world.model.seen)

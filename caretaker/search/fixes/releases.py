@@ -12,7 +12,7 @@ from caretaker.domain.verdict.result import Fix
 from caretaker.repo.backports import tags_with_change
 from caretaker.repo.git import GitError
 from caretaker.repo.history import History
-from caretaker.repo.tags import MAIN, Version, by_package
+from caretaker.repo.tags import MAIN, Version, by_package, read_version
 from caretaker.search.fixes.versions import Mention, versions_run
 
 _CLOCKS_DIFFER_BY = 24 * 3600
@@ -26,6 +26,11 @@ class Build(NamedTuple):
     version: Version | None
     commit: str | None
     """None if the report gives no tag or commit that the checkout knows of."""
+
+
+def _series(version: Version) -> Version:
+    """For a patch release, the release that it patches: it may come from a branch, without what has landed since."""
+    return read_version(".".join(map(str, version.numbers[:2])), None) if version.is_final else version
 
 
 class Releases:
@@ -105,9 +110,9 @@ class Releases:
     def _has(self, build: Build, sha: str, holding: list[Version]) -> bool:
         if build.commit:
             return self.history.leads_to(sha, build.commit)
-        if build.version and (holding or not self.finals or build.version < self.finals[-1]):
+        if build.version and (holding or not self.finals or _series(build.version) <= self.finals[-1]):
             return bool(holding) and build.version >= holding[0]
-        # A build that is newer than every release may have whatever had landed when the issue was filed.
+        # A build of a later series than every release may have whatever had landed when the issue was filed.
         filed = self._issue.created_at
         return not filed or self.history.commit(sha).time <= filed.timestamp()
 

@@ -17,7 +17,9 @@ def releases_of(case: Case) -> Releases:
 def reporters_release(case: Case) -> str:
     releases = releases_of(case)
     history, build, said = releases.history, releases.running, []
-    if build and build.commit:
+    if build and build.commit and build.commit == history.checkout.commit:
+        said.append(f"The reporter seems to run {build.name}, which is the code that you see.")
+    elif build and build.commit:
         day = history.tags[build.name].date if build.name in history.tags else history.commit(build.commit).date
         age = plural(max((case.today - date.fromisoformat(day)).days, 0), "day")
         said.append(f"The reporter seems to run {build.name}, of {day}, {age} old. The code you see may be newer.")

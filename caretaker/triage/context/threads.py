@@ -37,7 +37,9 @@ def summary(case: Case, earlier: Issue, report_bytes: int) -> str:
         if reply.role == "maintainer" and words and room >= _FEWEST_BYTES:
             said.insert(0, _start(words, room))
             room -= size(words) + 10
-    last_words = "\nMaintainers' last words:\n" + fence("\n\n".join(said)) if said else ""
+    last_words = (
+        "\nMaintainers' last words, which may not be their conclusion:\n" + fence("\n\n".join(said)) if said else ""
+    )
     return _report(case, earlier, report_bytes) + last_words
 
 

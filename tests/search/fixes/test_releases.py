@@ -74,6 +74,10 @@ def test_a_copy_on_a_release_branch_counts(shop, fix, text, message, tag):
     assert (releases(shop, "Version: 1.0.1").first_with(fix) is None) == (tag == "v1.0.1")
 
 
+def test_a_patch_release_whose_tag_is_missing_does_not_have_what_landed_later(shop, fix):
+    assert releases(shop, "Version: 1.0.2").first_with(fix)["unreleased"]
+
+
 def test_a_reporter_has_the_fix_by_their_release_build_or_reply(shop, fix):
     git(shop, "tag", "v1.1.0")
     before = git(shop, "rev-parse", "--short", "v1.0.0")
