@@ -106,6 +106,9 @@ def test_code_writes_the_links_and_the_report_shows_them(world, cli, shop, repor
         {"reply": "It has been so since abc1234."},
         {"reply": "See [the rules](https://github.com/acme/shop/wiki/Rules)."},
         {"reply": 'The manual says "a cart never counts its units".'},
+        {"reply": "The manual says 'a cart doesn't count its units'."},
+        {"reply": "Le manuel dit « un panier ne compte jamais ses unités »."},
+        {"reply": "メンテナは「数量は今後も数えない方針です」と述べました。"},
         {"outcome": "unclear", "reply": "Is it like #77?"},
         {"outcome": "duplicate", "same_as": 3},
     ],
@@ -115,6 +118,19 @@ def test_what_is_invented_is_sent_back_and_never_posted(world, report, said):
     world.run(issue := report(POST, **said))
     assert (issue.labels, issue.comments, draft_of(world, issue)) == (HUMAN, [], "")
     assert len(world.model.of("code_explorer")) == 3
+
+
+@one_store
+def test_the_start_of_a_link_in_the_report_is_not_that_link(world, report):
+    link = "https://github.com/acme/shop/issues/9"
+    world.run(issue := report(POST, f"{link}87", reply=f"That was decided in {link}."))
+    assert (issue.comments, draft_of(world, issue)) == ([], "")
+
+
+@one_store
+def test_names_in_single_quotes_are_no_quotation(world, report):
+    world.run(issue := report(reply="Set 'units' if the cart's sum isn't what the users' 'total' should be."))
+    assert "Set 'units'" in draft_of(world, issue)
 
 
 @one_store
@@ -180,6 +196,22 @@ def test_a_question_gets_a_draft_if_the_config_asks(world, report, config, calls
 
 
 @one_store
+def test_a_question_is_answered_with_the_docs_in_view(world, shop, report):
+    repos.write(shop, {"docs/cli.md": "# Use\n\n- `--per-unit`: counts every piece.\n"})
+    world.run(report("replies.questions = true", "What does `--per-unit` do? KIND=question"))
+    assert "counts every piece" in world.model.of("code_explorer")[0].brief.partition("guides and docs")[2]
+
+
+@one_store
+@pytest.mark.parametrize("way", [Serve, Action])
+def test_a_sensitive_report_gets_no_draft(world, cli, action, report, way):
+    world.model.script("quality", *[models.finish(sensitive=True, kind="question")] * 2)
+    way, issue = way(world, cli, action), report(POST)
+    play(world, way, issue, [lambda issue: issue.delivery(), answer])
+    assert ["There is no draft" in each for each in issue.bot_comments] == [True]
+
+
+@one_store
 def test_the_explorers_questions_count_towards_the_three(world, cli, action):
     asks = (models.finish(outcome="unclear", reply=f"Which {word}?") for word in ("shell", "font", "disk", "port"))
     world.model.script("code_explorer", *asks)
@@ -217,3 +249,14 @@ def test_a_backlogs_draft_is_posted_only_where_that_is_decided(world, cli, shop,
     (path := tmp_path / "decisions.json").write_text(json.dumps(decisions))
     assert cli("apply", run, "--yes", "--decisions", path).code == 0
     assert [(each.labels, len(each.comments)) for each in issues] == [(HUMAN, 0), ([], 1), (["question"], 0)]
+
+
+@one_store
+def test_a_draft_that_was_reworded_and_applied_is_not_posted_again(world, cli, action, tmp_path):
+    issue = world.open("OUTCOME=intended REPLY=Meant")
+    assert cli("triage", "acme/shop", "--save", run := tmp_path / "run.jsonl").code == 0
+    decisions = {"acme/shop#1": {"verdict": "ANSWERED", "comment": "That is meant."}}
+    (path := tmp_path / "decisions.json").write_text(json.dumps(decisions))
+    assert cli("apply", run, "--yes", "--decisions", path).code == 0
+    play(world, Serve(world, cli, action), issue, [answer])
+    assert list(map(without_marker, issue.bot_comments)) == ["That is meant.", "The draft has been posted already."]

@@ -85,7 +85,7 @@ def commit(record: Record, token: str, fingerprint: str, plan: Plan) -> bool:
         return False
     plan = repeats.avoid_repeats(plan, record)
     conclude(record, plan, token)
-    ours.conversation.is_answered = shows_draft(plan.comment)
+    ours.conversation.is_answered = any(shows_draft(each.comment) for each in ours.actions if not each.is_aside)
     if ours.result:
         ours.earlier_runs = [*ours.earlier_runs, dict(ours.result["run"])][-100:]
     ours.result = plan.result

@@ -43,8 +43,8 @@ def shows_plan(body: str) -> bool:
 
 
 def shows_draft(body: str) -> bool:
-    """Whether a comment of ours is a drafted reply, posted on a command or at once."""
-    return token_and_kind(marker_in(body) or "")[1] == DRAFT or AUTOMATIC in body
+    """Whether a comment of ours is a drafted reply, posted on a command or at once, even if it was reworded."""
+    return token_and_kind(marker_in(body) or "")[1] in (DRAFT, "answered") or AUTOMATIC in body
 
 
 def is_our_event(event_id: str) -> bool:

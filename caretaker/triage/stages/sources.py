@@ -15,8 +15,15 @@ _SHORTEST_QUOTE = 8
 _LINK = re.compile(r"(?:https?://|www\.)[^\s`]*[\w/]", re.IGNORECASE)
 _ISSUE = re.compile(r"(?:#|\bGH-|\b(?:issue|PR|pull request) )(\d{1,9})\b", re.IGNORECASE)
 _COMMIT = re.compile(r"(?<![\w#])(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,64}\b|(?<=commit )[\da-f]{7,64}\b", re.IGNORECASE)
-# Five words or more between quotation marks, or a line of a block quote.
-_QUOTATION = re.compile(r'(?<!\w)["“«„]((?:[^\s"“”«»]+\s+){4,}[^\s"“”«»]+)["”“»]|^ *> *(.+)', re.MULTILINE)
+_SINGLY_QUOTED = r"(?:[^\s'\u2018\u2019]|\b['\u2019]\b)+"
+# Five words or more between quotation marks, as much in a script without spaces, or a line of a block quote.
+_QUOTATION = re.compile(
+    r'(?<!\w)(?:["“„]|«\s*)((?:[^\s"“”«»]+\s+){4,}[^\s"“”«»]+)(?:["”“]|\s*»)'
+    rf"|(?<![^\s(])['\u2018]((?:{_SINGLY_QUOTED}\s+){{4,}}{_SINGLY_QUOTED})['\u2019](?!\w)"
+    r"|[「『“]((?=[^」』”]*[\u3040-\u9fff])[^\s「『“」』”]{10,})[」』”]"
+    r"|^ *> *(.+)",
+    re.MULTILINE,
+)
 
 
 def offered(case: Case, number: int) -> Issue | None:
@@ -72,7 +79,7 @@ def check_reply(case: Case, found: Exploration, reply: str, is_last_try: bool) -
     for link in _LINK.findall(text):
         # One that leads outside the repository is removed from any comment, so it need not cost the draft.
         is_removed = f"`{link}" not in text and case.issue.ref.repository.lower() not in link.lower()
-        if not (is_last_try if is_removed else link in known):
+        if not (is_last_try if is_removed else link in _LINK.findall(known)):
             yield f"reply: leave out the link {link[:100]}. Links are added from `evidence` and `sources`."
     text = _LINK.sub("", text)
     cited = {case.issue.ref.number, found.get("same_as"), *(each.get("issue") for each in sources)}
