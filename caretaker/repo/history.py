@@ -14,10 +14,12 @@ from caretaker.repo.log import PLAIN_DIFF, LoggedCommit, git_log, git_log_until
 
 _MOST_FOUND, _MOST_NAMED = 40, 20
 _CLOCKS_DIFFER_BY = 30 * 24 * 3600
+_PULL_SECONDS = 1.0
 _RENAME_SECONDS = 3.0
 """What one `History` may spend on finding where old files went."""
 COMMIT_ID = re.compile(r"(?:\b|(?<=[+.-]g))[0-9a-f]{7,64}\b")
 """In lower case. `git describe` puts a g before it."""
+_OWN_PULL = re.compile(r"^Merge pull request #(\d+)|#(\d+)\)?$")
 _RENAME = re.compile(r"R\d+\0([^\0]+)\0([^\0]+)\0")
 _CHANGED = re.compile(r":\d+ \d+ (\w+) (\w+) (?:R\d+\0([^\0]+)|\w+)\0([^\0]+)\0")
 
@@ -36,6 +38,17 @@ class ChangedFile(NamedTuple):
     old_path: str
     """Empty unless the commit renamed it."""
     blobs: tuple[str, str]
+
+
+def pulls_named(text: str, repository: str) -> list[str]:
+    """The numbers that may be this repository's pull requests. A debugger's frames are numbered alike."""
+    return re.findall(rf"(?i)(?:{re.escape(repository)}(?:#|/pull/)|(?<![\w&])#)(\d{{1,9}})\b(?!:? +0x|  \S)", text)
+
+
+def own_pull(commit: LoggedCommit) -> str:
+    """The number of the pull request that the commit merged, if its subject gives one."""
+    match = _OWN_PULL.search(commit.message.partition("\n")[0])
+    return match[1] or match[2] if match else ""
 
 
 class History:
@@ -60,6 +73,15 @@ class History:
         """The commits of this history whose ids are in the text."""
         names = list(dict.fromkeys(COMMIT_ID.findall(text.lower())))[:_MOST_NAMED]
         return list(dict.fromkeys(filter(None, map(self.resolve, names))))
+
+    def merges_of(self, pulls: Sequence[str]) -> list[str]:
+        """The commits of this history that merged those pull requests."""
+        if not (self.checkout.commit and (pulls := list(dict.fromkeys(pulls))[:_MOST_NAMED])):
+            return []
+        options = ["--extended-regexp", f"--grep=#({'|'.join(pulls)})([^0-9]|$)"]
+        with suppress(GitError):
+            return [each.sha for each in self._search(options, [], _PULL_SECONDS)[0] if own_pull(each) in pulls]
+        return []
 
     def leads_to(self, sha: str, later: str) -> bool:
         with suppress(GitError):

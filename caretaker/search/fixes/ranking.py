@@ -10,7 +10,7 @@ import numpy as np
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.kinds import kind_named
 from caretaker.repo.changes import Change
-from caretaker.repo.history import COMMIT_ID
+from caretaker.repo.history import COMMIT_ID, own_pull, pulls_named
 from caretaker.search.files.index.postings import Floats
 from caretaker.search.files.weights import Linear
 from caretaker.search.fixes.found import RankedCommit, Regression, shown
@@ -36,8 +36,6 @@ _BEFORE_FILING = 0.1
 """What is left of the odds of a commit that is older than the issue, since few reports are of a bug that is fixed."""
 _MOST_FIXED, _HALF_WAY = 0.5, 180 * 24 * 3600
 """The chance that is allowed for a very old issue being fixed unawares, and the age at which it is half of that."""
-_PULL = re.compile(r"(?:#|/pull/)(\d+)\b")
-_OWN_PULL = re.compile(r"^Merge pull request #(\d+)|#(\d+)\)?$")
 _TITLE_TAG = re.compile(r"\W{0,3}([\w ]{1,20})[:\])]")
 
 
@@ -58,7 +56,7 @@ class Objections:
         self._in_report, self._in_replies = (
             {each[:7] for each in COMMIT_ID.findall(text.lower())} for text in (f"{issue.title}\n{issue.body}", replies)
         )
-        self._pulls = set(_PULL.findall(issue.body))
+        self._pulls = set(pulls_named(issue.body, issue.ref.repository))
         tag = _TITLE_TAG.match(issue.title)
         self._is_request = kind_named([issue.type, *issue.labels, tag[1] if tag else ""]) == "feature"
         self._released = regression.broken if regression else None
@@ -68,8 +66,7 @@ class Objections:
         """Whether the reporter names it, as after bisecting. In a reply, one newer than the issue may be the fix."""
         is_older = self.filed is None or change.head.time <= self.filed
         named = self._in_report | self._in_replies if is_older else self._in_report
-        pull = _OWN_PULL.search(change.head.message.partition("\n")[0])
-        is_pull_named = is_older and pull is not None and (pull[1] or pull[2]) in self._pulls
+        is_pull_named = is_older and own_pull(change.head) in self._pulls
         return is_pull_named or any(commit.sha[:7] in named for commit in change.commits)
 
     def to(self, change: Change, closes: bool) -> str:

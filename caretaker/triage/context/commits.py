@@ -5,6 +5,7 @@ from contextlib import suppress
 from caretaker.agent.tools.output import fit, numbered
 from caretaker.domain.text.secrets import mask
 from caretaker.repo.git import GitError
+from caretaker.repo.history import pulls_named
 from caretaker.repo.kinds import kind_of
 from caretaker.repo.permalinks import URL, permalinks
 from caretaker.search.fixes.found import shown
@@ -21,10 +22,11 @@ def named(case: Case) -> str:
     """Without the reporter's own build and the revisions of links to files, which say nothing of the fault."""
     releases, lines = releases_of(case), []
     history, build = releases.history, releases.running
-    text = URL.sub(lambda url: url[0] if "/commit" in url[0] else "", case.report.with_replies(case.issue.replies))
-    for sha in history.named_in(text.lower().replace(build.name, "", -1 if build.version else 1) if build else text)[
-        :MOST_COMMITS
-    ]:
+    said = case.report.with_replies(case.issue.replies)
+    text = URL.sub(lambda url: url[0] if "/commit" in url[0] else "", said)
+    by_id = history.named_in(text.lower().replace(build.name, "", -1 if build.version else 1) if build else text)
+    by_pull = history.merges_of(pulls_named(said, case.issue.ref.repository))
+    for sha in list(dict.fromkeys(by_id + by_pull))[:MOST_COMMITS]:
         commit, paths = history.commit(sha), []
         with suppress(GitError):
             paths = sorted(

@@ -136,3 +136,17 @@ def test_the_explorer_sees_named_commits_and_linked_lines_as_they_were(shop, fix
     assert f"{fix[:12]} 2021-03-02 Count every piece (#5)" in brief.partition("the issue names")[2]
     assert f"{CART}:5 at v1.0.0 (since changed; see shop/basket.py:7)\n5|     total = sum(item.price for" in brief
     assert f"{CART}:6 at v1.0.0 (unchanged, and today at shop/basket.py:8)" in brief
+
+
+@pytest.mark.parametrize(
+    ("words", "is_shown"),
+    [
+        ("It began with #5.", True),
+        ("See https://github.com/acme/shop/pull/5/files", True),
+        ("Like acme/lib#5, https://github.com/acme/lib/pull/5 and #55.\n```\n#5  0x00ff in main ()\n```", False),
+    ],
+)
+def test_a_named_pull_request_is_shown_as_its_commit(shop, fix, triage, words, is_shown):
+    later = commit(shop, {"NOTES": "x"}, "Follow #5 with a note", day(3))
+    named = triage(words)[1].partition("the issue names")[2].partition("\n# ")[0]
+    assert (fix[:12] in named, later[:12] in named) == (is_shown, False)
