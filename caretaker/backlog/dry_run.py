@@ -110,13 +110,15 @@ class DryRun:
                 if saved and saved.issue.by_maintainer and not self.has_credentials:
                     issue = replace(issue, association=saved.issue.association)
                 recipe = recipe_of(triager.engine, (workspace.config, workspace.skills))
-                if file and saved and _still_holds(saved, issue, recipe, workspace.config):
+                has_same_export = saved and saved.issues_from == self.given.issues
+                if file and saved and has_same_export and _still_holds(saved, issue, recipe, workspace.config):
                     was, now = saved.issue.updated_at, issue.updated_at
                     # Or `apply` would skip it for good, after as little as a new milestone.
                     return file.refresh(saved, issue) if was and now and now > was else saved
                 entry = dry_run(triager, issue, workspace, listen)
                 hold_as_delivery_would(entry, operator.approval, self._github_for(row), self.is_remote)
                 entry.config_from, entry.saw_replies = self._config_place(workspace), bool(whole or row.has_comments)
+                entry.issues_from = self.given.issues
                 entry.checksum = entry.checksum_now
                 if file and roster:
                     file.add(entry)

@@ -17,6 +17,7 @@ class Choices(NamedTuple):
     engine: str | None
     model: str
     config: Path | None
+    issues: str = ""
 
 
 def is_paid(entry: SavedTriage) -> bool:
@@ -24,7 +25,7 @@ def is_paid(entry: SavedTriage) -> bool:
 
 
 def refuse_unasked_change(path: Path, entries: Iterable[SavedTriage], given: Choices, engine: Engine) -> None:
-    """Stop if the run was made with an engine, model or config that only a default now stands in for."""
+    """Stop if the run was made with an engine, model, config or export that only a default now stands in for."""
     for entry in filter(is_paid, entries):
         if cause := _forgotten(entry, given, engine):
             raise _refusal(path, cause)
@@ -61,4 +62,6 @@ def _forgotten(entry: SavedTriage, given: Choices, engine: Engine) -> str:
         return f"CARETAKER_MODEL is not set. Set it to {model} to resume, or to {engine.model} to replace them."
     if entry.config_from and Path(entry.config_from).is_file() and not given.config:
         return f"CARETAKER_CONFIG is not set. Set it to {entry.config_from} to resume."
+    if entry.issues_from and not given.issues:
+        return f"--issues is not given. Give it {entry.issues_from} to resume."
     return ""

@@ -86,6 +86,8 @@ class SavedTriage(BaseModel):
     """The run's, less its defaults."""
     config_from: str = ""
     """The file or the checkout that it was read from. Empty for the repository on GitHub."""
+    issues_from: str = ""
+    """The export that gave the earlier issues. Empty for GitHub."""
     saved_at: datetime | None = None
     saw_replies: bool = True
     """False if the export had none and GitHub could not be asked."""

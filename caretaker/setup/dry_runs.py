@@ -39,7 +39,8 @@ def brief(inputs: Inputs, run: Path | None = None) -> Brief:
 def use_export(inputs: Inputs, path: str | None) -> int:
     """Have triage take its earlier issues from --issues, if given. Returns the exit status that bad rows call for."""
     rows, status = inputs.earlier(path)
-    if rows is not None:
+    if path and rows is not None:
+        inputs.issues_from = path if path == "-" else str(Path(path).resolve())
         live = inputs.wiring.earlier_issues
         archive = Archive(lambda: (row.thread for row in rows), live.index)
         inputs.wiring.exported_issues = ExportedIssues(archive, live.label_model)
@@ -56,7 +57,7 @@ def use_offline_without_key(inputs: Inputs) -> Choices:
     if settings.caretaker_engine is None and not settings.has_gemini:
         inputs.notify("GEMINI_API_KEY is not set, so this uses the offline engine: it gives leads, not a diagnosis.")
         inputs.wiring.settings = settings.model_copy(update={"caretaker_engine": "offline"})
-    return Choices(settings.caretaker_engine, settings.caretaker_model, settings.caretaker_config)
+    return Choices(settings.caretaker_engine, settings.caretaker_model, settings.caretaker_config, inputs.issues_from)
 
 
 def _operator(wiring: Wiring) -> Operator:

@@ -30,6 +30,8 @@ class Inputs:
 
     def __init__(self, source: str, repo_dir: Path | None, engine: str | None, notify: Notify) -> None:
         self.notify = notify
+        self.issues_from = ""
+        """The export that triage takes its earlier issues from, if any."""
         self._engine = engine
         self.repo_dir = repo_dir or (Path(target) if (target := os.environ.get("TARGET_CWD")) else None)
         if self.repo_dir and not self.repo_dir.is_dir():

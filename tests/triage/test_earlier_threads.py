@@ -131,3 +131,29 @@ def test_an_export_is_shown_whole_and_a_backtest_shows_it_as_it_stood(world, cli
 
     assert shown("triage", "-", stdin=json.dumps(case).encode()) == ["Late words", "#2, closed", "duplicate of #1"]
     assert shown("backtest", "--limit", "1") == []
+
+
+def exported(path, title):
+    path.write_text(json.dumps({"repository": "acme/shop", "number": 1, "title": title, "body": repos.BODY}))
+    return path
+
+
+ASKED = json.dumps({"repository": "acme/shop", "number": 2, "title": repos.TITLE, "body": repos.BODY}).encode()
+
+
+def test_a_brief_takes_its_earlier_issues_from_an_export(world, cli, model, shop, tmp_path):
+    export = exported(tmp_path / "all.json", f"{repos.TITLE} on Mondays")
+    assert "shop/cart.py" in cli("brief", "-", "--issues", export, "--repo-dir", shop, stdin=ASKED).out
+    assert "on Mondays" in model.of("code_explorer")[0].brief
+
+
+def test_a_saved_run_is_redone_for_another_export_and_kept_if_that_is_forgotten(world, cli, model, shop, tmp_path):
+    def run(*options):
+        return cli("triage", "-", "--save", tmp_path / "run.jsonl", "--repo-dir", shop, *options, stdin=ASKED)
+
+    first, second = (exported(tmp_path / name, repos.TITLE) for name in ("first.json", "second.json"))
+    for export, runs in ((first, 1), (first, 1), (second, 2)):
+        assert run("--issues", export).code == 0
+        assert len(model.of("quality")) == runs
+    assert f"--issues is not given. Give it {second}" in run().err
+    assert len(model.of("quality")) == 2
