@@ -128,8 +128,9 @@ def test_the_start_of_a_link_in_the_report_is_not_that_link(world, report):
 
 
 @one_store
-def test_names_in_single_quotes_are_no_quotation(world, report):
-    world.run(issue := report(reply="Set 'units' if the cart's sum isn't what the users' 'total' should be."))
+def test_names_in_single_quotes_and_marks_in_code_are_no_quotation(world, report):
+    advice = "Set 'units' if the cart's sum isn't what the users' 'total' should be."
+    world.run(issue := report(reply=f'{advice} Copy it with `"+y` and it is in `""` too.'))
     assert "Set 'units'" in draft_of(world, issue)
 
 

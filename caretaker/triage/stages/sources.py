@@ -15,6 +15,7 @@ _SHORTEST_QUOTE = 8
 _LINK = re.compile(r"(?:https?://|www\.)[^\s`]*[\w/]", re.IGNORECASE)
 _ISSUE = re.compile(r"(?:#|\bGH-|\b(?:issue|PR|pull request) )(\d{1,9})\b", re.IGNORECASE)
 _COMMIT = re.compile(r"(?<![\w#])(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,64}\b|(?<=commit )[\da-f]{7,64}\b", re.IGNORECASE)
+_CODE = re.compile(r"`[^`\n]*`")
 _SINGLY_QUOTED = r"(?:[^\s'\u2018\u2019]|\b['\u2019]\b)+"
 # Five words or more between quotation marks, as much in a script without spaces, or a line of a block quote.
 _QUOTATION = re.compile(
@@ -91,7 +92,8 @@ def check_reply(case: Case, found: Exploration, reply: str, is_last_try: bool) -
             yield f"reply: {name} is not a commit of this history. Leave it out."
     files = (whole for _, whole in checkout.read_many([each["path"] for each in found["evidence"]]))
     readable = _words("\n".join([known, *files]))
-    for quotation in map("".join, _QUOTATION.findall(text)):
+    prose = _CODE.sub(lambda code: re.sub("[\"']", "", code[0]), text)  # in code, such as `"+y`, they quote nothing
+    for quotation in map("".join, _QUOTATION.findall(prose)):
         if _words(quotation) not in readable:
             yield f"reply: {quotation[:60]!r} is in nothing that you cite. Cite it, or use your own words."
 
