@@ -22,7 +22,7 @@ def first_message(known: IndexedCase, leads: Leads) -> str:
     issue, config = Issue(IssueRef(owner, name, 1), known.case.title, known.case.body), Config()
     workspace = Workspace(known.checkout, setup=(config, ()))
     case = Case(issue, workspace, Budget(config.budgets), lambda _: None, date(2026, 1, 1), EarlierIssues(), Settled())
-    case.leads = leads
+    case.leads, case.verdict["kind"] = leads, "bug"
     return message(CodeExplorer.sections, case)
 
 
