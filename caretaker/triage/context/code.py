@@ -81,7 +81,8 @@ def around_evidence(case: Case) -> str:
 def nearest_test(case: Case) -> str:
     """One case from the test that the findings name, or else from the likeliest, for a plan to follow its style."""
     paths = [case.found["test_file"], *(test.path for test in case.leads.tests[:1])]
-    about = " ".join([case.report.title, *(each["quote"] for each in case.found["evidence"])])
+    quotes = (each["quote"] for each in case.found["evidence"])
+    about = " ".join([case.report.title, case.found["exploration_notes"], *quotes])
     for path, text in case.workspace.checkout.read_many(paths):
         start, lines = nearest_case(text, about)
         kept = fit(numbered(lines, start), _TEST_BYTES)
