@@ -18,6 +18,7 @@ from caretaker.domain.record.last_round import Ending, last_ending, round_token
 from caretaker.domain.record.rebuild import AT_ONCE, restore
 from caretaker.domain.record.record import Action, Record
 from caretaker.domain.text.marker import token_and_kind
+from caretaker.domain.text.replies import statements
 from caretaker.domain.verdict.status import NEEDS_HUMAN, NEEDS_INFO, TRIAGED
 
 A_RUN = timedelta(hours=1)
@@ -85,6 +86,7 @@ class Recovery:
         news, ours, issue = restore(record, history, self.config, ending, self.now), record.caretaker, history.issue
         ours.actions = [action for action in ours.actions if ending and _is_left_to_do(action, ending, history)]
         conversation.apply_events(record, news, self.now, AT_ONCE)
+        ours.conversation.is_decided = _may_be_decided(history, self.config)
         if due.is_accepted:
             ours.conversation.past_verdicts.append("already_fixed")
         if self.trigger.kind == "reopened" and not history.of("reopened"):  # lists can lag
@@ -141,6 +143,15 @@ class Recovery:
         if trigger.by_reporter and trigger.kind != "opened":
             return not (trigger.kind == "commented" and trigger.comment and int(trigger.comment.id) in history.receipts)
         return ending.plan.status == NEEDS_INFO and history.last(RECEIPT) < ending.moment
+
+
+def _may_be_decided(history: IssueHistory, config: Config) -> bool:
+    """Whether a maintainer answered a hand-over in words, and asked for triage. No mark says what it was for."""
+    labelled = history.of("labeled", by="caretaker")
+    handed_over = next((each.moment for each in labelled if each.changes(config.labels["needs_human"])), END)
+    asked = max((each.moment for each in history.replies if each.asks_for_triage), default=BEGINNING)
+    theirs = (each for each in history.replies if each.who == "maintainer" or each.by_member or each.asks_for_triage)
+    return bool(statements(each.reply for each in theirs if each.reply and handed_over < each.moment <= asked))
 
 
 def _is_unfinished_plan(ending: Ending, history: IssueHistory) -> bool:

@@ -29,12 +29,14 @@ from caretaker.domain.text.replies import reporters_text, statements
 from caretaker.domain.verdict.holds import Approval
 from caretaker.domain.verdict.result import Result
 from caretaker.domain.verdict.status import TRIAGED
+from caretaker.repo.quotes import has_code_changed
 from caretaker.setup.wiring import Wiring
 from caretaker.triage.case import Settled
 from caretaker.worker.courier import Courier
 from caretaker.worker.history import read_history
 from caretaker.worker.outlets import Parcel, Route, Routes, github_routes, keep
 from caretaker.worker.records import Records, utc_now
+from caretaker.worker.roles import with_comments_since_plan
 from caretaker.worker.worker import Worker
 
 _AN_OUTAGE = 3
@@ -172,6 +174,11 @@ class _ActionRun:
             rewritten = self._triage_again(Settled(is_no_duplicate=True, is_asked_for=True))
             change(lambda record: setattr(record.caretaker, "result", rewritten))
             context = replace(context, is_draft_unseen=True)
+        if command.name == "approve" and can_follow() and (plan := self.record.caretaker.result):
+            # Asked here, and not by the courier, so that the new round is this run's and gets its receipt.
+            code = self.wiring.workspace(issue.ref.repository).checkout
+            context = replace(context, has_code_changed=has_code_changed(code, plan))
+        command = with_comments_since_plan(self.wiring.github, self.record, command)
         change(lambda record: commands.follow_command(record, command, issue, context, now))
 
     def _was_edited(self) -> bool:
@@ -194,6 +201,7 @@ class _ActionRun:
     def _triage_again(self, settled: Settled) -> Result | None:
         triager, issue = self.wiring.triager, self.record.caretaker.issue
         assert issue
+        settled = settled._replace(is_decided=self.record.caretaker.conversation.is_decided)
         return triager.decide(issue, triager.workspace(issue.ref.repository), lambda event: None, settled).result
 
     def _routes(self) -> Routes:

@@ -10,7 +10,7 @@ from caretaker.backlog.saved_run import SavedTriage, read_entries
 from caretaker.disk.home import home
 from caretaker.domain.errors import InputError, TriageFailed
 from caretaker.domain.issue.issue import Issue, IssueRef, split_repository
-from caretaker.domain.record.commands import standing_of_plan
+from caretaker.domain.record.commands import instructions_for_plan, standing_of_plan
 from caretaker.domain.record.record import Record
 from caretaker.domain.text.wording import Notify
 from caretaker.domain.verdict.brief import write_brief
@@ -59,16 +59,20 @@ class BriefWriter:
             raise TriageFailed(
                 f"{ref} is {record.status}, so its last plan no longer stands. `caretaker status` shows more."
             )
-        return self._written(ours.issue, ours.result, str(record.error or ""), standing_of_plan(record))
+        why = str(record.error or "")
+        return self._written(ours.issue, ours.result, why, standing_of_plan(record), instructions_for_plan(record))
 
-    def _written(self, issue: Issue, result: Result | None, why: str, remark: str = "") -> Brief:
+    def _written(
+        self, issue: Issue, result: Result | None, why: str, remark: str = "", instructions: str = ""
+    ) -> Brief:
         name = str(issue.ref) if issue.ref.number else "The issue"
         if result is None:
             raise TriageFailed(f"{name} has no plan, because its triage failed: {why}")
         if not result["workable_spec"]:
             why = why or verdict_for(result["triage_metadata"]).why
             raise TriageFailed(f"{name} has no plan to hand over. {why} `caretaker triage` or `status` shows more.")
-        return Brief(str(issue.ref), write_brief(issue, result, self.writer_for(issue.ref.repository), remark))
+        writer = self.writer_for(issue.ref.repository)
+        return Brief(str(issue.ref), write_brief(issue, result, writer, remark, instructions))
 
 
 def _is_run(source: str) -> bool:

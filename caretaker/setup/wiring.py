@@ -15,11 +15,12 @@ from caretaker.disk.home import cache_folder, home
 from caretaker.domain.config import Config
 from caretaker.domain.errors import CaretakerError, InputError, SettingsError
 from caretaker.domain.issue.issue import Issue, digest
-from caretaker.domain.record.commands import standing_of_plan
+from caretaker.domain.record.commands import instructions_for_plan, standing_of_plan
 from caretaker.domain.record.limits import Caps
 from caretaker.domain.record.record import ACTION_KINDS, Record
 from caretaker.domain.verdict.brief import write_brief
 from caretaker.domain.verdict.comments import CommentWriter
+from caretaker.repo.checkout import Checkout
 from caretaker.repo.remotes import remotes_of
 from caretaker.search.labels.learner import LabelLearner
 from caretaker.search.labels.stopped_store import StopStore
@@ -71,8 +72,13 @@ class Wiring:
 
     @cached_property
     def courier(self) -> Courier:
-        routes = self.routes
-        return Courier(self.records, routes, self.github_if_any, self.settings.timing, self.settings.secrets)
+        routes, settings = self.routes, self.settings
+        return Courier(self.records, routes, self.github_if_any, settings.timing, settings.secrets, self.code_of)
+
+    def code_of(self, repository: str) -> Checkout | None:
+        """The newest code, unless there is no sign that this machine can get it."""
+        can_read = self.settings.target_cwd or self.has_github or (home() / "clones").is_dir()
+        return self.workspace(repository).checkout if can_read else None
 
     @cached_property
     def relay(self) -> "Relay":
@@ -296,7 +302,8 @@ class Wiring:
         ours = record.caretaker
         assert ours.issue
         assert ours.result
-        return write_brief(ours.issue, ours.result, self.writer(record.ref.repository), standing_of_plan(record))
+        writer = self.writer(record.ref.repository)
+        return write_brief(ours.issue, ours.result, writer, standing_of_plan(record), instructions_for_plan(record))
 
     @property
     def _outbox(self) -> MessageOutlet:

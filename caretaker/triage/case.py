@@ -69,6 +69,8 @@ class Settled(NamedTuple):
     was_sent_back: bool = False
     """A person was handed the issue, and has asked for another round."""
     is_asked_for: bool = False
+    is_decided: bool = False
+    """A maintainer has made the choice that an earlier round left to them."""
 
 
 def _blank_result() -> Result:

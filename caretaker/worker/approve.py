@@ -8,12 +8,14 @@ from caretaker.domain.errors import InputError, IssueGone, SetupError
 from caretaker.domain.issue.issue import Command, IssueRef, is_app
 from caretaker.domain.record import commands, thread
 from caretaker.domain.record.record import Record
+from caretaker.domain.text.replies import reporters_text
 from caretaker.domain.verdict.status import TRIAGED
 from caretaker.worker.courier import Courier
 from caretaker.worker.history import fetch_issue
 from caretaker.worker.intake import Intake
 from caretaker.worker.ports import GitHub
 from caretaker.worker.records import NoRecord
+from caretaker.worker.roles import with_comments_since_plan
 
 
 class Approved(NamedTuple):
@@ -32,7 +34,8 @@ def approve(intake: Intake, courier: Courier, ref: IssueRef) -> Approved:
         raise InputError(f"{ref}: {error}") from None
     if (seen := fetched or known.caretaker.issue) is None:
         raise InputError(f"The record of {ref} has no plan of Caretaker's. Run `caretaker retry {ref}`.")
-    command, command_context = Command("approve", _operator(github)), intake.command_context(ref.repository)
+    command = with_comments_since_plan(github, known, Command("approve", _operator(github)))
+    command_context = intake.command_context(ref.repository)
 
     def follow_command(record: Record) -> commands.Refusal | None:
         if fetched and record.status == TRIAGED:
@@ -44,7 +47,10 @@ def approve(intake: Intake, courier: Courier, ref: IssueRef) -> Approved:
     record = records.get(ref) or known
     # The courier has the last word, as at the daily cap.
     if not (obstacle or commands.live_ready(record)):
-        obstacle = commands.Refusal(record.caretaker.held) if record.caretaker.held else commands.CHANGED
+        ours = record.caretaker
+        is_same_text = ours.issue and reporters_text(ours.issue) == known.caretaker.conversation.basis.text
+        changed = commands.CODE_CHANGED if is_same_text else commands.CHANGED
+        obstacle = commands.Refusal(ours.held) if ours.held else changed
     return Approved(record, obstacle)
 
 

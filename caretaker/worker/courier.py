@@ -24,13 +24,15 @@ from caretaker.domain.issue.issue import Issue, IssueRef
 from caretaker.domain.issue.kinds import kind_named
 from caretaker.domain.issue.labels import without_labels
 from caretaker.domain.record import delivery
-from caretaker.domain.record.commands import is_outdated, without_commands
+from caretaker.domain.record.commands import CODE_CHANGED, is_outdated, without_commands
 from caretaker.domain.record.lifecycle import LeaseLost, Timing
 from caretaker.domain.record.record import Action, ActionState, LabelWrite, Record
 from caretaker.domain.text.marker import is_our_event
 from caretaker.domain.text.secrets import mask
 from caretaker.domain.verdict.holds import Approval, Facts, why_held
 from caretaker.domain.verdict.status import AUTO_CLOSE
+from caretaker.repo.checkout import Checkout
+from caretaker.repo.quotes import has_code_changed
 from caretaker.worker.handoff import with_github_facts
 from caretaker.worker.history import with_thread
 from caretaker.worker.outlets import Parcel, Routes
@@ -54,6 +56,8 @@ class Courier:
     """Only read, for the guards."""
     timing: Timing = field(default_factory=Timing)
     secrets: Collection[str] = ()
+    code_of: Callable[[str], Checkout | None] = field(default=lambda repository: None)
+    """A repository's newest code. The relay has none, and is sent only what a job has checked."""
 
     def deliver(self, ref: IssueRef, *, wait: bool = False) -> bool:
         """Send what is undelivered. False only for a round's first failure; later ones are the sweep's."""
@@ -178,7 +182,7 @@ class Courier:
         return issue.labels if issue else ()
 
     def _guard_ready(self, record: Record, action: Action, approval: Approval, current: Issue | None) -> None:
-        """Raise Held if the event must wait. An approval lifts every hold, but only for the text that it was given."""
+        """Raise Held if the event must wait. An approval lifts every hold, but only for the same text and code."""
         stored, result = record.caretaker.issue, record.caretaker.result
         assert stored
         assert result
@@ -186,6 +190,8 @@ class Courier:
             latest = without_commands(with_thread(self.github, current), record) if self.github and current else stored
             if is_outdated(record, latest):
                 raise delivery.Outdated(latest)
+            if (code := self.code_of(record.ref.repository)) and has_code_changed(code, result):
+                raise delivery.Outdated(stored, CODE_CHANGED)
             return
         facts = Facts(current or stored, result, approval=approval)
         if why := why_held(with_github_facts(self.github, facts, is_fresh=current is not None)):

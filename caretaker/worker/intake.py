@@ -19,7 +19,7 @@ from caretaker.worker.allowlist import is_allowed, note_name
 from caretaker.worker.history import approval_by_label, read_history
 from caretaker.worker.ports import GitHub
 from caretaker.worker.records import Records
-from caretaker.worker.roles import vetted
+from caretaker.worker.roles import vetted, with_comments_since_plan
 
 
 class Watch(Note):
@@ -67,6 +67,9 @@ class Intake:
         known = self.records.get(issue.ref)
         if not (counted := self._from_people(activities, known)):
             raise NotForUs("the comment is from neither the reporter nor a maintainer")
+        counted = [
+            replace(a, command=a.command and with_comments_since_plan(self.github, known, a.command)) for a in counted
+        ]
         is_unwanted = False
         if known is None or (known.caretaker.issue is None and known.in_triage):
             try:

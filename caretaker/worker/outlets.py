@@ -87,11 +87,11 @@ class _Writer:
         listed = self.github.comments(parcel.ref)
         ours = {each["id"]: each.get("body") or "" for each in listed if login(each.get("user")).lower() == bot}
         body = with_marker(parcel.action.comment, event_id)
-        if any(has_marker(each, event_id) for each in ours.values()):
-            return "done"
         # The first one, since a maintainer who shares our account may have pasted it further down.
         earlier = next((id for id, each in ours.items() if shows_plan(each)), None) if shows_plan(body) else None
         if earlier is None:
+            if any(has_marker(each, event_id) for each in ours.values()):
+                return "done"
             self._before_write(parcel)
             self.github.comment(parcel.ref, body)
         elif wording(ours[earlier]) != wording(body):

@@ -63,6 +63,9 @@ class GitHub(Protocol):
     def login(self) -> str:
         """The account that our writes appear under."""
 
+    def now(self) -> datetime | None:
+        """The time by GitHub's clock, in whole seconds and never ahead of it. None until it has answered a request."""
+
     def issue(self, ref: IssueRef) -> Json:
         """The issue as it is now. Raises IssueGone if it was deleted or transferred."""
 

@@ -5,8 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from caretaker.domain.errors import CaretakerError
+from caretaker.domain.issue.github_shapes import comment_events
 from caretaker.domain.issue.issue import Activity, Command, Issue
 from caretaker.domain.record.commands import command_in
+from caretaker.domain.record.record import Record
+from caretaker.domain.verdict.status import TRIAGED
 from caretaker.worker.ports import GitHub
 
 # Each costs a request, and a popular issue has hundreds of bystanders.
@@ -36,6 +39,24 @@ def with_true_author(github: GitHub | None, issue: Issue) -> Issue:
     return issue
 
 
+def with_comments_since_plan(github: GitHub | None, record: Record | None, command: Command) -> Command:
+    """An approval, with the maintainers' comments that the plan was not made from. Other commands stay as they are."""
+    if command.name != "approve" or not (record and record.status == TRIAGED and (issue := record.caretaker.issue)):
+        return command
+    read = record.caretaker.conversation.basis.read_up_to
+    replies = [reply for reply in issue.replies if reply.role == "maintainer" and reply.number > read]
+    if github:  # a stored reply does not say who wrote it, and a member of the organisation may have no role here
+        listed = comment_events(issue, github.comments(issue.ref))
+        since = [a for a, is_ours in listed if not (is_ours or a.by_bot) and a.comment and a.comment.number > read]
+        known = {each.actor: each.by_member for each in since if each.by_member or each.by_reporter}
+        maintainers = {user for user, guess in known.items() if may_command(github, issue.ref.repository, user, guess)}
+        maintainers |= hidden_members(github, since)
+        replies = [each.comment for each in since if each.comment and each.actor in maintainers]
+    return replace(
+        command, said=(*command.said, *(reply.body for reply in reversed(replies) if reply.id != command.id))
+    )
+
+
 def vetted(github: GitHub | None, activities: Iterable[Activity]) -> list[Activity]:
     """The activities without the comments of bystanders and bots, and with maintainers' commands read."""
     activities = [each for each in activities if not (each.comment and each.by_bot)]
@@ -48,7 +69,8 @@ def vetted(github: GitHub | None, activities: Iterable[Activity]) -> list[Activi
                 roles[each.actor] = may_command(github, each.issue.ref.repository, each.actor, each.by_member)
             if roles.get(each.actor):
                 reply = each.comment
-                each = replace(each, command=Command(command, each.actor, reply.id, reply.updated_at, int(reply.id)))
+                given = Command(command, each.actor, reply.id, reply.updated_at, int(reply.id), (reply.body,))
+                each = replace(each, command=given)
                 each = each if command == "triage" else replace(each, kind="commanded", comment=None)
         if each.comment is None or each.command or each.by_reporter or each.by_member:
             counted.append(each)

@@ -82,7 +82,11 @@ class Worker:
                 break
         # After a second exit 1 the original launcher overwrites the status, verdict or not.
         is_last_run = found is Found.CLAIMED and record.triage_attempts > 1
-        return (self.courier.deliver(ref, wait=wait) or is_last_run) and attempt is not Attempt.WORTH_ANOTHER
+        is_delivered = self.courier.deliver(ref, wait=wait)
+        is_approved = found is Found.SETTLED and any(action.approved_by for action in record.undelivered)
+        if is_approved and (after := self.records.get(ref)) and after.in_triage:
+            return self.work(ref, wait=wait)  # the plan was out of date, and a new one has been promised
+        return (is_delivered or is_last_run) and attempt is not Attempt.WORTH_ANOTHER
 
     def stop(self) -> None:
         """Give back every lock that this worker holds, and take no more."""
@@ -196,7 +200,10 @@ class Worker:
             has_label([*ours.labelled, *ours.conversation.dismissed], label)
             or ours.conversation.verdict == "seems_fixed"
         )
-        settled = Settled(self.is_accepted or doubted, self.is_accepted, was_sent_back, ours.conversation.is_asked_for)
+        if has_decision := conversation.has_decision(record, issue):
+            self.records.change(issue.ref, lambda record: setattr(record.caretaker.conversation, "is_decided", True))
+        is_bug, is_decided = self.is_accepted or has_decision, ours.conversation.is_decided or has_decision
+        settled = Settled(is_bug or doubted, is_bug, was_sent_back, ours.conversation.is_asked_for, is_decided)
         plan = self.triager.decide(issue, workspace, emit, settled)
         config = workspace.config.posting_plans() if ours.conversation.shows_plan else workspace.config
         config = config.asking_for_a_mention() if ours.conversation.needs_mention else config
@@ -204,7 +211,8 @@ class Worker:
         return make_plan(issue, plan.result, config, writer) if plan.result and config != workspace.config else plan
 
     def _commit(self, ref: IssueRef, token: str, issue: Issue, plan: Plan) -> Attempt:
-        record, is_stored = self.records.change(ref, lambda r: lifecycle.commit(r, token, issue.fingerprint, plan))
+        at = self.courier.github.now() if self.courier.github else None
+        record, is_stored = self.records.change(ref, lambda r: lifecycle.commit(r, token, issue.fingerprint, plan, at))
         if is_stored:
             # Without the reason: an Action's log is public, and must not point at a security report.
             log.info("%s is %s", ref, record.status, extra={"issue": ref})

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
+from datetime import UTC, datetime
 from urllib.parse import quote, urlencode
 
 from caretaker.adapters.github.graphql import BadQuery, GitHubGraph, NoGraph
@@ -53,6 +54,10 @@ class GitHubApi:
                     "GitHub does not say whose token this is. Set CARETAKER_BOT_LOGIN, such as my-app[bot]."
                 ) from None
         return self._login
+
+    def now(self) -> datetime | None:
+        ahead = self._http.clock_ahead
+        return None if ahead is None else datetime.fromtimestamp(int(time.monotonic() + ahead), UTC)
 
     def app_permissions(self) -> Json:
         """What the App may do. Empty for a token, whose permissions GitHub does not report."""

@@ -4,8 +4,9 @@ import re
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -80,6 +81,8 @@ class Connection:
         self._timeout = timeout
         self._per_thread = threading.local()
         self._limited_until = 0.0
+        self.clock_ahead: float | None = None
+        """How far GitHub's clock is at least ahead of `time.monotonic`, by the date on its last answer."""
         self._renamed: dict[str, str] = {}
         """Where GitHub now keeps each renamed repository, by its old path."""
 
@@ -178,6 +181,8 @@ class Connection:
         asked = {"Accept": accept} if accept else None
         with self._explained(f"{verb} {path}"):
             headers, data = requester.requestJsonAndCheck(verb, path, parameters, asked, body)
+        with suppress(KeyError, ValueError):
+            self.clock_ahead = parsedate_to_datetime(headers["date"]).timestamp() - time.monotonic()
         # Only a write may be answered with nothing.
         if not (_is_json(data) or (data is None and verb != "GET")):
             raise self._not_github(f"{verb} {path}")

@@ -61,6 +61,11 @@ class Reply:
     """Empty once the comment is deleted or hidden."""
     updated_at: datetime | None = None
 
+    @property
+    def number(self) -> int:
+        """GitHub's id for it, which grows with time, or 0. A digest is longer."""
+        return int(self.id) if self.id.isdecimal() and len(self.id) < 18 else 0
+
 
 @dataclass(frozen=True)
 class Issue:
@@ -124,6 +129,8 @@ class Command:
     at: datetime | None = None
     comment_id: int = 0
     """0 for one that was given by adding a label."""
+    said: tuple[str, ...] = ()
+    """Its comment. An approval also has what maintainers have written since the plan, the newest first."""
 
 
 @dataclass(frozen=True)

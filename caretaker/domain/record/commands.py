@@ -12,8 +12,10 @@ from caretaker.domain.issue.issue import Command, Issue, digest
 from caretaker.domain.record import lifecycle, repeats, thread
 from caretaker.domain.record.messages import answer, comment_action, reaction, ready_action
 from caretaker.domain.record.record import Action, PostedComment, Record
+from caretaker.domain.text.invisible import visible
 from caretaker.domain.text.marker import DRAFT, PLAN, event_id, wording
-from caretaker.domain.text.replies import PREFIX, command_words, reporters_text
+from caretaker.domain.text.replies import PREFIX, command_words, own_words, reporters_text
+from caretaker.domain.text.secrets import mask
 from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.plan import Plan, make_plan
 from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED
@@ -39,6 +41,11 @@ CHANGED = Refusal(
     "The report has changed since the plan was made, so triage runs again. Approve the new plan if it is held.",
     starts_round=True,
 )
+CODE_CHANGED = Refusal(
+    "The code that the plan quotes has changed since it was made, so triage runs again. "
+    "Approve the new plan if it is held.",
+    starts_round=True,
+)
 _UNFINISHED = Refusal("Triage has not finished. Ask again when it has.")
 _NO_DRAFT = Refusal("There is no draft for this issue. `/caretaker triage` starts a new round.")
 
@@ -51,6 +58,8 @@ class CommandContext:
     writer: CommentWriter
     is_draft_unseen: bool = False
     """The draft was written after the command was given."""
+    has_code_changed: bool = False
+    """The plan's evidence is known to be out of date. Where nobody has looked, the courier will."""
 
 
 @dataclass(frozen=True)
@@ -122,9 +131,17 @@ def _post_plan(record: Record, command: Command, context: CommandContext) -> Non
 
 def _approve(record: Record, command: Command, context: CommandContext) -> None:
     ours = record.caretaker
-    ready = ready_action(_stored_plan(record, context), record.ref, ours.conversation.basis.token, command.by)
+    plan, token = _stored_plan(record, context), ours.conversation.basis.token
+    ready = ready_action(plan, record.ref, token, command.by, _instructions(record, command, context))
     ready.command_id, ours.held = command.id, ""
     ours.actions = [*(action for action in ours.actions if action.kind != "READY"), ready]
+
+
+def _instructions(record: Record, command: Command, context: CommandContext) -> str:
+    issue = record.caretaker.issue
+    assert issue
+    said = dict.fromkeys(own_words(comment, issue) for comment in command.said)
+    return mask(visible("\n\n".join(filter(None, said))), context.writer.secrets)
 
 
 def _stored_plan(record: Record, context: CommandContext) -> Plan:
@@ -185,9 +202,12 @@ def follow_command(
         refusal = Refusal("The plan is not at hand. `/caretaker triage` makes a new one.")
     if not refusal and meaning.needs_draft and not ours.result:
         refusal = _NO_DRAFT
+    if not refusal and context.has_code_changed:
+        refusal = CODE_CHANGED
     if refusal:
+        kept = _instructions(record, command, context) if refusal.starts_round else ""
         # A label may be added only to record what has happened, and then needs no answer.
-        refuse(record, meaning.name, "" if refusal.is_done and not command.comment_id else command.id, refusal)
+        refuse(record, meaning.name, "" if refusal.is_done and not command.comment_id else command.id, refusal, kept)
     elif meaning.handler:
         meaning.handler(record, command, context)
         if command.comment_id:
@@ -195,13 +215,14 @@ def follow_command(
     return refusal
 
 
-def refuse(record: Record, name: str, command_id: str, refusal: Refusal) -> None:
-    """Answer the command, if it has an id, and start the round that the refusal promises."""
+def refuse(record: Record, name: str, command_id: str, refusal: Refusal, instructions: str) -> None:
+    """Answer the command, if it has an id, and start the round that the refusal promises, with its instructions."""
     if command_id:
         text = refusal.words if refusal.is_done else f"{command_named(name).not_done} {refusal.words}"
         record.caretaker.actions.append(answer(record.ref, command_id, text, restarts=refusal.starts_round))
     if refusal.starts_round:
         lifecycle.new_round(record)
+        record.caretaker.conversation.instructions = instructions
 
 
 def without_commands(issue: Issue, record: Record) -> Issue:
@@ -231,6 +252,10 @@ def standing_of_plan(record: Record) -> str:
     if ours.issue and ours.conversation.basis.text not in ("", reporters_text(ours.issue)):
         return "The report has changed since the plan was made, so the plan may not fit it."
     return f"Approved by `{ready.approved_by}`." if ready and ready.approved_by else ""
+
+
+def instructions_for_plan(record: Record) -> str:
+    return ready.instructions if (ready := live_ready(record)) else ""
 
 
 def leave_alone(record: Record, issue: Issue) -> None:

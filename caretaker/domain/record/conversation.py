@@ -13,7 +13,7 @@ from caretaker.domain.record import commands, delivery, lifecycle, thread
 from caretaker.domain.record.messages import reaction
 from caretaker.domain.record.record import Record
 from caretaker.domain.text.marker import is_our_comment
-from caretaker.domain.text.replies import is_only_thanks
+from caretaker.domain.text.replies import is_only_thanks, statements
 from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED, TRIAGING
 from caretaker.domain.verdict.table import VERDICTS
 
@@ -106,6 +106,15 @@ def retry(record: Record, now: datetime) -> None:
     lifecycle.new_round(record)
     record.caretaker.questions_asked = 0
     record.caretaker.conversation.is_asked_for = True
+
+
+def has_decision(record: Record, issue: Issue) -> bool:
+    """Whether the last round left a choice to the maintainers, and one of them has spoken since."""
+    conversation = record.caretaker.conversation
+    since = (each for each in statements(issue.replies) if not 0 < each.number <= conversation.basis.read_up_to)
+    return conversation.verdict == "needs_decision" and any(
+        each.role == "maintainer" or issue.by_maintainer for each in since
+    )
 
 
 def respond(record: Record, event: Activity, has_spoken: bool, is_edited: bool, now: datetime) -> bool:

@@ -16,11 +16,11 @@ _DELETED_AFTER = timedelta(hours=1)
 
 
 class Outdated(Held):
-    """The issue's text is no longer the one that was approved."""
+    """The issue's text, or the code, is no longer what the approved plan was made from."""
 
-    def __init__(self, issue: Issue) -> None:
-        super().__init__(commands.CHANGED.words)
-        self.issue = issue
+    def __init__(self, issue: Issue, refusal: commands.Refusal = commands.CHANGED) -> None:
+        super().__init__(refusal.words)
+        self.issue, self.refusal = issue, refusal
 
 
 def begin(record: Record, token: str, now: datetime, timing: Timing) -> bool:
@@ -91,8 +91,8 @@ def _hold(record: Record, ready: Action, failure: Undeliverable) -> None:
     record.caretaker.held, refusal = str(failure), commands.Refusal(str(failure))
     if isinstance(failure, Outdated):
         thread.note_issue(record, failure.issue)
-        refusal = commands.CHANGED
-    commands.refuse(record, "approve", ready.command_id, refusal)
+        refusal = failure.refusal
+    commands.refuse(record, "approve", ready.command_id, refusal, ready.instructions)
 
 
 def explains_verdict(action: Action, record: Record) -> bool:

@@ -75,8 +75,11 @@ def renew(record: Record, token: str, now: datetime, timing: Timing) -> None:
     record.lock.expires_at = now + timing.lease
 
 
-def commit(record: Record, token: str, fingerprint: str, plan: Plan) -> bool:
-    """Store the verdict with its actions. False if the text changed meanwhile: the issue is queued again."""
+def commit(record: Record, token: str, fingerprint: str, plan: Plan, at: datetime | None = None) -> bool:
+    """Store the verdict with its actions. False if the text changed meanwhile: the issue is queued again.
+
+    `at` is the time by GitHub's clock, which also dates the commands. Ours may be ahead of it, or behind.
+    """
     _require_claim(record, token)
     ours = record.caretaker
     assert ours.issue
@@ -85,6 +88,7 @@ def commit(record: Record, token: str, fingerprint: str, plan: Plan) -> bool:
         return False
     plan = repeats.avoid_repeats(plan, record)
     conclude(record, plan, token)
+    ours.conversation.basis.as_of = max(filter(None, (at, ours.issue.updated_at)), default=None)
     ours.conversation.is_answered = any(shows_draft(each.comment) for each in ours.actions if not each.is_aside)
     if ours.result:
         ours.earlier_runs = [*ours.earlier_runs, dict(ours.result["run"])][-100:]
@@ -173,18 +177,20 @@ def conclude(record: Record, plan: Plan, token: str) -> None:
     replaced = [label for label in ours.picked if has_label(outdated, label)]
     stale = without_labels([*ours.labelled, *replaced], [*plan.labels, *picks])
     plan = repeats.suggest_once(plan, record)
-    ours.actions += [repeats.say_once(record, action) for action in actions_for(plan, record.ref, token, stale)]
+    actions = actions_for(plan, record.ref, token, stale, ours.conversation.instructions)
+    ours.actions += [repeats.say_once(record, action) for action in actions]
     written = {*ours.labelled, *ours.picked, *(write.name for write in ours.label_writes)}
     theirs = without_labels(ours.issue.labels if ours.issue else (), written)
     ours.labelled = [*stale, *without_labels(plan.labels, theirs)]
     ours.picked = without_labels([*ours.picked, *picks], replaced)
     ours.picked_type = plan.issue_type or ours.picked_type
     conversation = ours.conversation
-    conversation.verdict = plan.verdict
+    conversation.verdict, conversation.instructions = plan.verdict, ""
     conversation.mark = "" if has_label(conversation.dismissed, plan.mark) else plan.mark
     conversation.judged = ours.issue.fingerprint if ours.issue else ""
     if ours.issue:
         conversation.basis = Basis(text=reporters_text(ours.issue), as_of=ours.issue.updated_at, token=token)
+        conversation.basis.read_up_to = max((reply.number for reply in ours.issue.replies), default=0)
     conversation.maintainer_spoke = conversation.is_reopened = False
     if plan.status != NEEDS_HUMAN and plan.verdict not in conversation.past_verdicts:
         conversation.past_verdicts.append(plan.verdict)

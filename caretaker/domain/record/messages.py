@@ -15,9 +15,12 @@ from caretaker.domain.verdict.status import AUTO_CLOSE, NEEDS_HUMAN
 MAX_READY_BYTES = 32_000
 # GitHub's own limit. A file or a job's payload may hold a longer one.
 _MAX_TITLE = 256
+_CUT = "\n\n[Cut to fit. The rest is in the issue's comments.]"
 
 
-def actions_for(plan: Plan, ref: IssueRef, token: str, stale_labels: Sequence[str] = ()) -> list[Action]:
+def actions_for(
+    plan: Plan, ref: IssueRef, token: str, stale_labels: Sequence[str] = (), instructions: str = ""
+) -> list[Action]:
     actions = [comment_action(ref, event_id(token, _comment_kind(plan)), plan.comment)] if plan.comment else []
     if stale_labels:
         actions.append(_egress("UNLABEL", ref, event_id(token, "unlabel"), labels=list(stale_labels)))
@@ -27,7 +30,7 @@ def actions_for(plan: Plan, ref: IssueRef, token: str, stale_labels: Sequence[st
         actions.append(_egress("LABEL", ref, event_id(token, "label"), labels=labels))
         actions[-1].rivals, actions[-1].excludes = list(plan.rivals), excludes
     if plan.ready and plan.result:
-        actions.append(ready_action(plan, ref, token))
+        actions.append(ready_action(plan, ref, token, instructions=instructions))
     # Last, because not every repository has these features, and a refusal must not hold up the rest.
     if suggests and excludes:
         reasons = {pick["name"]: pick["why"] for pick in plan.picks}
@@ -73,7 +76,7 @@ def pointer_to(ref: IssueRef, ready: Action) -> Document:
     return _egress("READY", ref, ready.event_id).message
 
 
-def ready_action(plan: Plan, ref: IssueRef, token: str, approved_by: str = "") -> Action:
+def ready_action(plan: Plan, ref: IssueRef, token: str, approved_by: str = "", instructions: str = "") -> Action:
     result = plan.result
     assert result
     message = {
@@ -87,7 +90,11 @@ def ready_action(plan: Plan, ref: IssueRef, token: str, approved_by: str = "") -
         "outcome": result["triage_metadata"]["outcome"] or "suspected",
         "evidence": result["exploration"]["evidence"],
         **({"approved_by": approved_by} if approved_by else {}),
+        **({"instructions": instructions} if instructions else {}),
     }
+    while len(encode(message)) >= MAX_READY_BYTES and instructions:
+        instructions = instructions[: len(instructions) * 19 // 20]
+        message["instructions"] = instructions + _CUT
     while (size := len(encode(message))) >= MAX_READY_BYTES and (title := str(message["title"])):
         message["title"] = title[: len(title) // 2]
     if size >= MAX_READY_BYTES:

@@ -85,6 +85,10 @@ class Action(_Stored):
         return str(self.message.get("approved_by") or "")
 
     @property
+    def instructions(self) -> str:
+        return str(self.message.get("instructions") or "")
+
+    @property
     def is_aside(self) -> bool:
         """It answers a maintainer, and belongs to no round."""
         return self.kind == "REACTION" or is_aside(self.event_id)
@@ -120,7 +124,9 @@ class Basis(BaseModel):
     text: str = ""
     """A digest of the reporter's words, or empty if they are not known."""
     as_of: Time | None = None
-    """By GitHub's clock."""
+    """When the verdict was made, by GitHub's clock. Where that is not known, when the issue last changed."""
+    read_up_to: int = 0
+    """The id of the last reply that it was made from."""
     token: str = ""
     was_sent: bool = False
     """Its ready event left in a run whose record is gone."""
@@ -154,6 +160,10 @@ class Conversation(_Stored):
     """The last result's draft has been posted."""
     is_asked_for: bool = False
     """A maintainer asked for triage, which outranks the config's `skip`."""
+    is_decided: bool = False
+    """A maintainer has made the choice that triage left to them."""
+    instructions: str = ""
+    """Those of an approval that started a new round, kept for that round's ready event."""
     needs_mention: bool = False
     """The issue came by way of an ingestion service that wakes only for a mention."""
 

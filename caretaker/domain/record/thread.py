@@ -64,13 +64,13 @@ def add_replies(record: Record, replies: Sequence[Reply]) -> set[str]:
                 kept[place], places[reply.id] = reply, place
             elif not reply.body:  # hiding a comment does not change its time
                 kept[place] = replace(kept[place], body="")
-        elif not 0 < _number(reply) <= conversation.forgotten_up_to:
+        elif not 0 < reply.number <= conversation.forgotten_up_to:
             places[reply.id] = len(kept)
             kept.append(reply)
             news.add(reply.id)
     sizes = accumulate(len(reply.body.encode()) + 100 for reply in reversed(kept))
     dropped = max(len(kept) - max(sum(size <= MAX_THREAD_BYTES for size in sizes), 1), 0)
-    conversation.forgotten_up_to = max([conversation.forgotten_up_to, *map(_number, kept[:dropped])])
+    conversation.forgotten_up_to = max([conversation.forgotten_up_to, *(r.number for r in kept[:dropped])])
     record.caretaker.issue = replace(issue, replies=tuple(kept[dropped:]))
     return news - {reply.id for reply in replies if not reply.body}
 
@@ -80,11 +80,6 @@ def forget_replies(record: Record, ids: Collection[str], now: datetime) -> None:
     if issue := record.caretaker.issue:
         gone = (reply for reply in issue.replies if reply.id in ids and reply.body)
         add_replies(record, [replace(r, body="", updated_at=max(now, r.updated_at or now) + _TICK) for r in gone])
-
-
-def _number(reply: Reply) -> int:
-    """GitHub's id for it, which grows with time, or 0. A digest is longer."""
-    return int(reply.id) if reply.id.isdecimal() and len(reply.id) < 18 else 0
 
 
 def _text(issue: Issue) -> str:

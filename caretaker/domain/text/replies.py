@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from caretaker.domain.issue.issue import Issue, Reply, digest
 
 PREFIX = "/caretaker"
+_QUOTATION = "[A quotation is left out here.]"
+# Shorter words are as likely to be a name or a call that both use.
+_MAY_BE_COPIED = (r'["“][^"“”\n]{30,}["”]', r"(?m)^.{30,}$")
 
 # Whole phrases, since "very", "bad" and "help" each occur in some courtesy. Anything else is an objection.
 _COURTESY = (
@@ -33,6 +36,28 @@ def command_words(comment: str) -> list[str]:
             lines = (line.lower().split() for line in prose.split("\n"))
             given += ["".join(words[1:2]).rstrip(".,:!") for words in lines if words[:1] == [PREFIX]]
     return given
+
+
+def own_words(comment: str, report: Issue) -> str:
+    """A maintainer's comment without its command, its quotations, and whatever it copies from the reporter."""
+    from markdown_it import MarkdownIt
+
+    comment = re.sub(r"(?is)<blockquote.*</blockquote>", _QUOTATION, re.sub(r"\r\n?", "\n", comment))
+    lines = comment.split("\n")
+    quotes = (block.map for block in MarkdownIt().parse(comment) if block.type == "blockquote_open" and block.map)
+    for start, end in reversed(list(quotes)):  # so that an outer one covers those within it
+        lines[start:end] = [_QUOTATION, *["\0"] * (end - start - 1)]
+    text = re.sub(rf"(?im)^ *{PREFIX} +[a-z]+[.,:!]?", "", "\n".join(line for line in lines if line != "\0"))
+    theirs = "\n".join([report.title, report.body, *(each.body for each in report.replies if each.role == "reporter")])
+
+    def unless_copied(match: re.Match[str]) -> str:
+        words = match[0].strip(' "“”`*_')
+        return _QUOTATION if words and words in theirs else match[0]
+
+    for pattern in _MAY_BE_COPIED:
+        text = re.sub(pattern, unless_copied, text)
+    rest = text.replace(_QUOTATION, "")
+    return text.strip() if rest.strip() and not is_only_thanks(rest) else ""
 
 
 def statements(replies: Iterable[Reply]) -> list[Reply]:

@@ -10,7 +10,7 @@ from caretaker.domain.text.invisible import visible
 from caretaker.domain.text.replies import statements
 from caretaker.domain.text.secrets import mask
 from caretaker.domain.verdict.comments import CommentWriter
-from caretaker.domain.verdict.result import NO_TEST, Evidence, Result
+from caretaker.domain.verdict.result import NO_TEST, Evidence, Guides, Result
 
 # A workflow's inputs may hold 65,535 characters in all.
 MAX_BRIEF_BYTES = 60_000
@@ -21,6 +21,10 @@ _OUTCOMES = {
     "offline": "`suspected`. No model was used and no cause was found: these are leads, from matching the report's "
     "words to the code. Find the cause first.",
 }
+_OUTRANK = (
+    "Maintainers wrote this once the plan was made, the newest first. It outranks the plan: "
+    "where the two differ, follow this."
+)
 _STOP = """\
 - You cannot make the test fail before the fix, or the code already behaves as it should.
 - The quoted code is gone, or the cause lies elsewhere and you cannot trace it.
@@ -30,9 +34,9 @@ _STOP = """\
 Then change nothing, and say what you tried and what you found."""
 
 
-def write_brief(issue: Issue, result: Result, writer: CommentWriter, remark: str = "") -> str:
+def write_brief(issue: Issue, result: Result, writer: CommentWriter, remark: str = "", instructions: str = "") -> str:
     """The brief, cut to fit. `remark` is a sentence on how the plan stands, such as who approved it."""
-    task = _task(issue, result, writer, remark)
+    task = _task(issue, result, writer, remark, instructions)
     texts = [("The title and the body", f"{issue.title}\n\n{issue.body}")]
     texts += [
         ("A reply by the reporter" if reply.role == "reporter" else "A reply by a maintainer", reply.body)
@@ -47,7 +51,7 @@ def write_brief(issue: Issue, result: Result, writer: CommentWriter, remark: str
     return brief
 
 
-def _task(issue: Issue, result: Result, writer: CommentWriter, remark: str) -> str:
+def _task(issue: Issue, result: Result, writer: CommentWriter, remark: str, instructions: str) -> str:
     spec, found, run = result["workable_spec"], result["exploration"], result["run"]
     summary, plan, testing = spec["summary"], spec["implementation_plan"], spec["testing_strategy"]
     outcome = "offline" if run["engine"] == "offline" else result["triage_metadata"]["outcome"] or "suspected"
@@ -64,7 +68,10 @@ def _task(issue: Issue, result: Result, writer: CommentWriter, remark: str) -> s
         test = f"Put it in {_code(testing['test_file'])}{framework}."
     changed = [path for path in dict.fromkeys([*plan["files_to_modify"], testing["test_file"]]) if path != NO_TEST]
     related = dict.fromkeys([*found["primary_source_files"], *found["related_files"]])
+    guides = result.get("guides", Guides(instructions=[], tests=[]))
     sections = {
+        "The maintainers' instructions": f"{_OUTRANK}\n\n{_quoted(instructions)}" if instructions else "",
+        "The project's own instructions, to read first": _listed([_code(path) for path in guides["instructions"]]),
         "The problem": _quoted(summary["problem"]),
         "The cause": _quoted(summary["root_cause"]),
         "What to keep in mind": _quoted(summary["context"]),
@@ -80,6 +87,9 @@ def _task(issue: Issue, result: Result, writer: CommentWriter, remark: str) -> s
                 _listed(testing["verification_steps"]),
             )
         ).strip(),
+        "How the project runs its tests": _listed(
+            [f"{_code(each['command'])}, from {_code(each['path'])}" for each in guides["tests"]]
+        ),
         "When to stop and report instead": _STOP,
     }
     opening = (

@@ -211,6 +211,19 @@ class Owners(TypedDict):
     last_changed_by: list[str]
 
 
+class TestCommand(TypedDict):
+    command: str
+    path: str
+    """The file that gives it."""
+
+
+class Guides(TypedDict):
+    """What the repository tells whoever changes the plan's files."""
+
+    instructions: list[str]
+    tests: list[TestCommand]
+
+
 class Result(TypedDict):
     triage_metadata: Metadata
     workable_spec: Spec
@@ -222,4 +235,7 @@ class Result(TypedDict):
     only_suggest: NotRequired[bool]
     """The labels and the type above wait for a maintainer."""
     owners: NotRequired[Owners]
+    guides: NotRequired[Guides]
+    quoted_lines: NotRequired[list[str]]
+    """Digests, by which an approval tells that the evidence has changed."""
     suspects: NotRequired[Suspects]

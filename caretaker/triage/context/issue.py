@@ -17,6 +17,10 @@ _FRAME_BYTES = 130
 """For the heading and the fence around a reply."""
 _SMALLEST_CUT = 500
 _BRIEF_BYTES = 700
+DECIDED = (
+    "This issue was left to the maintainers, and one has answered in the replies. Their choice is settled, even if it "
+    "changes behaviour: work towards a plan for the option that they chose, and do not give `needs_decision`."
+)
 
 
 @section("", budget=240_000)
@@ -34,6 +38,11 @@ def thread(case: Case) -> str:
     longest = share if replied <= share or len(replies) == 1 else share // 2
     parts = [_fence_within(report, int(REPORT_BYTES * scale)), *_newest(replies, share, longest), *attached]
     return "\n\n".join(["# The issue", *parts])
+
+
+@section("A maintainer has decided", budget=300)
+def decision(case: Case) -> str:
+    return DECIDED if case.settled.is_decided else ""
 
 
 @section("The issue, in brief", budget=4000)

@@ -54,6 +54,7 @@ class CodeExplorer(Stage[Exploration]):
         code.layout,
         project.date,
         issue.thread,
+        issue.decision,
         releases.reporters_release,
         commits.named,
         commits.linked_lines,
@@ -120,6 +121,9 @@ class CodeExplorer(Stage[Exploration]):
         found["test_file"] = checked_test_file(checkout, found["test_file"], errors)
         if found["test_file"] in primary and is_test(found["test_file"]) and not all(map(is_test, primary)):
             errors.append(f"primary_source_files: {found['test_file']} is the test; it belongs in test_file alone.")
+        if found["outcome"] == "needs_decision" and case.settled.is_decided:
+            found["outcome"] = "suspected"
+            errors += [] if is_last_try else [f"outcome: {issue.DECIDED}"]
         # What follows costs a repair while there is one. After that it lowers the outcome.
         doubts = [*_check_quotes(checkout, found), *_check_fix(case, found), *_check_outcome(checkout, found)]
         if found["outcome"] in ("found", "suspected") and not primary and not errors:

@@ -30,7 +30,14 @@ _ASK_FOR_TEXT = "Thanks for the report. Could you put into text what the screens
 class Quality(Stage[Judgement]):
     name = "quality"
     title = "Judging the report"
-    sections = (project.name, issue.thread, issue.labels_so_far, project.likely_labels, threads.candidates)
+    sections = (
+        project.name,
+        issue.thread,
+        issue.decision,
+        issue.labels_so_far,
+        project.likely_labels,
+        threads.candidates,
+    )
 
     def run(self, case: Case, ask: Callable[[], Judgement]) -> None:
         if reason := sorted_by_people.reason_to_skip(case.issue, case.workspace.config, case.settled.is_asked_for):

@@ -13,7 +13,9 @@ from caretaker.domain.verdict.result import NO_TEST, Owners, PlanAnswer
 from caretaker.repo.checkout import Checkout
 from caretaker.repo.codeowners import codeowners_of
 from caretaker.repo.frameworks import detect_framework
+from caretaker.repo.guides import guides_for
 from caretaker.repo.kinds import is_test
+from caretaker.repo.quotes import quoted_lines
 from caretaker.search.files.leads import Lead
 from caretaker.triage.case import Case
 from caretaker.triage.context import code, findings, issue
@@ -31,7 +33,14 @@ _MANIFESTS = ("package.json", "pyproject.toml", "setup.cfg", "tox.ini", "pom.xml
 class SpecGenerator(Stage[PlanAnswer]):
     name = "spec_generator"
     title = "Writing the plan"
-    sections = (issue.thread, findings.answer, code.around_evidence, code.nearest_test, findings.test_framework)
+    sections = (
+        issue.thread,
+        issue.decision,
+        findings.answer,
+        code.around_evidence,
+        code.nearest_test,
+        findings.test_framework,
+    )
     tools = (view_symbol, view_file)
 
     def run(self, case: Case, ask: Callable[[], PlanAnswer]) -> None:
@@ -43,6 +52,9 @@ class SpecGenerator(Stage[PlanAnswer]):
             case.found["reply"] = reply
         case.result["workable_spec"] = spec
         case.verdict["outcome"] = case.found["outcome"]  # a plan that strays from the findings lowers it
+        checkout = case.workspace.checkout
+        case.result["guides"] = guides_for(checkout, spec["implementation_plan"]["files_to_modify"])
+        case.result["quoted_lines"] = quoted_lines(checkout, case.found["evidence"])
         codeowners = codeowners_of(case.workspace.whole, spec["implementation_plan"]["files_to_modify"])
         case.result["owners"] = Owners(
             codeowners=codeowners[:_MOST_OWNERS], last_changed_by=blamed.result()[:_MOST_OWNERS]
@@ -80,6 +92,10 @@ class SpecGenerator(Stage[PlanAnswer]):
         return super().turns(config) + 1
 
     def check(self, case: Case, spec: PlanAnswer, is_last_try: bool) -> list[str]:
+        if spec.get("outcome") == "needs_decision" and case.settled.is_decided:
+            if not is_last_try:
+                return [f"outcome: {issue.DECIDED}"]
+            spec["outcome"] = "suspected"
         if spec.get("outcome") == "needs_decision":
             return _check_question(case, spec, is_last_try)
         checkout, found = case.workspace.checkout, case.found

@@ -243,9 +243,7 @@ class Approvals(RuleBasedStateMachine):
     def maintainer_approves(self, is_heard):
         self.tick()
         # An approval is for the plan that stood when it was given, and for the words that the plan was made from.
-        # One that is given during a run, and heard after it, counts too: a plan is dated by the issue that was read.
-        for plan in [self.latest, *(self.run[2:] if self.run else ())]:
-            plan.is_approved |= plan.words == self.words
+        self.latest.is_approved |= self.latest.words == self.words
         command = Command("approve", "maintainer", str(n := next(self.ids)), self.now, n)
         self.happens(Activity("commanded", self.issue, "maintainer", association="OWNER", command=command), is_heard)
 
@@ -276,7 +274,8 @@ class Approvals(RuleBasedStateMachine):
         (token, read, made), self.run = self.run, None
         result = result_named(token, "found" if is_found else "suspected")
         plan = make_plan(read, result, COMMANDS.config, COMMANDS.writer)
-        if lifecycle.commit(self.record, token, read.fingerprint, plan):
+        self.now += timedelta(seconds=1)
+        if lifecycle.commit(self.record, token, read.fingerprint, plan, self.now):
             self.plans[token] = replace(made, needs_approval=not is_found)
             assert len(self.ready_events()) == is_found
 
