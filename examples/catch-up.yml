@@ -10,13 +10,14 @@ on:
 permissions: {}
 
 jobs:
-  # Triages the issues that a daily cap or a failed run left waiting, and refreshes the cache of earlier issues.
+  # Triages the issues that a daily cap, a failed run or a blocker left waiting, and refreshes the cache of earlier issues.
   catch-up:
     runs-on: ubuntu-latest
     timeout-minutes: 120
     permissions:
       contents: read
       issues: write
+      pull-requests: read  # to see one that is linked to the issue
       # actions: write  # to hand plans to a workflow
     concurrency:
       group: caretaker-catch-up

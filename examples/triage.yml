@@ -3,7 +3,7 @@ name: Triage
 
 on:
   issues:
-    types: [opened, edited, reopened, labeled]
+    types: [opened, edited, closed, reopened, labeled]
   issue_comment:
     types: [created, edited]
 
@@ -14,13 +14,14 @@ jobs:
     # A skipped job is free. Only one label is worth a run: keep it the same as `labels.approve` in the config.
     if: >-
       !github.event.issue.pull_request
-      && (github.event.sender.type != 'Bot' || github.event.action == 'opened')
+      && (github.event.sender.type != 'Bot' || github.event.action == 'opened' || github.event.action == 'closed')
       && (github.event.action != 'labeled' || github.event.label.name == 'plan-approved')
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
       contents: read
       issues: write
+      pull-requests: read  # to see one that is linked to the issue
       # actions: write  # to hand plans to a workflow
     # This is the lock: one run for each issue at a time. Without the queue, any comment would cancel a waiting run.
     concurrency:

@@ -12,7 +12,7 @@ from caretaker.domain.issue.github_shapes import NotForUs
 from caretaker.domain.issue.history import BEGINNING, END, RECEIPT, IssueHistory, Moment
 from caretaker.domain.issue.issue import Activity, Command
 from caretaker.domain.issue.labels import has_label
-from caretaker.domain.record import commands, conversation
+from caretaker.domain.record import commands, conversation, lifecycle
 from caretaker.domain.record.labels import Labels
 from caretaker.domain.record.last_round import Ending, last_ending, round_token
 from caretaker.domain.record.rebuild import AT_ONCE, restore
@@ -91,6 +91,10 @@ class Recovery:
             conversation.apply_events(record, [replace(self.trigger, issue=issue)], self.now, AT_ONCE)
         if ending and _is_edited_since(ending, history) and self._is_edit_news(ending):
             conversation.respond(record, Activity("edited", issue, issue.author), False, True, self.now)
+        basis, unblocked_at = ours.conversation.basis, self.trigger.unblocked_at
+        is_unsent = record.status == TRIAGED and history.has_reactions and not basis.was_sent
+        if is_unsent and unblocked_at and basis.as_of and unblocked_at >= basis.as_of:
+            lifecycle.new_round(record)
 
         if record.in_triage and not issue.is_open:
             raise NotForUs("the issue is closed")

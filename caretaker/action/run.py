@@ -5,19 +5,20 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from caretaker.action import receipts
 from caretaker.action.resume import Recovery, Round
 from caretaker.action.signed_plan import signed_plan_in, with_signed_plan
-from caretaker.action.waiting import admit, waiting
+from caretaker.action.waiting import admit, unblocked, waiting
 from caretaker.adapters.local.sqlite import SqliteStore
 from caretaker.disk.files import scratch_folder
 from caretaker.domain.config import Config
 from caretaker.domain.errors import IssueGone, OverCap
 from caretaker.domain.issue.github_shapes import NotForUs, read_issue
 from caretaker.domain.issue.history import THE_ISSUE, IssueHistory
-from caretaker.domain.issue.issue import Activity, Command, Issue, digest
+from caretaker.domain.issue.issue import Activity, Command, Issue, IssueRef, digest
 from caretaker.domain.issue.labels import has_label
 from caretaker.domain.record import commands, lifecycle, thread
 from caretaker.domain.record.last_round import round_token
@@ -42,9 +43,10 @@ _AN_OUTAGE = 3
 
 
 def catch_up(wiring: Wiring, repository: str) -> Iterator[Record]:
-    """Run the rounds that a cap or a failed run left waiting, within a day's allowance of its own."""
+    """Run the rounds that a cap, a failed run or a blocker left waiting, within a day's allowance of its own."""
     usage, caps, failures_in_a_row = Usage(), _caps(wiring), 0
-    for trigger in waiting(wiring.writing_github, repository, wiring.config_of(repository), utc_now()):
+    github, config = wiring.writing_github, wiring.config_of(repository)
+    for trigger in chain(waiting(github, repository, config, utc_now()), unblocked(github, repository, utc_now())):
         with suppress(NotForUs, IssueGone, OverCap):
             if not trigger.issue.by_maintainer:  # asked first, since reading an issue costs requests
                 usage.model_copy(deep=True).admit(trigger.issue.author, caps, utc_now())
@@ -52,6 +54,16 @@ def catch_up(wiring: Wiring, repository: str) -> Iterator[Record]:
             failures_in_a_row = failures_in_a_row + 1 if record.in_triage or record.undelivered else 0
         if failures_in_a_row == _AN_OUTAGE:
             return
+
+
+def after_closing(wiring: Wiring, closed: IssueRef, dry_run: bool) -> Iterator[Record]:
+    """Run a new round for each plan that waited for this issue. The step's output goes to the first that is sent."""
+    has_output = True
+    for trigger in unblocked(wiring.writing_github, closed.repository, utc_now(), closed):
+        with suppress(NotForUs, IssueGone, OverCap):
+            allowance = None if has_output else partial(Usage().admit, caps=_caps(wiring))
+            yield (record := stateless_round(wiring, trigger, False, dry_run, allowance))
+            has_output = has_output and not commands.live_ready(record)
 
 
 def _caps(wiring: Wiring) -> Caps:

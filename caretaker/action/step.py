@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 from secrets import token_hex
 
-from caretaker.action.run import catch_up, stateless_round
+from caretaker.action.run import after_closing, catch_up, stateless_round
 from caretaker.domain.errors import InputError, IssueGone, NotFound, OverCap, Unavailable
 from caretaker.domain.issue.github_shapes import NotForUs, read_delivery
+from caretaker.domain.record.commands import live_ready
 from caretaker.domain.record.record import Record
 from caretaker.domain.text.encoding import encode, load_json, to_text
 from caretaker.domain.text.marker import shows_plan
@@ -27,22 +28,26 @@ def run_action(wiring: Wiring, dry_run: bool) -> int:
     try:
         delivery = load_json(to_text(Path(event_path).read_bytes()))
         activity = read_delivery(os.environ.get("GITHUB_EVENT_NAME", ""), delivery)
-        record = stateless_round(wiring, activity, os.environ.get("GITHUB_RUN_ATTEMPT", "1") != "1", dry_run)
+        records = list(after_closing(wiring, activity.issue.ref, dry_run)) if activity.kind == "closed" else []
+        is_rerun = os.environ.get("GITHUB_RUN_ATTEMPT", "1") != "1"
+        records = records or [stateless_round(wiring, activity, is_rerun, dry_run)]
     except NotFound as missing:
         raise Unavailable(f"{missing} That may pass: re-run this job, or leave it to the scheduled run.") from None
     except OverCap as cap:
         return _skip(f"{cap} The scheduled run will pick this issue up, or comment `/caretaker triage`.")
     except (NotForUs, IssueGone) as reason:
         return _skip(f"Caretaker had nothing to do: {str(reason).rstrip('.')}.")
+    record = next(filter(live_ready, records), records[0])
     sent = [action for action in record.caretaker.actions if action.kind == "READY" and action.state == "done"]
     ready = encode(sent[0].message).decode() if sent and not dry_run else ""
     _append("GITHUB_OUTPUT", f"status={record.status}\nready={ready}")
     if ready:
         end = token_hex(16)  # which nobody can have put in the issue
         _append("GITHUB_OUTPUT", f"brief<<{end}\n{wiring.brief_of(record)}{end}")
-    _append("GITHUB_STEP_SUMMARY", _summary(record, wiring.writer(record.ref.repository), dry_run))
+    writer = wiring.writer(record.ref.repository)
+    _append("GITHUB_STEP_SUMMARY", "\n\n".join(_summary(each, writer, dry_run) for each in records))
     # There is no sweep here, so unfinished work must fail the job for someone to re-run it.
-    return 1 if record.in_triage or record.undelivered else 0
+    return 1 if any(each.in_triage or each.undelivered for each in records) else 0
 
 
 def _run_on_schedule(wiring: Wiring, repository: str, dry_run: bool) -> int:

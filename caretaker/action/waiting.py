@@ -1,4 +1,4 @@
-"""The Action's daily caps, and the issues that wait because of them. With no store, GitHub's lists do the counting."""
+"""The Action's daily caps, and the issues that wait for them or for a blocker. With no store, GitHub's lists tell."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,12 +10,15 @@ from caretaker.adapters.github.api import GitHubApi
 from caretaker.domain import old_marks
 from caretaker.domain.config import Config
 from caretaker.domain.errors import OverCap
+from caretaker.domain.issue.closing import named_blockers
 from caretaker.domain.issue.github_shapes import read_issue, timestamp
 from caretaker.domain.issue.history import RECEIPT, IssueHistory
-from caretaker.domain.issue.issue import Activity
+from caretaker.domain.issue.issue import Activity, IssueRef
 from caretaker.domain.record.limits import Caps, Usage
+from caretaker.worker.blockers import blockers_of
 
 _ISSUES_WAIT, _REPLIES_WAIT, _MOST_READ = timedelta(days=90), timedelta(days=2), 5000
+_UNBLOCKED_WAIT = timedelta(days=7)
 _LOOKED_BACK, _BEFORE_GITHUB = 100, datetime(2000, 1, 1, tzinfo=UTC)
 
 
@@ -60,6 +63,18 @@ def waiting(github: GitHubApi, repository: str, config: Config, now: datetime) -
             yield Activity("opened", issue, issue.author)
         elif marks and latest > max(*marks, now - _REPLIES_WAIT):
             yield Activity("edited", issue, "")
+
+
+def unblocked(github: GitHubApi, repository: str, now: datetime, closed: IssueRef | None = None) -> Iterator[Activity]:
+    """The open issues whose last blocker has closed lately. With `closed`, only those that it blocked."""
+    for raw in islice(github.issues(repository, state="open"), _MOST_READ):
+        issue = read_issue(raw, repository)
+        may_have_waited = not closed or issue.dependencies or closed.key in (ref.key for ref in named_blockers(issue))
+        blockers = blockers_of(github, issue) if may_have_waited and not issue.open_dependencies else []
+        if any(each.is_open for each in blockers) or (closed and closed.key not in (b.ref.key for b in blockers)):
+            continue
+        if (at := max((each.closed_at or now for each in blockers), default=None)) and at > now - _UNBLOCKED_WAIT:
+            yield Activity("edited", issue, "", unblocked_at=at)
 
 
 def _marks(history: IssueHistory, bot: str, config: Config, now: datetime) -> list[datetime]:

@@ -4,14 +4,17 @@ from collections.abc import Collection
 from datetime import datetime
 from secrets import token_hex
 
+from caretaker.domain.issue.closing import named_blockers
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.kinds import kind_named
 from caretaker.domain.record import lifecycle, thread
 from caretaker.domain.record.lifecycle import Found
 from caretaker.domain.record.record import ActionKind, Record, State
 from caretaker.domain.text.marker import token_and_kind
+from caretaker.domain.verdict.holds import is_for_blockers
 from caretaker.domain.verdict.plan import Plan
 from caretaker.domain.verdict.status import AUTO_CLOSE, UNTRIAGED
+from caretaker.worker.blockers import wait_for_blockers
 from caretaker.worker.intake import Intake
 
 
@@ -77,3 +80,5 @@ def adopt(intake: Intake, issue: Issue, plan: Plan, human_label: str, to_outbox:
                 action.state = "written"
 
     records.change(issue.ref, claim_and_commit, create=True)
+    if is_for_blockers(plan.held):
+        wait_for_blockers(records, issue.ref, named_blockers(issue))

@@ -1,6 +1,6 @@
 """Triage issues without writing to GitHub or the store, and save the results."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -75,6 +75,8 @@ class DryRun:
     operator: Operator
     given: Choices
     notify: Notify
+    closed: Collection[str] = ()
+    """The keys of the input's closed issues, which block nothing."""
     _unreadable: set[str] = field(default_factory=set, init=False)
 
     def __post_init__(self) -> None:
@@ -116,7 +118,7 @@ class DryRun:
                     # Or `apply` would skip it for good, after as little as a new milestone.
                     return file.refresh(saved, issue) if was and now and now > was else saved
                 entry = dry_run(triager, issue, workspace, listen)
-                hold_as_delivery_would(entry, operator.approval, self._github_for(row), self.is_remote)
+                hold_as_delivery_would(entry, operator.approval, self._github_for(row), self.is_remote, self.closed)
                 entry.config_from, entry.saw_replies = self._config_place(workspace), bool(whole or row.has_comments)
                 entry.issues_from = self.given.issues
                 entry.checksum = entry.checksum_now

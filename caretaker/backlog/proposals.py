@@ -8,6 +8,7 @@ from typing import NamedTuple
 from caretaker.backlog.saved_run import PLAN_FIELDS, SavedTriage
 from caretaker.domain.config import Config
 from caretaker.domain.errors import CaretakerError, TriageFailed
+from caretaker.domain.issue.closing import named_blockers
 from caretaker.domain.issue.issue import Issue, digest
 from caretaker.domain.issue.labels import has_label
 from caretaker.domain.record.messages import actions_for
@@ -97,8 +98,8 @@ class Proposal:
             return plan
         entry, approval = self.entry, self.operator.approval
         facts = Facts(entry.issue, plan.result, approval=approval, author_can_triage=entry.author_can_triage)
-        why = entry.lasting_hold or why_held(facts)
-        return replace(plan, ready=not why, held=why)
+        why = entry.lasting_hold or why_held(replace(facts, hold_labels=self.config.hold.labels))
+        return replace(plan, ready=not why, held=why, hold_labels=self.config.hold.labels)
 
     def was_shown(self, plan: Plan, stamp: str) -> bool:
         """Whether the page showed this plan. One that is held only now is less than was agreed to, so it counts."""
@@ -111,11 +112,17 @@ class Proposal:
         return f"{self.entry.issue.fingerprint[:10]}-{digest(sent)[:10]}"
 
 
-def hold_as_delivery_would(entry: SavedTriage, approval: Approval, github: GitHub | None, is_fresh: bool) -> None:
-    """Hold a dry run's plan for whatever delivery would find. `is_fresh` says that its issue has just been fetched."""
+def hold_as_delivery_would(
+    entry: SavedTriage, approval: Approval, github: GitHub | None, is_fresh: bool, closed: Collection[str] = ()
+) -> None:
+    """Hold a dry run's plan for whatever delivery would find.
+
+    `is_fresh` says that its issue has just been fetched, and `closed` has the keys of an export's closed issues.
+    """
     if entry.status != TRIAGED or entry.result is None:
         return
-    facts = Facts(entry.issue, entry.result, approval=approval)
+    labels, blockers = entry.saved_config.hold.labels, [r for r in named_blockers(entry.issue) if r.key not in closed]
+    facts = Facts(entry.issue, entry.result, approval=approval, hold_labels=labels, blockers=blockers)
     with suppress(CaretakerError):  # `apply` asks again
         facts = with_github_facts(github, facts, is_fresh)
     entry.author_can_triage, entry.lasting_hold = facts.author_can_triage, why_held(facts)

@@ -83,6 +83,11 @@ class Skip(ConfigSection):
         return f"The config skips issues labelled {label}." if label else ""
 
 
+class Hold(ConfigSection):
+    labels: list[Label] | None = None
+    """None stands for the usual spellings."""
+
+
 class Replies(ConfigSection):
     post: list[DraftKind] = []
     """The drafts that are posted at once."""
@@ -137,6 +142,7 @@ class Config(ConfigSection):
     replies: Replies = Field(default_factory=Replies)
     budgets: Budgets = Field(default_factory=Budgets)
     skip: Skip = Field(default_factory=Skip)
+    hold: Hold = Field(default_factory=Hold)
     areas: dict[Label, list[str]] = {}
     learned_labels: LearnedLabels = Field(default_factory=LearnedLabels)
     label_groups: dict[Name, LabelGroup] = Field(default={}, max_length=20)

@@ -13,6 +13,7 @@ from caretaker.agent.model_test import try_model
 from caretaker.disk.home import home
 from caretaker.domain.config import Config, ModelChoice, SkillName
 from caretaker.domain.errors import CaretakerError, SetupError, describe
+from caretaker.domain.issue.github_shapes import read_issue
 from caretaker.domain.issue.issue import split_repository
 from caretaker.domain.issue.labels import without_labels
 from caretaker.domain.text.secrets import mask
@@ -60,6 +61,8 @@ class Doctor:
             yield "permissions", partial(self._permissions, repository)
             if repository:
                 yield "labels", partial(self._labels, repository)
+            if repository and self.wiring.has_github:
+                yield "holds", partial(self._holds, repository)
             if repository and self.wiring.settings.caretaker_handoff:
                 yield "hand-over", partial(self._handoff, repository)
         yield "model", self._model
@@ -113,6 +116,17 @@ class Doctor:
         if missing := without_labels(sorted(wanted), self.wiring.github.labels(repository)):
             raise Advice(f"Missing: {', '.join(missing)}. Use `gh label create`, or name others in caretaker.toml.")
         return f"All {len(wanted)} exist."
+
+    def _holds(self, repository: str) -> str:
+        github, unseen = self.wiring.github, "A pull request that is linked in an issue's sidebar is not seen."
+        if not github.may_read_pulls(repository):
+            raise Advice(f"{unseen} Grant Pull requests: read, which is `pull-requests: read` in a workflow.")
+        raw = next(github.issues(repository, state="all"), None)
+        if raw and github.linked_pulls(read_issue(raw, repository).ref) is None:
+            raise Advice(f"{unseen} That needs Pull requests: read, and GraphQL's `closedByPullRequestsReferences`.")
+        if raw and "issue_dependencies_summary" not in raw:
+            raise Advice('This server shows no dependencies, so only "blocked by #12" in an issue\'s text is seen.')
+        return "Blockers and linked pull requests can be read."
 
     def _handoff(self, repository: str) -> str:
         settings = self.wiring.settings

@@ -12,7 +12,7 @@ from caretaker.disk.files import replacing
 from caretaker.domain.config import CONFIG_PATH, Config, parse_config
 from caretaker.domain.errors import CaretakerError, InputError
 from caretaker.domain.issue.issue import split_repository
-from caretaker.domain.issue.labels import has_label
+from caretaker.domain.issue.labels import has_label, usually_holds
 from caretaker.domain.text.wording import Notify
 from caretaker.domain.verdict.table import VERDICTS
 from caretaker.repo.checkout import Checkout, Folder
@@ -63,6 +63,7 @@ def write_config(wiring: Wiring, repo_dir: Path | None, repository: str | None, 
         found=found,
         areas=areas,
         existing=labels,
+        holding=[name for name in labels if usually_holds(name) and name not in found.values()],
         learned=bool(model and any(trial.applied for trial in model.trials)),
         kinds=kinds,
         groups=groups,

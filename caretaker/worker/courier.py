@@ -29,8 +29,9 @@ from caretaker.domain.record.lifecycle import LeaseLost, Timing
 from caretaker.domain.record.record import Action, ActionState, LabelWrite, Record
 from caretaker.domain.text.marker import is_our_event
 from caretaker.domain.text.secrets import mask
-from caretaker.domain.verdict.holds import Approval, Facts, why_held
+from caretaker.domain.verdict.holds import Approval, Facts, is_for_blockers, why_held
 from caretaker.domain.verdict.status import AUTO_CLOSE
+from caretaker.worker.blockers import wait_for_blockers
 from caretaker.worker.handoff import with_github_facts
 from caretaker.worker.history import with_thread
 from caretaker.worker.outlets import Parcel, Routes
@@ -187,8 +188,11 @@ class Courier:
             if is_outdated(record, latest):
                 raise delivery.Outdated(latest)
             return
-        facts = Facts(current or stored, result, approval=approval)
-        if why := why_held(with_github_facts(self.github, facts, is_fresh=current is not None)):
+        facts = Facts(current or stored, result, approval=approval, hold_labels=record.caretaker.hold_labels)
+        facts = with_github_facts(self.github, facts, is_fresh=current is not None)
+        if why := why_held(facts):
+            if is_for_blockers(why):
+                wait_for_blockers(self.records, record.ref, facts.blockers or ())
             raise Held(why)
 
     def _store_failure(self, ref: IssueRef, failure: Exception) -> bool:

@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from caretaker.domain.errors import Held, IssueGone, SetupError
-from caretaker.domain.issue.closing import closing_pulls
+from caretaker.domain.issue.closing import closing_pulls, named_blockers
 from caretaker.domain.issue.github_shapes import read_issue
 from caretaker.domain.record.limits import HANDOFFS_NOTE, Handoffs
 from caretaker.domain.record.messages import pointer_to
 from caretaker.domain.record.record import ActionState, Record
 from caretaker.domain.verdict.holds import Facts
+from caretaker.worker.blockers import blockers_of
 from caretaker.worker.outlets import Parcel
 from caretaker.worker.ports import CodingAgent, GitHub, Publisher
 from caretaker.worker.records import Records
@@ -18,14 +19,16 @@ from caretaker.worker.records import Records
 
 def with_github_facts(github: GitHub | None, facts: Facts, is_fresh: bool) -> Facts:
     """The facts for the holds, as GitHub has them now. `is_fresh` says that their issue has just been fetched."""
-    if github is None:
-        return facts
-    issue, ref, pulls = facts.issue, facts.issue.ref, []
+    issue, ref, pulls, blockers = facts.issue, facts.issue.ref, [], []
+    if github is None:  # the text is taken at its word, unless the caller knows better
+        return replace(facts, blockers=named_blockers(issue) if facts.blockers is None else facts.blockers)
     with suppress(IssueGone, SetupError):  # credentials that cannot see the issue tell of nobody at work on it
         issue = issue if is_fresh else read_issue(github.issue(ref), ref.repository)
+        blockers = [each.ref for each in blockers_of(github, issue) if each.is_open]
         pulls = [pull["number"] for pull in closing_pulls(github.timeline(ref), ref) if pull.get("state") == "open"]
+        pulls = pulls or list(github.linked_pulls(ref) or ())
     role = github.can_triage(ref.repository, issue.author, fresh=True) if facts.approval.who == "strangers" else None
-    return replace(facts, issue=issue, open_pulls=pulls, author_can_triage=role)
+    return replace(facts, issue=issue, open_pulls=pulls, blockers=blockers, author_can_triage=role)
 
 
 @dataclass(frozen=True)

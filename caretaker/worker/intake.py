@@ -16,6 +16,7 @@ from caretaker.domain.record.renames import NAMES_NOTE, RepositoryNames
 from caretaker.domain.text.marker import is_our_comment
 from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.worker.allowlist import is_allowed, note_name
+from caretaker.worker.blockers import look_again
 from caretaker.worker.history import approval_by_label, read_history
 from caretaker.worker.ports import GitHub
 from caretaker.worker.records import Records
@@ -49,7 +50,14 @@ class Intake:
             note_name(id, issue.ref.repository, self.repositories, self.records)
         if not is_allowed(issue.ref.repository, self.repositories, self.records):
             raise NotForUs("the repository is not on the allowlist")
-        return self.store(activities)
+        is_closing = any(each.kind == "closed" for each in activities)
+        unblocked = look_again(self.records, self.github, issue.ref) if self.github and is_closing else []
+        try:
+            return self.store(activities)
+        except NotForUs:
+            if not unblocked:
+                raise
+        return unblocked[0]  # all of them are due, so a sweep finds the others
 
     def identify_once(self, repository: str) -> None:
         if not self.records.note(NAMES_NOTE, RepositoryNames).of(repository):

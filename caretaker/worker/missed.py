@@ -23,6 +23,7 @@ from caretaker.domain.issue.issue import Activity, Issue, digest
 from caretaker.domain.issue.labels import has_label
 from caretaker.domain.record.commands import live_ready
 from caretaker.domain.verdict.status import TRIAGED
+from caretaker.worker.blockers import look_again
 from caretaker.worker.history import approval_by_label
 from caretaker.worker.intake import Intake, Watch
 from caretaker.worker.ports import GitHub
@@ -48,6 +49,8 @@ def catch_up(intake: Intake) -> bool:
         except CaretakerError as error:
             log.error("Could not check %s for missed events: %s", repository, error)
             checked_all = False
+    if intake.github:  # a blocker may be a pull request, or in another repository, and then no list above has it
+        look_again(intake.records, intake.github)
     return checked_all
 
 

@@ -77,6 +77,12 @@ class GitHub(Protocol):
 
     def timeline(self, ref: IssueRef) -> list[Json]: ...
 
+    def blockers(self, ref: IssueRef) -> list[Json]:
+        """The issues that it depends on, open or closed. There are none where GitHub will not tell."""
+
+    def linked_pulls(self, ref: IssueRef) -> Sequence[int] | None:
+        """The open pull requests that would close it, or None if GitHub will not tell."""
+
     def reactions(self, ref: IssueRef, comment_id: int) -> list[Json]:
         """The reactions to a comment. A `comment_id` of 0 stands for the issue itself, here and in `react`."""
 

@@ -43,6 +43,10 @@ def _rights(role):
     return {"triage": role != "read", "push": role in ("write", "maintain", "admin")}
 
 
+def _open(issues):
+    return sum(each.state == "open" for each in issues)
+
+
 @dataclass
 class Issue:
     github: "FakeGitHub"
@@ -69,6 +73,10 @@ class Issue:
     events: list = field(default_factory=list)
     suggestions: list = field(default_factory=list)
     edits: list = field(default_factory=list)
+    blocked_by: list = field(default_factory=list)
+    blocking: list = field(default_factory=list)
+    sub_issues: list = field(default_factory=list)
+    linked_pulls: list = field(default_factory=list)
 
     @property
     def path(self):
@@ -77,7 +85,19 @@ class Issue:
     @property
     def json(self):
         names = ("number", "title", "body", "state", "locked", "created_at", "updated_at", "closed_at", "state_reason")
+        done = len(self.sub_issues) - _open(self.sub_issues)
         return {name: getattr(self, name) for name in names} | {
+            "issue_dependencies_summary": {
+                "blocked_by": _open(self.blocked_by),
+                "total_blocked_by": len(self.blocked_by),
+                "blocking": _open(self.blocking),
+                "total_blocking": len(self.blocking),
+            },
+            "sub_issues_summary": {
+                "total": len(self.sub_issues),
+                "completed": done,
+                "percent_completed": 100 * done // max(len(self.sub_issues), 1),
+            },
             "url": self.github.api + self.path,
             "html_url": f"{self.github.url}/{self.repository}/issues/{self.number}",
             "user": user(self.author),
@@ -121,6 +141,10 @@ class Issue:
         comment.update(body=body, updated_at=self.updated_at)
         self.github.editors[comment["id"]] = login
         return self.delivery("edited", comment, login, changes={"body": {"from": before}})
+
+    def depend_on(self, blocker):
+        self.blocked_by.append(blocker)
+        blocker.blocking.append(self)
 
     def rename(self, title):
         self.title, self.updated_at = title, now()
@@ -328,6 +352,8 @@ class FakeGitHub(Server):
                 return Response(204, b"")
             case "GET", "/comments":
                 return self._page(request, issue.comments)
+            case "GET", "/dependencies/blocked_by":
+                return self._page(request, [each.json for each in issue.blocked_by])
             case "GET", "/events" | "/timeline":
                 return self._page(request, issue.events)
             case "POST", "/comments":
@@ -369,6 +395,8 @@ class FakeGitHub(Server):
             return self._page(
                 request, [each for each in [*listed, *self.pulls.values()] if each["updated_at"] >= since]
             )
+        if rest == "/pulls":
+            return self._page(request, list(self.pulls.values()))
         if match := re.fullmatch(r"/pulls/(\d+)", rest):
             return Response(200, self.pulls[int(match[1])])
         if match := re.fullmatch(r"/collaborators/([^/]+)/permission", rest):

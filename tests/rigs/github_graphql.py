@@ -40,7 +40,9 @@ type Issue {{
   timelineItems({_PAGING}, itemTypes: [IssueTimelineItemsItemType!]): IssueTimelineItemsConnection!
   reactions({_PAGING}, content: ReactionContent): ReactionConnection!
   userContentEdits({_PAGING}): UserContentEditConnection  comments({_PAGING}): IssueCommentConnection!
+  closedByPullRequestsReferences({_PAGING}): PullRequestConnection
 }}
+enum PullRequestState {{ OPEN CLOSED MERGED }}
 type UserContentEditConnection {{ nodes: [UserContentEdit] }}
 type UserContentEdit {{ editedAt: DateTime!  editor: Actor }}
 type IssueCommentConnection {{ nodes: [IssueComment] }}
@@ -68,7 +70,7 @@ type ProjectV2 {{ number: Int! }}
 type Commit {{ oid: GitObjectID!  repository: Repository!  associatedPullRequests({_PAGING}): PullRequestConnection }}
 type PullRequestConnection {{ nodes: [PullRequest] }}
 type PullRequest {{
-  number: Int!  merged: Boolean!  mergeCommit: Commit  repository: Repository!
+  number: Int!  state: PullRequestState!  merged: Boolean!  mergeCommit: Commit  repository: Repository!
   commits({_PAGING}): PullRequestCommitConnection!  files({_PAGING}): PullRequestChangedFileConnection
 }}
 type PullRequestCommitConnection {{ totalCount: Int! }}
@@ -181,6 +183,7 @@ def _issue(issue):
         "duplicateOf": lambda info: issue.duplicate_of and _issue(issue.duplicate_of),
         "author": _actor(issue.author),
         "authorAssociation": issue.association,
+        "closedByPullRequestsReferences": _connection(issue.linked_pulls),
         "timelineItems": timeline,
         "reactions": reactions,
     }

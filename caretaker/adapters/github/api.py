@@ -173,6 +173,22 @@ class GitHubApi:
     def timeline(self, ref: IssueRef) -> list[Json]:
         return list(self._http.pages(f"{_path(ref)}/timeline"))
 
+    def blockers(self, ref: IssueRef) -> list[Json]:
+        try:
+            return list(self._http.pages(f"{_path(ref)}/dependencies/blocked_by"))
+        except (Forbidden, Undeliverable):
+            return []
+
+    def linked_pulls(self, ref: IssueRef) -> Sequence[int] | None:
+        return self.graph.linked_pulls(ref) if self._http.credentials else None
+
+    def may_read_pulls(self, repository: str) -> bool:
+        try:
+            self._http.request("GET", f"/repos/{repository}/pulls?per_page=1")
+        except (Forbidden, NotFound):
+            return False
+        return True
+
     def pull_request(self, repository: str, number: int) -> Json:
         return dict(self._http.request("GET", f"/repos/{repository}/pulls/{number}"))
 

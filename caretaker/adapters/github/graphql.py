@@ -6,8 +6,8 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from caretaker.adapters.github.http import Connection, Forbidden
-from caretaker.domain.errors import NotFound, RateLimited, Unavailable
-from caretaker.domain.issue.github_shapes import Json, login, read_event, read_issue, read_time, timestamp
+from caretaker.domain.errors import NotFound, RateLimited, Unavailable, Undeliverable
+from caretaker.domain.issue.github_shapes import Json, login, open_numbers, read_event, read_issue, read_time, timestamp
 from caretaker.domain.issue.history import RECEIPT, Closer, Edit, Edits, IssueEvent, IssueHistory
 from caretaker.domain.issue.issue import Issue, IssueRef, is_app
 from caretaker.domain.text.marker import marker_in
@@ -54,6 +54,11 @@ CLOSER = (
 )
 LAST_EDIT = """query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { issue(number: $number) { lastEditedAt } }
+}"""
+LINKED_PULLS = """query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { issue(number: $number) {
+    closedByPullRequestsReferences(first: 20) { nodes { number state } }
+  } }
 }"""
 EDITS = """query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { issue(number: $number) {
@@ -120,6 +125,14 @@ class GitHubGraph:
             return read_time(self._issue(LAST_EDIT, ref).get("lastEditedAt"))
         except NoGraph:
             return None
+
+    def linked_pulls(self, ref: IssueRef) -> Sequence[int] | None:
+        """The open pull requests that would close it. The REST API does not name one that is linked in the sidebar."""
+        try:
+            linked = self._issue(LINKED_PULLS, ref).get("closedByPullRequestsReferences")
+        except (NoGraph, Forbidden, BadQuery, Undeliverable):
+            return None
+        return open_numbers(_nodes(linked)) if linked else None
 
     def edits(self, ref: IssueRef) -> Edits:
         """Who has edited the body and the comments. None of them, where GitHub will not say."""
@@ -208,7 +221,10 @@ class GitHubGraph:
                 raise failure(f"GitHub could not answer a GraphQL query: {message}.")
             if kind != "NOT_FOUND" and not self._has_warned:
                 self._has_warned = True
-                log.warning("Fixes may be missed (%s). Let the token read pull requests and contents.", message)
+                log.warning(
+                    "Pull requests and fixes may be missed (%s). Let the token read pull requests and contents.",
+                    message,
+                )
         if not (isinstance(answer.get("data"), dict) or answer.get("errors")):
             raise Unavailable(f"{self._url} did not answer as GitHub's GraphQL API does. Check GITHUB_API_URL.")
         return answer.get("data") or {}

@@ -1,16 +1,38 @@
-"""Who says that they are fixing an issue."""
+"""What texts say of other issues: that they fix one, or are blocked by one."""
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
+from caretaker.domain.errors import InputError
 from caretaker.domain.issue.github_shapes import Json, repository_in
-from caretaker.domain.issue.issue import IssueRef
+from caretaker.domain.issue.issue import Issue, IssueRef, split_repository
+from caretaker.domain.text.replies import own_prose
 
 _TARGET = r"(?:https?://[^/\s]+/([\w.-]+/[\w.-]+)/issues/|([\w.-]+/[\w.-]+)?#|gh-)(\d{1,9})\b"
 _CLOSING = re.compile(
     rf"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?: issue| bug)?:?\s+({_TARGET}(?:(?:,| and|, and) {_TARGET})*)",
     re.IGNORECASE,
 )
+_BLOCKER = _TARGET.replace("/issues/", "/(?:issues|pull)/")
+_BLOCKED = re.compile(
+    rf"(?<!not )(?<!n't )(?<!was )(?<!longer )\b(?:blocked[ -](?:by|on)|depends on)[*_:]*(?: issues?| pr)?"
+    rf"((?:(?:[\s,*-]|and|\[[ x]\]){{1,12}}{_BLOCKER})+)",
+    re.IGNORECASE,
+)
+_MOST_BLOCKERS = 10
+
+
+def named_blockers(issue: Issue) -> list[IssueRef]:
+    """The issues that its text says it is blocked by."""
+    lists = _BLOCKED.finditer(own_prose(f"{issue.title}\n{issue.body}"))
+    targets = (target for each in lists for target in re.finditer(_BLOCKER, each[1], re.IGNORECASE))
+    named = {}
+    for target in targets:
+        with suppress(InputError):
+            ref = IssueRef(*split_repository(target[1] or target[2] or issue.ref.repository), int(target[3]))
+            named[ref.key] = ref
+    return [ref for key, ref in named.items() if key != issue.ref.key][:_MOST_BLOCKERS]
 
 
 def closed_by(text: str, repository: str, written_in: str = "") -> list[int]:

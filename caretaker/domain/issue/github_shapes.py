@@ -53,6 +53,7 @@ def read_issue(data: Json, repository: str | None = None) -> Issue:
         *split_repository(repository_in(data) or repository),
         read_number(number) if number is not None else int(url[3]) if url else 0,
     )
+    blockers, pulls = _list(data, "blockedBy"), _list(data, "closedByPullRequestsReferences")
     issue = Issue(
         ref,
         unwrap(read_text(data.get("title"), "title")),
@@ -69,8 +70,20 @@ def read_issue(data: Json, repository: str | None = None) -> Issue:
         association=_association(data),
         is_declined=str(_first(data, "state_reason", "stateReason")).lower() in ("not_planned", "duplicate"),
         reopened_at=_reopened_at(data),
+        dependencies=_count(data, "issue_dependencies_summary", "total_blocked_by") or len(blockers),
+        open_dependencies=_count(data, "issue_dependencies_summary", "blocked_by") or len(open_numbers(blockers)),
+        sub_issues=_count(data, "sub_issues_summary", "total")
+        or _count(data, "subIssuesSummary", "total")
+        or len(_list(data, "subIssues")),
+        linked_pulls=open_numbers(pulls),
     )
     return with_comments(issue, [each for each in _list(data, "comments") if isinstance(each, dict)])
+
+
+def open_numbers(linked: Iterable[object]) -> tuple[int, ...]:
+    """The numbers of the linked issues or pull requests that are open. `gh` may leave their state out."""
+    numbered = (each for each in linked if isinstance(each, dict) and type(each.get("number")) is int)
+    return tuple(each["number"] for each in numbered if str(each.get("state", "open")).lower() == "open")
 
 
 def reopened_in(events: Iterable[object]) -> datetime | None:
@@ -233,6 +246,11 @@ def _association(data: Json) -> str:
 
 def _first(data: Json, *names: str) -> Any:
     return next((data[name] for name in names if data.get(name) is not None), None)
+
+
+def _count(data: Json, summary: str, name: str) -> int:
+    count = data[summary].get(name) if isinstance(data.get(summary), dict) else 0
+    return count if type(count) is int else 0
 
 
 def _list(data: Json, name: str) -> list[Any]:

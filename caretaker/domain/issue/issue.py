@@ -84,6 +84,12 @@ class Issue:
     """When it was last reopened. Without its timeline, the latest that this can have been."""
     duplicate_of: int | None = None
     """The number of its original. It is read only with an earlier issue's whole thread."""
+    dependencies: int = 0
+    """How many issues GitHub lists as blocking it, closed ones included."""
+    open_dependencies: int = 0
+    sub_issues: int = 0
+    linked_pulls: tuple[int, ...] = ()
+    """The open pull requests that an export links to it."""
 
     @property
     def by_maintainer(self) -> bool:
@@ -109,6 +115,9 @@ def with_triage_of(source: Issue, issue: Issue) -> Issue:
         labels=source.labels,
         type=source.type,
         assignees=source.assignees,
+        dependencies=source.dependencies,
+        open_dependencies=source.open_dependencies,
+        sub_issues=source.sub_issues,
         reopened_at=source.reopened_at or issue.reopened_at,
     )
 
@@ -145,6 +154,8 @@ class Activity:
     editor: str = ""
     """Who edited the comment, where that is known. `actor` is who wrote it."""
     repository_id: int = 0
+    unblocked_at: datetime | None = None
+    """When the issue's last blocker closed, if that is what this tells of."""
 
     @property
     def asks_for_triage(self) -> bool:

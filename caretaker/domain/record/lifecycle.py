@@ -168,6 +168,7 @@ def conclude(record: Record, plan: Plan, token: str) -> None:
     record.error = plan.reason or None
     record.workable_spec = plan.result["workable_spec"] if plan.result else {}
     ours.not_before, ours.pauses, ours.stalls, ours.held = None, 0, 0, plan.held
+    ours.hold_labels = plan.hold_labels
     picks = [pick["name"] for pick in plan.picks]
     outdated = [name for pick in plan.picks for name in pick["excludes"]]
     replaced = [label for label in ours.picked if has_label(outdated, label)]

@@ -186,6 +186,8 @@ class State(_Stored):
     trace: str = ""
     human_label: str = "needs-human"
     """Copied from the config, for hand-overs that happen without a checkout."""
+    hold_labels: list[str] | None = None
+    """Copied from the config too, for the check just before a ready event leaves."""
 
     actions: list[Action] = []
     delivery: Lock = Field(default_factory=Lock)

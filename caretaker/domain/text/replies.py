@@ -17,6 +17,12 @@ _COURTESY = (
 _APPROVAL = r"[👍🙏❤🎉😊🙂😄👌✅🙌]|:(?:\+1|thumbsup|pray|heart|tada|smile):|\+1|:-?\)"
 _PAUSE = r"(?:[ .,!。！，\ufe0f\U0001f3fb-\U0001f3ff]|\b[ao]h\b)*+"
 _THANKS = re.compile(rf"{_PAUSE}(?:(?>(?:{_COURTESY})\b|{_APPROVAL}){_PAUSE})++")
+_NOT_PROSE = re.compile(r"<!--.*?(?:-->|\Z)|(```|~~~).*?(?:\1|\Z)|`[^`\n]*`|^ {0,3}>[^\n]*", re.DOTALL | re.MULTILINE)
+
+
+def own_prose(text: str) -> str:
+    """The text without its code, its quotations and a template's hidden comments."""
+    return _NOT_PROSE.sub(" ", text)
 
 
 def command_words(comment: str) -> list[str]:

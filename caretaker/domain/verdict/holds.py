@@ -9,10 +9,13 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from caretaker.domain.config import Config
-from caretaker.domain.issue.issue import Issue
+from caretaker.domain.issue.issue import Issue, IssueRef
+from caretaker.domain.issue.labels import has_label, usually_holds
+from caretaker.domain.issue.offers import offers_fix
 from caretaker.domain.verdict.result import Result
 
 Who = Literal["always", "strangers", "never"]
+_BLOCKED = "It is blocked by"
 
 
 class Approval(NamedTuple):
@@ -32,7 +35,11 @@ class Facts:
     """Known when the plan is made, and not when it is sent."""
     approval: Approval = Approval()  # noqa: RUF009
     open_pulls: Sequence[int] = ()
-    """The open pull requests that say they close the issue."""
+    """The open pull requests that say they close the issue, or are linked to it."""
+    hold_labels: Sequence[str] | None = None
+    """The config's `hold.labels`, which goes with the plan to where there is no config."""
+    blockers: Sequence[IssueRef] | None = None
+    """The open issues that block it. Only delivery asks, since it can arrange a second look."""
     author_can_triage: bool | None = None
     """GitHub's answer, if it gave one. A member of the organisation may be hidden, or have no right but to read."""
 
@@ -64,8 +71,32 @@ def _assigned(facts: Facts) -> str:
     return f"It is assigned to {', '.join(facts.issue.assignees)}." if facts.issue.assignees else ""
 
 
+def _labelled(facts: Facts) -> str:
+    chosen = facts.config.hold.labels if facts.config else facts.hold_labels
+    holding = (
+        name for name in facts.issue.labels if (usually_holds(name) if chosen is None else has_label(chosen, name))
+    )
+    return next((f"It has the label `{name}`." for name in holding), "")
+
+
+def _offered(facts: Facts) -> str:
+    return "The reporter offers to make the fix." if offers_fix(facts.issue) else ""
+
+
+def _is_parent(facts: Facts) -> str:
+    return "It is the parent of sub-issues, which is where the work is done." if facts.issue.sub_issues else ""
+
+
+def _blocked(facts: Facts) -> str:
+    if facts.blockers is None or not (facts.blockers or facts.issue.open_dependencies):
+        return ""
+    here = facts.issue.ref.repository.lower()
+    names = (f"#{each.number}" if each.repository.lower() == here else str(each) for each in facts.blockers)
+    return f"{_BLOCKED} {', '.join(names) or 'an open issue'}."
+
+
 def _has_open_pull(facts: Facts) -> str:
-    pulls = facts.open_pulls
+    pulls = facts.open_pulls or facts.issue.linked_pulls
     return f"Pull request #{pulls[0]} is open and says that it closes this issue." if pulls else ""
 
 
@@ -92,6 +123,10 @@ HOLDS: Sequence[Callable[[Facts], str]] = (
     _declined_before,
     _assigned,
     _has_open_pull,
+    _labelled,
+    _offered,
+    _is_parent,
+    _blocked,
     _only_leads,
     _operator_holds_all,
     _operator_holds_strangers,
@@ -101,3 +136,8 @@ HOLDS: Sequence[Callable[[Facts], str]] = (
 def why_held(facts: Facts) -> str:
     """The first reason that applies, or nothing if the ready event may leave."""
     return next(filter(None, (hold(facts) for hold in HOLDS)), "")
+
+
+def is_for_blockers(why: str) -> bool:
+    """Whether this reason passes by itself, once other issues close."""
+    return why.startswith(_BLOCKED)

@@ -33,6 +33,8 @@ class Plan:
     title: str = ""
     url: str = ""
     """These two are the issue's, for the ready event."""
+    hold_labels: list[str] | None = None
+    """The config's, for the check just before sending."""
 
     @property
     def mark(self) -> str:
@@ -129,11 +131,14 @@ def _accept(issue: Issue, result: Result, config: Config, writer: CommentWriter)
     if match := found.get("same_as"):
         link = writer.fill(config.comments["regression" if match.get("was_fixed") else "related"], found)
     areas = config.areas_of(result["workable_spec"]["implementation_plan"]["files_to_modify"])
-    held = why_held(Facts(issue, result, config))
+    labels = _named(config.labels[found["effort_estimate"].lower()], *areas)
+    # The labels are set before the ready event leaves, so they hold it as a person's would.
+    picks = () if result.get("only_suggest") else (pick["name"] for pick in result.get("labels", ()))
+    held = why_held(Facts(replace(issue, labels=(*issue.labels, *labels, *picks)), result, config))
     return Plan(
         TRIAGED,
         result,
-        _named(config.labels[found["effort_estimate"].lower()], *areas),
+        labels,
         rivals=config.effort_labels,
         comment=_join(link, writer.describe_plan(result, config.mention_owners) if config.post_plan else ""),
         verdict="ok",
@@ -141,6 +146,7 @@ def _accept(issue: Issue, result: Result, config: Config, writer: CommentWriter)
         held=held,
         title=mask(issue.title, writer.secrets),
         url=writer.address(issue.ref),
+        hold_labels=config.hold.labels,
     )
 
 
