@@ -13,7 +13,9 @@ from caretaker.triage.exported_issues import Archive, ExportedIssues
 
 
 def dry_run(inputs: Inputs, filters: Filters, save: Path | None = None) -> DryRun:
-    rows = filters.apply(inputs.rows(needs_body=True))
+    listed = inputs.rows(needs_body=True)
+    exported = [] if inputs.remote else list(listed)
+    rows = filters.apply(exported or listed)
     wiring, given = inputs.wiring, use_offline_without_key(inputs)
     return DryRun(
         rows,
@@ -27,6 +29,7 @@ def dry_run(inputs: Inputs, filters: Filters, save: Path | None = None) -> DryRu
         operator=_operator(wiring),
         given=given,
         notify=inputs.notify,
+        closed={row.issue.ref.key for row in exported if row.issue and not row.issue.is_open},
     )
 
 

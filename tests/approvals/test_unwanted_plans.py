@@ -29,9 +29,10 @@ HELD = {
 
 
 def tell(way, issue, delivery):
-    issue.grow_older()
+    pause = issue.grow_older if isinstance(way, Action) else lambda: None
+    pause()
     way.tell(issue, delivery)
-    issue.grow_older()
+    pause()
 
 
 @one_store
