@@ -16,6 +16,7 @@ from benchmarks.soak.processes import Delivery, launch
 from benchmarks.soak.stories import STORIES, Story, write_history
 from caretaker.domain.config import CONFIG_PATH
 from caretaker.domain.issue.issue import IssueRef
+from caretaker.domain.record.record import Record
 from caretaker.setup.wiring import Wiring
 from caretaker.worker.records import utc_now
 from caretaker.worker.sweep import END_OF_TIME
@@ -92,7 +93,7 @@ class Batch:
         deadline, codes = time.monotonic() + SWEEP_SECONDS, list[int | None]()
         while 0 not in codes and time.monotonic() < deadline:
             self.exits.update(codes := launch(self.environment | WATCHED, self.log, self.luck))
-        while (waiting := Wiring().records.due(1, END_OF_TIME)) and time.monotonic() < deadline:
+        while (waiting := _unfinished()) and time.monotonic() < deadline:
             if (waiting[0].caretaker.due_at or END_OF_TIME) <= utc_now():
                 self.exits.update(launch(self.environment, self.log, self.luck))
             time.sleep(0.5)
@@ -111,17 +112,22 @@ class Batch:
             else:
                 tally[story.name] += 1
                 tally["hand-overs"] += len(set(ids))
-                tally["hand-overs repeated under the same id"] += len(ids) - len(set(ids))
                 faults = {
                     "wrong status": record.status != story.status,
                     "duplicate or missing comment": len(issue.bot_comments) != story.comments,
                     "wrong labels": set(issue.labels) != story.labels,
                     "wrong number of ready events": len(set(ids)) != story.ready_events,
                 }
+            faults["repeated hand-over"] = len(ids) > len(set(ids))
             if found := [name for name, is_there in faults.items() if is_there]:
                 tally.update(f"BROKEN: {name}" for name in found)
                 print(f"{ref}, {story.name}: {found}, {issue.labels}, {issue.bot_comments}, {ids}, {record!r}")
         return tally
+
+
+def _unfinished() -> list[Record]:
+    """The agents' runs never end here, so a record that only follows one counts as finished."""
+    return [each for each in Wiring().records.due(BATCH, END_OF_TIME) if each.in_triage or each.undelivered]
 
 
 def _gave_up(issue: Any) -> bool:

@@ -56,7 +56,7 @@ class Story(NamedTuple):
 
 STORIES = (
     Story("a maintainer's bug", 3, "OK", _nothing, "TRIAGED", PLANNED, ready_events=1, by_maintainer=True),
-    Story("a maintainer's bug, reopened", 1, "OK", _reopen_and_object, "TRIAGED", PLANNED, 0, 2, by_maintainer=True),
+    Story("a maintainer's bug, reopened", 1, "OK", _reopen_and_object, "TRIAGED", PLANNED, 0, 1, by_maintainer=True),
     Story("a bug that a maintainer approves", 4, "OK", _approve, "TRIAGED", PLANNED, ready_events=1),
     Story("a bug that a stranger approves", 1, "OK", _approve_as_stranger, "TRIAGED", PLANNED),
     Story("a thin report", 4, "NEEDS_INFO", _nothing, "NEEDS_INFO", set(), 1),

@@ -24,7 +24,7 @@ from caretaker.domain.record.last_round import round_token
 from caretaker.domain.record.limits import ACTION_CAPS, Caps, Usage
 from caretaker.domain.record.messages import comment_action
 from caretaker.domain.record.record import ACTION_KINDS, Action, ActionState, Record
-from caretaker.domain.text.marker import event_id, shows_plan
+from caretaker.domain.text.marker import numbered_ready_id, shows_plan
 from caretaker.domain.text.replies import reporters_text, statements
 from caretaker.domain.verdict.holds import Approval
 from caretaker.domain.verdict.result import Result
@@ -240,7 +240,7 @@ def _ready_id(record: Record, history: IssueHistory) -> str:
     assert ours.issue
     command = max((each.id for each in history.replies if each.asks_for_triage), default=0)
     token = digest(record.ref.key, reporters_text(ours.issue), str(command), str(ours.conversation.reopened_at))
-    return event_id(token, "ready")
+    return numbered_ready_id(record.ref.number, token)
 
 
 def _differ(one: Issue, other: Issue) -> bool:

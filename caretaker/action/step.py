@@ -5,9 +5,11 @@ import re
 from pathlib import Path
 from secrets import token_hex
 
+from caretaker.action.follow import follow
 from caretaker.action.run import catch_up, stateless_round
 from caretaker.domain.errors import InputError, IssueGone, NotFound, OverCap, Unavailable
 from caretaker.domain.issue.github_shapes import NotForUs, read_delivery
+from caretaker.domain.record import following
 from caretaker.domain.record.record import Record
 from caretaker.domain.text.encoding import encode, load_json, to_text
 from caretaker.domain.text.marker import shows_plan
@@ -53,6 +55,9 @@ def _run_on_schedule(wiring: Wiring, repository: str, dry_run: bool) -> int:
     for record in () if dry_run else catch_up(wiring, repository):
         _append("GITHUB_STEP_SUMMARY", f"\n{_summary(record, writer, dry_run)}")
         status = 1 if record.in_triage or record.undelivered else status
+    for handover, is_done in follow(wiring, repository, dry_run) if wiring.settings.caretaker_handoff else ():
+        _append("GITHUB_STEP_SUMMARY", f"\n#{handover.issue}: {following.describe(handover)}")
+        status = status if is_done else 1
     return status
 
 

@@ -1,5 +1,6 @@
 """`caretaker score`: show what people made of live triage."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import Any
 from caretaker.cli.console import notice, say, say_json, squeezed
 from caretaker.cli.widgets import rate, show_table
 from caretaker.domain.errors import CaretakerError, InputError, SettingsError
+from caretaker.domain.record import following
+from caretaker.domain.record.record import Handover
 from caretaker.domain.text.wording import plural
 from caretaker.evaluate.score.gather import distinct, usual_start
 from caretaker.issues.sources import read_remote
@@ -69,6 +72,12 @@ def _show(score: dict[str, Any]) -> None:
     say("\nBy week")
     names = ("week", "issues", "unchanged", "corrected", "unreviewed")
     show_table([("From", *map(str.capitalize, names[1:])), *([week[n] for n in names] for week in score["weeks"])])
+    if handovers := score["handovers"]:
+        say("\nHand-overs, the newest first")
+    for each in handovers[:_LISTED]:
+        say(f"  #{each['issue']}  {following.describe(Handover(**each))}")
+    if len(handovers) > _LISTED:
+        say(f"  --json lists the other {len(handovers) - _LISTED:,}.")
     if corrections := score["corrections"]:
         say("\nCorrections, the newest first")
     for each in corrections[:_LISTED]:
@@ -92,6 +101,9 @@ def _figures(score: dict[str, Any]) -> Iterator[tuple[str, str]]:
             yield f"Fixes, cause {outcome}", f"{rate(fixes['touched'], fixes['merged'])} touched a planned file"
     if unchecked := score["unchecked_fixes"]:
         yield "Fixes not checked", f"{unchecked}, because the plan or the fix's files are not known"
+    if states := Counter(each["state"] for each in score["handovers"]):
+        names = {"no_pull": "with no pull request", "tried": "unconfirmed"}
+        yield "Hand-overs", ", ".join(f"{count} {names.get(state, state)}" for state, count in states.most_common())
     if (waits := score["first_response"])["issues"]:
         usual, slow = _duration(waits["median_seconds"]), _duration(waits["p90_seconds"])
         yield "First response", f"half within {usual}, nine in ten within {slow}"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from caretaker.cli.console import notice, say, say_json, squeezed
 from caretaker.cli.views import show_result
+from caretaker.domain.record import following
 from caretaker.domain.record.commands import live_ready
 from caretaker.domain.record.record import Record
 from caretaker.domain.text.wording import held_back, plural
@@ -53,17 +54,23 @@ def status(wiring: Wiring, issue: str | None, state: str | None, limit: int, as_
             say(f"{name} ({len(group) if len(group) <= limit else f'more than {limit}'})")
         for record in group[:limit]:
             if as_json:
-                say_json({"issue": str(record.ref), "status": name, "problems": list(_problems(record))})
+                line = {"issue": str(record.ref), "status": name, "problems": list(_problems(record))}
+                handovers = [each.model_dump() for each in record.caretaker.handovers]
+                say_json(line | {"handovers": handovers} if handovers else line)
             else:
                 say(f"  {record.ref}  {squeezed(record.github_metadata.title)[:80]}")
-                for problem in _problems(record):
-                    say(f"      {problem}")
+                for remark in _remarks(record):
+                    say(f"      {remark}")
     if not groups and not as_json:
         known = "" if state in OUR_STATUSES else f" Caretaker's states are {', '.join(OUR_STATUSES)}."
         say(f"No record is {state}.{known}" if state else "There are no records yet.")
     # With --json, every line of standard output is an issue.
     for stop in wiring.stops.in_force():
         (notice if as_json else say)(f"{stop.repository}: {stop}")
+
+
+def _remarks(record: Record) -> list[str]:
+    return list(dict.fromkeys([*map(following.describe, record.caretaker.handovers), *_problems(record)]))
 
 
 def _problems(record: Record) -> Iterator[str]:
@@ -77,7 +84,7 @@ def _problems(record: Record) -> Iterator[str]:
     if record.undelivered:
         yield "Undelivered: " + ", ".join(action.kind for action in record.undelivered)
     yield from dict.fromkeys(filter(None, [ours.delivery_error, *(action.reason for action in ours.actions)]))
-    if ours.due_at:
+    if ours.due_at and (record.in_triage or record.undelivered):
         yield f"Due at {ours.due_at:%Y-%m-%d %H:%M:%S} UTC"
 
 
@@ -87,8 +94,8 @@ def _show_in_full(record: Record) -> None:
     say(f"{record.status} after {plural(record.triage_attempts, 'attempt')}")
     if record.lock.holder:
         say(f"Locked by {record.lock.holder} until {record.lock.expires_at}")
-    for problem in _problems(record):
-        say(problem)
+    for remark in _remarks(record):
+        say(remark)
     if ours.result:
         show_result(ours.result, ours.actions, planned=False)
     else:

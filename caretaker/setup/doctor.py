@@ -58,6 +58,8 @@ class Doctor:
         for repository in self._repositories or [""]:
             yield "checkout", partial(self._checkout, repository)
             yield "permissions", partial(self._permissions, repository)
+            if repository and (self.wiring.settings.github_token or self.wiring.settings.gh_app_id):
+                yield "reading", partial(self._reading, repository)
             if repository:
                 yield "labels", partial(self._labels, repository)
             if repository and self.wiring.settings.caretaker_handoff:
@@ -105,6 +107,14 @@ class Doctor:
                 "organisation pass for strangers, and any public one may give commands. The write role mends that."
             )
         return f"{github.login} acts on {repository}. A token's own scope shows only at its first write."
+
+    def _reading(self, repository: str) -> str:
+        from caretaker.adapters.github.coding_agents import may_read
+
+        github, wanted = self.wiring.github, ("Contents", "Issues", "Pull requests")
+        if missing := [f"{name}: read" for name in wanted if not may_read(github, repository, name)]:
+            raise Advice(f"The credentials lack {', '.join(missing)}, so a reason to hold a plan can be missed.")
+        return "The credentials can read the code, the issues and the pull requests."
 
     def _labels(self, repository: str) -> str:
         if not self.wiring.has_github:

@@ -33,6 +33,7 @@ from caretaker.triage.similar_issues import LiveEarlierIssues
 from caretaker.triage.triager import Triager
 from caretaker.triage.workspace import Workspace
 from caretaker.worker.courier import Courier
+from caretaker.worker.follower import Follower
 from caretaker.worker.handoff import AgentOutlet, RelayOutlet
 from caretaker.worker.intake import Intake
 from caretaker.worker.launch import prepare_job
@@ -67,7 +68,13 @@ class Wiring:
             raise SettingsError(f"TARGET_CWD is {settings.target_cwd}, which is not a folder. Name a checkout.")
         holder = settings.workflow_execution_id or settings.cloud_run_execution or f"{os.getpid()}-{token_hex(4)}"
         caps = Caps(settings.caretaker_cap_per_author, settings.caretaker_cap_per_day)
-        return Worker(self.records, self.courier, triager, holder, settings.timing, caps, traces)
+        follow = self._follower().look_at_due
+        return Worker(self.records, self.courier, triager, holder, settings.timing, caps, traces, follow=follow)
+
+    def _follower(self) -> Follower:
+        actions = self.settings.actions if self.settings.caretaker_handoff else None
+        relay = self.topic("EGRESS_TOPIC_ID") if actions == "pubsub" else None
+        return Follower(self.records, self.coding_agent if actions == "github" else None, relay)
 
     @cached_property
     def courier(self) -> Courier:
@@ -90,7 +97,8 @@ class Wiring:
         }
         courier = Courier(self.records, routes, github, settings.timing, settings.secrets)
         start_job = CloudRunJob(name, settings.caretaker_run_api_url).start
-        return Relay(repositories, courier, start_job, complete=partial(prepare_job, self.intake))
+        follower = Follower(self.records, self.coding_agent if settings.caretaker_handoff else None)
+        return Relay(repositories, courier, start_job, complete=partial(prepare_job, self.intake), follower=follower)
 
     @cached_property
     def intake(self) -> Intake:
@@ -211,7 +219,8 @@ class Wiring:
         def our_account() -> str | None:
             return self.github.login if self.settings.caretaker_bot_login or self.settings.gh_app_id else None
 
-        return Scorer(self.graph, self.records_if_any(), self.stops, self.settings.server_url, our_account)
+        agent = self.coding_agent if self.settings.caretaker_handoff and self.has_github else None
+        return Scorer(self.graph, self.records_if_any(), self.stops, self.settings.server_url, our_account, agent)
 
     @cached_property
     def _cache_folder(self) -> Path:

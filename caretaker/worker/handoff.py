@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
 
 from caretaker.domain.errors import Held, IssueGone, SetupError
 from caretaker.domain.issue.closing import closing_pulls
 from caretaker.domain.issue.github_shapes import read_issue
+from caretaker.domain.record import following
 from caretaker.domain.record.limits import HANDOFFS_NOTE, Handoffs
 from caretaker.domain.record.messages import pointer_to
-from caretaker.domain.record.record import ActionState, Record
+from caretaker.domain.record.record import ActionState, Handover, Record
 from caretaker.domain.verdict.holds import Facts
 from caretaker.worker.outlets import Parcel
 from caretaker.worker.ports import CodingAgent, GitHub, Publisher
@@ -30,7 +33,7 @@ def with_github_facts(github: GitHub | None, facts: Facts, is_fresh: bool) -> Fa
 
 @dataclass(frozen=True)
 class AgentOutlet:
-    """Starts the coding agent, within the daily cap."""
+    """Starts the coding agent once, within the daily cap."""
 
     agent: CodingAgent
     brief_of: Callable[[Record], str]
@@ -41,19 +44,40 @@ class AgentOutlet:
     """The store lasts only for this run, so GitHub must say what earlier runs have started."""
 
     def __call__(self, parcel: Parcel) -> ActionState:
-        event_id, now = parcel.action.event_id, self.records.now()
+        ref, event_id, now = parcel.ref, parcel.action.event_id, self.records.now()
+        issue, tried = parcel.record.caretaker.issue, parcel.record.handover(event_id)
+        assert issue
+        known = parcel.record.caretaker.handovers
+        if self.is_forgetful:
+            known = self.agent.earlier(ref, issue.created_at or now)
+        confirmed = (each for each in known if each.state not in ("tried", "unknown"))
+        started = next((each for each in confirmed if each.event_id == event_id), None)
+        started = started or (tried and self.agent.find(ref, tried))
+        if not started:
+            if not parcel.action.approved_by:
+                following.require_first(known, event_id)
+            started = self._start(parcel, tried, now)
+        # What has become of it is left to the next look, since this delivery is not over yet.
+        running = started.model_copy(update={"state": "running"})
+        self.records.change(ref, partial(following.note, handover=running, now=now))
+        return "done"
+
+    def _start(self, parcel: Parcel, tried: Handover | None, now: datetime) -> Handover:
+        ref, event_id = parcel.ref, parcel.action.event_id
         if self.cap:
             midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
-            earlier = self.agent.started_since(parcel.ref.repository, midnight) if self.is_forgetful else 0
+            earlier = self.agent.started_since(ref.repository, midnight) if self.is_forgetful else 0
             self.records.note(HANDOFFS_NOTE, Handoffs, lambda note: note.admit(event_id, self.cap, earlier, now))
-        brief = self.brief_of(parcel.record)
+        brief, handover = self.brief_of(parcel.record), Handover(issue=ref.number, event_id=event_id, at=now)
         parcel.confirm(())
+        self.records.change(ref, partial(following.note, handover=handover, now=now))
         try:
-            self.agent.start(parcel.ref, brief, event_id)
+            return self.agent.start(ref, brief, handover)
         except Held:
             self.records.note(HANDOFFS_NOTE, Handoffs, lambda note: note.withdraw(event_id))
+            if not tried:
+                self.records.change(ref, partial(following.forget, event_id=event_id))
             raise
-        return "done"
 
 
 @dataclass(frozen=True)
@@ -64,5 +88,5 @@ class RelayOutlet:
 
     def __call__(self, parcel: Parcel) -> ActionState:
         parcel.confirm(())
-        self.egress.publish(pointer_to(parcel.ref, parcel.action))
+        self.egress.publish(pointer_to(parcel.ref, parcel.action.event_id))
         return "published"

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from caretaker.domain.issue.github_shapes import Json
 from caretaker.domain.issue.history import Edits
 from caretaker.domain.issue.issue import IssueRef
-from caretaker.domain.record.record import Document
+from caretaker.domain.record.record import Document, Handover
 
 
 class Stored(NamedTuple):
@@ -48,8 +48,20 @@ class TraceStore(Protocol):
 
 
 class CodingAgent(Protocol):
-    def start(self, ref: IssueRef, brief: str, event_id: str) -> None:
+    def start(self, ref: IssueRef, brief: str, handover: Handover) -> Handover:
         """Start the agent. Raises Held when trying again cannot help until a person has mended something."""
+
+    def find(self, ref: IssueRef, handover: Handover) -> Handover | None:
+        """The hand-over with its run, if GitHub shows that a try arrived."""
+
+    def earlier(self, ref: IssueRef, since: datetime) -> list[Handover]:
+        """The hand-overs of one issue that GitHub shows, for the Action, which has stored none."""
+
+    def look(self, ref: IssueRef, handover: Handover) -> Handover:
+        """The hand-over as it stands now."""
+
+    def handovers(self, repository: str, since: datetime) -> list[Handover]:
+        """Those of all issues that GitHub shows, as they stand now, the oldest first."""
 
     def started_since(self, repository: str, since: datetime) -> int:
         """How many agents have been started, as far as GitHub shows."""

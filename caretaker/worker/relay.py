@@ -16,6 +16,7 @@ from caretaker.domain.text.encoding import encode
 from caretaker.domain.text.marker import is_our_event
 from caretaker.worker.allowlist import is_allowed
 from caretaker.worker.courier import Courier
+from caretaker.worker.follower import Follower
 from caretaker.worker.launch import store_and_refer
 
 _NEEDS = {
@@ -55,6 +56,7 @@ class Relay:
     courier: Courier
     start_job: Callable[[str], None]
     complete: Callable[[Payload], Issue] = field(default=lambda payload: payload.issue, kw_only=True)
+    follower: Follower | None = field(default=None, kw_only=True)
     # An issue with no record has no lease to take.
     _locks: list[threading.Lock] = field(default_factory=lambda: [threading.Lock() for _ in range(64)])
 
@@ -76,10 +78,14 @@ class Relay:
             raise InputError(f"A {parsed.action} message needs `{_NEEDS[parsed.action]}`.")
         ref = IssueRef(*split_repository(f"{payload.owner}/{payload.repo}"), read_number(payload.issueNumber))
         self._require_allowed(ref)
-        if parsed.action == "READY" and not (is_our_event(parsed.event_id) and self.courier.records.get(ref)):
+        record = self.courier.records.get(ref) if parsed.action == "READY" else None
+        if parsed.action == "READY" and not (is_our_event(parsed.event_id) and record):
             raise InputError("A READY message must name a ready event that Caretaker has stored.")
         with self._locks[hash(ref.key) % len(self._locks)]:
             self.courier.relay(ref, Action(kind=parsed.action, message=parsed.model_dump()))
+        # The sweep sends a ready event's pointer again to have its hand-over followed.
+        if self.follower and record and (handover := record.handover(parsed.event_id)) and handover.look_at:
+            self.follower.look_at(record, handover)
 
     def _require_allowed(self, ref: IssueRef) -> None:
         if not is_allowed(ref.repository, self.repositories, self.courier.records):

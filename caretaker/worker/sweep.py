@@ -1,4 +1,4 @@
-"""Run whatever is due: new work, expired leases, ended pauses and undelivered actions."""
+"""Run whatever is due: new work, expired leases, ended pauses, undelivered actions and hand-overs to follow."""
 
 import logging
 import queue
@@ -84,6 +84,8 @@ def end_pauses(records: Records) -> None:
     def resume(record: Record) -> None:
         ours = record.caretaker
         ours.not_before, ours.retry_at, ours.rate_limited = None, None, False
+        for handover in ours.handovers:
+            handover.look_at = handover.look_at and records.now()
 
     records.note(USAGE_NOTE, Usage, lambda usage: setattr(usage, "paused_until", None))
     for record in records.due(100_000, END_OF_TIME):

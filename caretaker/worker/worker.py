@@ -57,6 +57,8 @@ class Worker:
     new_token: Callable[[], str] = lambda: secrets.token_hex(10)
     is_accepted: bool = False
     """Set to finish the work of a run that has already taken the issue for a bug."""
+    follow: Callable[[Record], None] = lambda record: None
+    """Looks at the record's hand-overs that are due."""
     _claims: dict[str, IssueRef] = field(default_factory=dict, init=False)
     _stopped: bool = field(default=False, init=False)
 
@@ -80,6 +82,7 @@ class Worker:
             else:
                 log.info("%s is %s: %s", ref, record.status, found.value, extra={"issue": ref})
                 break
+        self.follow(record)
         # After a second exit 1 the original launcher overwrites the status, verdict or not.
         is_last_run = found is Found.CLAIMED and record.triage_attempts > 1
         return (self.courier.deliver(ref, wait=wait) or is_last_run) and attempt is not Attempt.WORTH_ANOTHER

@@ -49,8 +49,8 @@ def test_from_the_webhook_through_approval_to_a_dispatch(world, env, kill):
     world.wait(61)
     Serve(world, None, None).tell(issue, approval)
 
-    assert len(dispatches) == 1 + (kill == "after sending")
-    assert dispatches[0] == dispatches[-1]
+    assert len(dispatches) == 1
+    assert world.record(issue).caretaker.handovers[0].run_id == world.github.agents.runs[0]["id"]
     assert all(
         each in dispatches[0]["brief"]
         for each in (issue.json["html_url"], "Approved by `maintainer`", issue.body.strip())
@@ -169,6 +169,13 @@ def test_behind_the_relay_only_the_relay_starts_an_agent(world, env, request):
     assert len(dispatches) == 1
     assert project.pull("ready") == []
     assert issue.bot_comments == []
+
+    world.github.agents.finish("failure")
+    world.wait(600)
+    for _ in ("follows", "delivers"):
+        assert world.resume(issue, GITHUB_TOKEN="")
+        assert {push("/egress", each) for each in project.pull("egress")} == {200}
+    assert issue.labels == ["needs-human"]
 
 
 @one_store

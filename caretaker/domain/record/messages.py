@@ -68,9 +68,9 @@ def _egress(kind: ActionKind, ref: IssueRef, id: str, **details: object) -> Acti
     return Action(kind=kind, message={"action": kind, "payload": payload, "event_id": id})
 
 
-def pointer_to(ref: IssueRef, ready: Action) -> Document:
-    """The message that asks our relay to send a stored ready event. With no plan in it, a forgery starts nothing."""
-    return _egress("READY", ref, ready.event_id).message
+def pointer_to(ref: IssueRef, ready_id: str) -> Document:
+    """Asks our relay to send a stored ready event, or to follow it. With no plan in it, a forgery starts nothing."""
+    return _egress("READY", ref, ready_id).message
 
 
 def ready_action(plan: Plan, ref: IssueRef, token: str, approved_by: str = "") -> Action:

@@ -23,6 +23,7 @@ else:
 ActionKind = Literal["COMMENT", "LABEL", "UNLABEL", "REACTION", "SUGGEST", "TYPE", "READY"]
 ACTION_KINDS: tuple[ActionKind, ...] = get_args(ActionKind)
 ActionState = Literal["pending", "published", "written", "done", "dropped"]
+HandoverState = Literal["tried", "running", "open", "merged", "closed", "failed", "no_pull", "unknown"]
 
 
 class _Stored(BaseModel):
@@ -162,6 +163,27 @@ class Conversation(_Stored):
         return has_label(self.dismissed, self.mark)
 
 
+class Handover(BaseModel):
+    """One start of a coding agent. It is stored just before the first try, so that a second try looks for the run."""
+
+    issue: int
+    event_id: str
+    """Empty where it was read from GitHub's account of Copilot, which has none."""
+    at: Time
+    state: HandoverState = "tried"
+    """`open`, `merged` and `closed` are said of its pull request."""
+    run_id: int | None = None
+    run_url: str = ""
+    pull: int | None = None
+    pull_url: str = ""
+    look_at: Time | None = None
+    """None once following has ended."""
+
+    @property
+    def came_to_nothing(self) -> bool:
+        return self.state in ("failed", "no_pull", "unknown")
+
+
 class State(_Stored):
     version: int = migrations.RECORD.version
     key: str = ""
@@ -201,6 +223,8 @@ class State(_Stored):
     """The project's own labels that some round asked for. One stays until a later round picks its rival."""
     picked_type: str = ""
     label_writes: list[LabelWrite] = []
+    handovers: list[Handover] = []
+    """Over all rounds, the oldest first."""
 
 
 class GitHubMetadata(BaseModel):
@@ -264,7 +288,13 @@ class Record(BaseModel):
         pending = (action for action in self.caretaker.actions if action.state == "pending")
         return sorted((a for a in pending if a.is_aside or not self.in_triage), key=lambda a: not a.is_aside)
 
+    def handover(self, event_id: str) -> Handover | None:
+        return next((each for each in self.caretaker.handovers if each.event_id == event_id), None)
+
     def next_due(self) -> datetime | None:
+        return min(filter(None, [self._work_due(), *(each.look_at for each in self.caretaker.handovers)]), default=None)
+
+    def _work_due(self) -> datetime | None:
         ours = self.caretaker
         if self.in_triage and ours.issue:
             waits = [None if self.was_reset else self.lock.expires_at, ours.not_before]

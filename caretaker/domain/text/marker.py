@@ -22,6 +22,17 @@ def event_id(token: str, kind: str) -> str:
     return f"{_PREFIX}{token}-{kind}"
 
 
+def numbered_ready_id(issue: int, token: str) -> str:
+    """A ready event's id in the Action. It names the issue, so that a run's title leads back to that."""
+    return event_id(f"{issue}-{token}", "ready")
+
+
+def ready_id_in(title: str) -> tuple[str, int]:
+    """The ready event's id in a run's title, or "", and the issue that it names, or 0."""
+    match = re.search(rf"{_PREFIX}(?:(\d{{1,9}})-)?\w+-ready", title)
+    return (match[0], int(match[1] or 0)) if match else ("", 0)
+
+
 def token_and_kind(event_id: str) -> tuple[str, str]:
     token, _, kind = event_id.removeprefix(_PREFIX).rpartition("-")
     return token, kind

@@ -1,5 +1,6 @@
 """Gather what the score is made from: the issues' timelines on GitHub, and the records if there is a store."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -12,14 +13,17 @@ from caretaker.domain.config import Config
 from caretaker.domain.errors import SetupError, Undeliverable
 from caretaker.domain.issue.history import Closer, IssueHistory
 from caretaker.domain.issue.issue import is_app
-from caretaker.domain.record.record import Record
+from caretaker.domain.record.record import Handover, Record
 from caretaker.evaluate.score.attribution import ACTIONS, Attributed, accounts_seen, attribute
 from caretaker.evaluate.score.judging import Judge, Judged, maintainers_in
 from caretaker.evaluate.score.plans import plan_of
 from caretaker.evaluate.score.tally import tally
 from caretaker.search.labels.stopped import STOP_PERIOD
 from caretaker.search.labels.stopped_store import StopStore
+from caretaker.worker.ports import CodingAgent
 from caretaker.worker.records import Records, utc_now
+
+log = logging.getLogger(__name__)
 
 # With these, a score uses at most 600 of an Action's 1,000 GraphQL points an hour, and 200 of its REST requests.
 MAX_ISSUES, _MAX_COMMITS = 5000, 200
@@ -49,11 +53,25 @@ class Scorer:
     server_url: str
     our_account: Callable[[], str | None]
     """The account that triaged, if it is known. A personal token's is seldom that one."""
+    agent: CodingAgent | None = None
 
     def score(self, repository: str, since: datetime, found: Gathered) -> dict[str, Any]:
         heading = {"repository": repository, "since": since.date(), "complete": not found.is_cut}
         stops = [stop.model_dump() | {"message": str(stop)} for stop in self.stops.in_force(repository)]
-        return heading | tally(found.judged, found.records, self.server_url) | {"stopped_labels": stops}
+        handovers = [each.model_dump(exclude={"look_at"}) for each in self._handovers(repository, since, found)]
+        figures = tally(found.judged, found.records, self.server_url)
+        return heading | figures | {"stopped_labels": stops, "handovers": handovers}
+
+    def _handovers(self, repository: str, since: datetime, found: Gathered) -> list[Handover]:
+        """The newest first: those of the records, or else those that GitHub shows."""
+        handovers = [each for record in found.records for each in record.caretaker.handovers]
+        if self.agent and not found.records:
+            triaged = {each.issue.ref.number for each in found.judged}
+            try:
+                handovers = [each for each in self.agent.handovers(repository, since) if each.issue in triaged]
+            except (SetupError, Undeliverable) as error:
+                log.warning("Hand-overs are left out: %s", error)
+        return sorted(handovers, key=lambda each: each.at, reverse=True)
 
     def gather(
         self, repository: str, config: Config, since: datetime, limit: int = MAX_ISSUES, with_fixes: bool = True
