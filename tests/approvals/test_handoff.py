@@ -170,6 +170,7 @@ def test_behind_the_relay_only_the_relay_starts_an_agent(world, env, request):
     assert project.pull("ready") == []
     assert issue.bot_comments == []
 
+    env["CARETAKER_PUBSUB_UNLABEL"] = "true"
     world.github.agents.finish("failure")
     world.wait(600)
     for _ in ("follows", "delivers"):
