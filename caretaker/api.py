@@ -27,7 +27,7 @@ def triage_issue(
     """
     parsed, wiring = read_payload(issue).issue, Wiring(Settings.from_environment(CARETAKER_ENGINE=engine))
     listen = masking(on_event or (lambda event: None), wiring.settings.secrets)
-    result = wiring.triager.decide(parsed, wiring.workspaces.open(Path(repo_dir)), listen).result
+    result = wiring.triager.decide(parsed, wiring.workspace(parsed.ref.repository, Path(repo_dir)), listen).result
     assert result
     return result
 

@@ -36,16 +36,17 @@ def describe(result: Json, matches: list[Json]) -> Iterator[str]:
     for match in matches:
         if match["strong"]:
             yield f"It resembles #{match['number']}. Only a model or a person can confirm a duplicate."
-    yield f"Caretaker would {' and '.join(map(name_action, result['actions']))}."
+    held = ["hold the leads until a maintainer approves them"] if result.get("held") else []
+    yield f"Caretaker would {' and '.join([*map(name_action, result['actions']), *held])}."
     for line in result["triage_metadata"]["comment"].splitlines():
         if line.startswith("- "):
             yield line
 
 
 def name_action(message: Json) -> str:
-    if message.get("action") == "LABEL":
+    if message["action"] == "LABEL":
         return f"label it {', '.join(message['payload']['labels'])}"
-    return "post a comment" if message.get("action") == "COMMENT" else "offer the leads to a coding agent"
+    return "post a comment"
 
 
 def main() -> None:

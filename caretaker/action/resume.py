@@ -42,6 +42,7 @@ class Recovery:
     trigger: Activity
     is_rerun: bool
     now: datetime
+    is_offline: bool = False
 
     @property
     def open_commands(self) -> list[Command]:
@@ -105,13 +106,16 @@ class Recovery:
             history = history.without_receipts()  # this is the first run, so any 👀 is another workflow's
         history = old_marks.upgrade_comments(history, config)
 
-        by_any_label = last_ending(old_marks.upgrade_labels(history, config, self.now, before=END), config)
+        by_any_label = last_ending(
+            old_marks.upgrade_labels(history, config, self.now, before=END), config, self.is_offline
+        )
         if by_any_label and self._stands_without_receipt(by_any_label):
             return history, by_any_label
         # A label that came after this run's own event is another workflow's, or that of a run which did not finish.
         own = (event.moment for event in history.replies if event.reply == trigger.comment)
         started = BEGINNING if trigger.kind == "opened" else next(own, END)
-        return history, last_ending(old_marks.upgrade_labels(history, config, self.now, before=started), config)
+        believed = old_marks.upgrade_labels(history, config, self.now, before=started)
+        return history, last_ending(believed, config, self.is_offline)
 
     def _stands_without_receipt(self, ending: Ending) -> bool:
         if self.is_rerun:  # no other workflow sets this name, and a second opinion must not undo a hand-over

@@ -80,7 +80,7 @@ def stateless_round(
         history = replace(history, edits=github.edits(ref))
     with scratch_folder() as folder:
         records = Records(SqliteStore(Path(folder, "run.db")), SqliteStore(Path(folder, "run.db"), "notes"))
-        recovery = Recovery(history, command_context.config, trigger, is_rerun, records.now())
+        recovery = Recovery(history, command_context.config, trigger, is_rerun, records.now(), wiring.is_offline)
         _, due = records.change(ref, recovery.resume, create=True)
         run = _ActionRun(wiring, records, history, dry_run, has_output=allowance is None)
         is_asked_for = any(each.asks_for_triage and each.id not in history.receipts for each in history.replies)
@@ -189,7 +189,8 @@ class _ActionRun:
     def _plan_again(self, config: Config) -> Result | None:
         # A receipt alone is also all that remains of a round that left the issue alone.
         is_bug = any(has_label(self.history.issue.labels, name) for name in config.effort_labels)
-        return self._triage_again(Settled(True, is_bug or bool(self.history.plan_comment)))
+        # An offline plan leaves neither mark, and may have been asked for in spite of a likely fix.
+        return self._triage_again(Settled(True, is_bug or bool(self.history.plan_comment), self.wiring.is_offline))
 
     def _triage_again(self, settled: Settled) -> Result | None:
         triager, issue = self.wiring.triager, self.record.caretaker.issue

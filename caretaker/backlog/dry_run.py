@@ -139,7 +139,8 @@ class DryRun:
         return next(path for n in count(1) if not (path := default_name(*words, *([str(n)] if n > 1 else []))).exists())
 
     def _config_place(self, workspace: Workspace) -> str:
-        folder = workspace.whole.root if isinstance(workspace.whole, Folder) else None
+        whole = (workspace.home or workspace).whole
+        folder = whole.root if isinstance(whole, Folder) else None
         place = self.given.config or folder
         return str(place.absolute()) if place else ""
 

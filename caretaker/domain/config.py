@@ -119,6 +119,15 @@ class LabelGroup(ConfigSection):
     """Each with its description."""
 
 
+class Code(ConfigSection):
+    """Where the code is, if not on the default branch of the issues' repository."""
+
+    repository: str = Field(
+        default="", pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,38}/\.?[A-Za-z0-9_-][A-Za-z0-9_.-]{0,99}$"
+    )
+    branch: str = Field(default="", max_length=100, pattern=r"^\w[\w+-]*([./][\w+-]+)*$")
+
+
 class KindMarks(ConfigSection):
     label: Label = ""
     type: Label = ""
@@ -131,6 +140,7 @@ class Config(ConfigSection):
     suggest_labels: bool = False
     allow_apps: list[str] = []
     exclude: list[str] = []
+    code: Code = Field(default_factory=Code)
     labels: dict[str, Label] = DEFAULT_LABELS
     verdicts: dict[str, str] = dict(DEFAULT_HANDLINGS)
     comments: dict[str, Text] = DEFAULT_COMMENTS

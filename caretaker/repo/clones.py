@@ -12,7 +12,8 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock
 
 from caretaker.disk.files import HOUR, UNUSED_CACHE_SECONDS, make_private_folder, mark_used, remove_older
-from caretaker.domain.errors import Unavailable, no_room_for
+from caretaker.domain.errors import SettingsError, Unavailable, no_room_for
+from caretaker.domain.issue.issue import digest
 from caretaker.repo.git import SOUND_MARK, GitError, GitOutOfRoom, GitRefused, git
 from caretaker.repo.tags import MAIN, by_package
 
@@ -35,10 +36,11 @@ class Clones:
         self._token = token
         self._fetches: dict[Path, tuple[float, str]] = {}
 
-    def fetch(self, repository: str, whole_history: bool = False) -> tuple[Path, str]:
-        """The clone's folder and the newest commit of the default branch."""
+    def fetch(self, repository: str, whole_history: bool = False, branch: str = "") -> tuple[Path, str]:
+        """The clone's folder and the newest commit of the branch, or else of the default one."""
         asked = time.monotonic()
-        clone = self._folder / f"{repository.lower()}.git"
+        suffix, head = (f"@{digest(branch)}", f"refs/heads/{branch}") if branch else ("", "HEAD")
+        clone = self._folder / f"{repository.lower()}{suffix}.git"
         make_private_folder(clone)
         mark_used(clone)
         remove_older(self._folder.glob("*/*.git"), UNUSED_CACHE_SECONDS)
@@ -48,26 +50,28 @@ class Clones:
             if whole_history or self._fetches.get(clone, (0.0, ""))[0] < asked:
                 started = time.monotonic()
                 try:
-                    self._fetches[clone] = (started, self._update_or_replace(clone, repository, whole_history))
+                    self._fetches[clone] = (started, self._update_or_replace(clone, repository, head, whole_history))
                 except GitError as error:
                     # git does not always say that this is why it failed.
                     if isinstance(error, GitOutOfRoom) or not shutil.disk_usage(self._folder).free:
                         remove_older(clone.glob("objects/*/tmp_*"), 0)
                         raise Unavailable(no_room_for(clone)) from None
+                    if branch and f"remote ref {head}" in str(error):
+                        raise SettingsError(f"{repository} has no branch {branch}. Correct `code.branch`.") from None
                     raise Unavailable(
                         f"Cannot fetch {self._server_url}/{repository} ({error}). Check the name, any proxy, and "
                         "that GITHUB_TOKEN can read its contents; or use a checkout (--repo-dir, TARGET_CWD)."
                     ) from None
             return clone, self._fetches[clone][1]
 
-    def _update_or_replace(self, clone: Path, repository: str, whole_history: bool) -> str:
+    def _update_or_replace(self, clone: Path, repository: str, head: str, whole_history: bool) -> str:
         # We hold the only lock that counts, so any of git's own was left by a killed run.
         for stale in [*clone.glob("*.lock"), *clone.glob("refs/**/*.lock")]:
             stale.unlink(missing_ok=True)
         is_doubted = (clone / "HEAD").exists() and not (clone / SOUND_MARK).exists()
         if not _has_empty_file(clone) and (not is_doubted or _is_sound(clone, "--full")):
             try:
-                commit = self._update(clone, repository, whole_history)
+                commit = self._update(clone, repository, head, whole_history)
                 if commit == self._fetches.get(clone, (0.0, ""))[1] or _has_every_file(clone, commit):
                     return commit
             except GitRefused:
@@ -78,9 +82,9 @@ class Clones:
         with TemporaryDirectory(prefix=_RUBBISH, dir=clone.parent, ignore_cleanup_errors=True) as rubbish:
             clone.rename(Path(rubbish, "damaged"))
         clone.mkdir()
-        return self._update(clone, repository, whole_history)
+        return self._update(clone, repository, head, whole_history)
 
-    def _update(self, clone: Path, repository: str, whole_history: bool) -> str:
+    def _update(self, clone: Path, repository: str, head: str, whole_history: bool) -> str:
         _git(clone, "init", "--quiet", "--bare", "--initial-branch=default")
         (clone / SOUND_MARK).touch()
         depth = []
@@ -96,7 +100,7 @@ class Clones:
         is_shallow = not whole_history and (depth or (clone / "shallow").exists())
         source = [
             url,
-            f"+HEAD:{_BRANCH}",
+            f"+{head}:{_BRANCH}",
             *(f"+refs/tags/{tag}:refs/tags/{tag}" for tag in (wanted if is_shallow else "*")),
         ]
         try:

@@ -46,11 +46,13 @@ _TEST_FOLDER = re.compile(
 )
 _TEST_SETUP = re.compile(r"^(?:__init__|conftest)\.py$|\.config\.|\.d\.ts$")
 _FIXTURE_FOLDER = re.compile(r"(?:^|/)_*(?:fixtures?|test[_-]?data|mocks|snapshots|resources?|roots|data)_*/")
-_FOREIGN = re.compile(
+_COPIED_OR_BUILT = re.compile(
     r"(?:^|/)(?:node_modules|_?vendor(?:ed)?|third[_-]?party|c?extern|site-packages|\.?venv|\.yarn|dist"
-    r"|_*generated_*|Pods|single_?(?:header|include))/|^(?:build|out|target|deps|dependencies)/"
+    r"|_*generated_*|Pods|single_?(?:header|include))/"
     r"|[._](?:generated|gen|pb|pb2|pb2_grpc|g|freezed)\.\w+$"
 )
+# Projects also keep scripts of their own in these.
+_PERHAPS_BUILT = ("build/", "out/", "target/", "deps/", "dependencies/")
 _UNREAD = re.compile(
     r"[.-](?:min|bundle)\.(?:[cm]?js|css)$|-lock\.(?:json|yaml)$|^npm-shrinkwrap\.json$"
     r"|(?i:^(?:changelog|changes|news|history|authors|contributors)(?:[\w.-]*\.(?:md|rst|txt))?$)"
@@ -98,6 +100,10 @@ def is_generated(text: str) -> bool:
     return bool(_GENERATED.search(text, 0, 600))
 
 
+def is_copied_or_built(path: str) -> bool:
+    return bool(_COPIED_OR_BUILT.search(path))
+
+
 def kind_of(path: str) -> FileKind:
     name, suffix = path.rpartition("/")[2], extension(path)
     if is_test(path):
@@ -106,7 +112,7 @@ def kind_of(path: str) -> FileKind:
         return FileKind.TEST if named or (runs and not _FIXTURE_FOLDER.search(path)) else FileKind.FIXTURE
     if suffix in _DATA or _UNREAD.search(name):
         return FileKind.DATA
-    if _FOREIGN.search(path):
+    if is_copied_or_built(path) or path.startswith(_PERHAPS_BUILT):
         return FileKind.FOREIGN
     if suffix in _PROSE or name.lower() in _PROSE_NAMES or _DOCS.search(path):
         return FileKind.CONFIG if name.startswith(("requirements", "CMakeLists")) else FileKind.DOCS

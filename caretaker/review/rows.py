@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from caretaker.backlog.proposals import Proposal, Sending
 from caretaker.backlog.saved_run import SavedTriage, Truth
-from caretaker.domain.verdict.comments import permalink
+from caretaker.domain.verdict.comments import code_url, permalink
 from caretaker.domain.verdict.status import (
     AUTO_CLOSE,
     DUPLICATE,
@@ -62,6 +62,10 @@ class PageRow:
         return url if url.startswith(("https://", "http://")) and self.entry.issue.ref.owner != "local" else ""
 
     @property
+    def code_url(self) -> str:
+        return code_url(self.url, self.entry.result) if self.entry.result else self.url
+
+    @property
     def words(self) -> str:
         """What a search looks in, besides the labels and the comment that would be sent."""
         issue, result, truth = self.entry.issue, self.entry.result, self.entry.truth
@@ -77,7 +81,7 @@ class PageRow:
 
     def link(self, path: str, line: int | None = None) -> str:
         commit = self.entry.result and self.entry.result["run"]["commit"]
-        return permalink(self.url, commit, path, line) if self.url else ""
+        return permalink(self.code_url, commit, path, line) if self.url else ""
 
 
 def group_of(sending: Sending) -> str:

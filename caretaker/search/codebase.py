@@ -12,12 +12,14 @@ from caretaker.domain.issue.issue import Issue, IssueRef
 from caretaker.issues.report import read_report
 from caretaker.issues.templates import Templates, read_templates
 from caretaker.repo.checkout import Checkout
+from caretaker.repo.kinds import FileKind, kind_of
 from caretaker.search.files.background import WORTHWHILE_BYTES, Indexer
 from caretaker.search.files.docs import Docs
 from caretaker.search.files.leads import Leads
 from caretaker.search.fixes.found import Fixes
 
 if TYPE_CHECKING:
+    from caretaker.repo.generated import GeneratedFiles
     from caretaker.search.files.locator import Locator
     from caretaker.search.fixes.finder import FixFinder
 
@@ -40,6 +42,20 @@ class Codebase:
     @cached_property
     def docs(self) -> Docs:
         return Docs(self.checkout)
+
+    @cached_property
+    def generated(self) -> "GeneratedFiles":
+        from caretaker.repo.generated import GeneratedFiles
+
+        return GeneratedFiles(self.whole)
+
+    @cached_property
+    def generated_names(self) -> list[str]:
+        """The generated and vendored files and folders. The index has read every header already."""
+        index = self.locator().files.index
+        unread = (path for path, kind in zip(index.paths, index.kinds, strict=True) if kind == FileKind.DATA)
+        names = self.generated.named_briefly(path for path in unread if kind_of(path) is not FileKind.DATA)
+        return [name for name in names if name in self.checkout.files or name[:-1] in self.checkout.folders]
 
     def index_in_background(self) -> None:
         with self._starting:

@@ -42,21 +42,23 @@ class Workspaces:
 
     def __init__(self, configs: ConfigFinder, keeps_only_last: bool = False) -> None:
         self._configs, self._keeps_only_last = configs, keeps_only_last
-        self._kept: dict[Path, Workspace] = {}
+        self._kept: dict[tuple[Path, Path | None], Workspace] = {}
         self._opening = threading.Lock()
 
-    def open(self, folder: Path, commit: str | None = None) -> Workspace:
-        """The folder as it is on disk, or one commit of it."""
+    def open(self, folder: Path, commit: str | None = None, home: Workspace | None = None) -> Workspace:
+        """The folder as it is on disk, or one commit of it. With a `home`, that one's config rules, and not its own."""
         with self._opening:
-            known = self._kept.get(place := folder.resolve())
+            known = self._kept.get(place := (folder.resolve(), home.whole.root if home else None))
+            known = known if known and known.home is home else None
             old = known.whole if known else None
             if known and (known.whole.commit == commit if commit else isinstance(old, Folder) and old.is_current()):
                 return known
             new = Commit(folder, commit) if commit else open_checkout(folder)
             if not (old and (old.commit, old.files) == (new.commit, new.files)):
-                if self._keeps_only_last:
+                if self._keeps_only_last and not home:
                     self._kept.clear()
-                self._kept[place] = Workspace(new, index_folder(new.root), setup=self._configs.setup_of(new))
+                setup = (home.config, home.skills) if home else self._configs.setup_of(new)
+                self._kept[place] = Workspace(new, index_folder(new.root), setup=setup, home=home)
             return self._kept[place]
 
 

@@ -74,7 +74,7 @@ class Doctor:
 
     def _checkout(self, repository: str) -> str:
         wiring = self.wiring
-        workspace = wiring.workspaces.open(self._folder) if self._folder else wiring.workspace(repository)
+        workspace = wiring.workspace(repository, self._folder)
         checkout, self._config = workspace.checkout, workspace.config
         checkout.require_files()
         config = "the default config" if workspace.config == Config() else "a valid config"

@@ -16,7 +16,7 @@ from caretaker.triage.engines import Engine, ModelEngine, OfflineEngine
 def make_engine(settings: Settings) -> Engine:
     name = settings.caretaker_engine or "gemini"
     if name == "offline":
-        return OfflineEngine()
+        return OfflineEngine(settings.caretaker_offline_ready)
     model = _gemini(settings) if name == "gemini" else _openai(settings)
     return ModelEngine(name, Agent(model, load_policy(), settings.caretaker_model_timeout))
 

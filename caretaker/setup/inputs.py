@@ -128,7 +128,12 @@ class Inputs:
         return shared
 
     def workspace_for(self, row: InputRow) -> "Workspace":
-        return self.wiring.workspaces.open(*self._checkout_for(row))
+        return self._workspace(row, *self._checkout_for(row))
+
+    def _workspace(self, row: InputRow, folder: Path, commit: str | None) -> "Workspace":
+        assert row.issue
+        opened = self.wiring.workspaces.open(folder, commit)
+        return self.wiring.code_for(row.issue.ref.repository, opened, None if commit else folder)
 
     def codebase_for(self, row: InputRow) -> Codebase:
         """As much of a workspace as a search needs. It starts sooner, and does without a config that is wrong."""
@@ -137,9 +142,13 @@ class Inputs:
         whole.require_files()
         if os.environ.get("CARETAKER_CONFIG", "").strip() or ".github/caretaker.toml" in whole.files:
             try:
-                exclude = self.wiring.configs.setup_of(whole)[0].exclude
+                config = self.wiring.configs.setup_of(whole)[0]
             except SettingsError as error:
                 self.notify(f"No path is left out, because the config cannot be used. {error}")
+            else:
+                if config.code.repository or config.code.branch:
+                    return self._workspace(row, folder, commit)
+                exclude = config.exclude
         return Codebase(whole, exclude, index_folder(whole.root))
 
     def _checkout_for(self, row: InputRow) -> tuple[Path, str | None]:

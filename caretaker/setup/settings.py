@@ -58,6 +58,7 @@ class Settings(BaseModel):
     caretaker_handoff: Annotated[str, AfterValidator(_agent)] = ""
     caretaker_handoff_token: Credential = ""
     caretaker_approval: Annotated[Who, Lower] | None = None
+    caretaker_offline_ready: bool = False
 
     caretaker_attachments: Annotated[Literal["on", "off"], Lower] = "on"
     caretaker_engine: EngineName | None = None
@@ -79,7 +80,6 @@ class Settings(BaseModel):
     egress_topic_id: str = ""
     ready_for_code_topic_id: str = ""
     caretaker_pubsub_unlabel: bool = False
-    caretaker_offline_ready: bool = False
     caretaker_job: str = ""
     caretaker_run_api_url: Url = "https://run.googleapis.com"
 
@@ -144,8 +144,7 @@ class Settings(BaseModel):
 
     @property
     def approval(self) -> Approval:
-        starts_agent = bool(self.caretaker_handoff)
-        return Approval(self.caretaker_approval or ("strangers" if starts_agent else "never"), starts_agent)
+        return Approval(self.caretaker_approval or ("strangers" if self.caretaker_handoff else "never"))
 
     @property
     def timing(self) -> Timing:

@@ -24,6 +24,7 @@ from caretaker.repo.remotes import remotes_of
 from caretaker.search.labels.learner import LabelLearner
 from caretaker.search.labels.stopped_store import StopStore
 from caretaker.search.threads.issue_cache import IssueCache
+from caretaker.setup.code_access import require_readable
 from caretaker.setup.config import ConfigFinder, Workspaces
 from caretaker.setup.engines import make_engine
 from caretaker.setup.settings import COPILOT, Settings
@@ -121,10 +122,25 @@ class Wiring:
     def engine(self) -> Engine:
         return make_engine(self.settings)
 
-    def workspace(self, repository: str) -> Workspace:
-        """The newest state of the repository."""
-        folder = self.settings.target_cwd
-        return self.workspaces.open(folder) if folder else self.workspaces.open(*self.clones.fetch(repository))
+    @property
+    def is_offline(self) -> bool:
+        return self.settings.caretaker_engine == "offline"
+
+    def workspace(self, repository: str, folder: Path | None = None) -> Workspace:
+        """The newest state of the code that the repository's issues are about."""
+        folder = folder or self.settings.target_cwd
+        opened = self.workspaces.open(folder) if folder else self.workspaces.open(*self.clones.fetch(repository))
+        return self.code_for(repository, opened, folder)
+
+    def code_for(self, repository: str, opened: Workspace, folder: Path | None) -> Workspace:
+        """Follow the config to the code. A folder that is a checkout of the code's repository is explored as it is."""
+        code = opened.config.code
+        is_elsewhere = code.repository.lower() not in ("", repository.lower())
+        if is_elsewhere and not (folder and code.repository.lower() in map(str.lower, remotes_of(folder))):
+            require_readable(self.github, code.repository, repository, by_operator=bool(self.configs.operators))
+        elif folder or not code.branch:
+            return opened
+        return self.workspaces.open(*self.clones.fetch(code.repository or repository, branch=code.branch), opened)
 
     @cached_property
     def workspaces(self) -> Workspaces:
@@ -142,6 +158,8 @@ class Wiring:
         if folder is None or not names:
             return
         remotes = [name.lower() for name in remotes_of(folder)]
+        if (setup := self.configs.operators) and setup[0].code.repository.lower() in remotes:
+            return
         if not remotes:  # then only the allowlist tells whose checkout it is
             names |= {name.lower() for name in self.settings.repositories}
         if len(names) > 1 or (remotes and not names <= set(remotes)):
@@ -270,10 +288,8 @@ class Wiring:
             return Route(RelayOutlet(self.topic("EGRESS_TOPIC_ID")))
         if settings.actions == "file" or (settings.actions == "github" and not settings.project_id):
             return Route(self._outbox, checks_issue=settings.actions == "github", approval=settings.approval)
-        refusal = "Offline plans are sent over Pub/Sub only with CARETAKER_OFFLINE_READY=true."
         topic = MessageOutlet(self.topic("READY_FOR_CODE_TOPIC_ID"))
-        refusal = "" if settings.caretaker_offline_ready else refusal
-        return Route(topic, checks_issue=True, offline_refusal=refusal, approval=settings.approval)
+        return Route(topic, checks_issue=True, approval=settings.approval)
 
     def agent_route(self, records: Records, is_forgetful: bool = False) -> Route:
         cap = self.settings.caretaker_cap_handoffs

@@ -49,9 +49,12 @@ class ModelEngine:
         return self.agent.run(task, case.budget, case.emit)
 
 
+@dataclass(frozen=True)
 class OfflineEngine:
     """Has each stage answer by its own rules. It offers leads and says that it knows no cause."""
 
+    is_ready: bool = False
+    """Its plans may go without approval."""
     name = "offline"
     model = None
 

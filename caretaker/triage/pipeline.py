@@ -12,7 +12,7 @@ from caretaker.domain.verdict.result import DEFAULT_QUESTIONS, Draft, Result, Ru
 from caretaker.domain.verdict.status import TRIAGED
 from caretaker.domain.verdict.table import verdict_for
 from caretaker.triage.case import Case
-from caretaker.triage.engines import Engine
+from caretaker.triage.engines import Engine, OfflineEngine
 from caretaker.triage.labelling import add_labels
 from caretaker.triage.stages import code_explorer, effort, quality, spec_generator
 from caretaker.triage.stages.stage import Stage
@@ -34,10 +34,11 @@ def triage(case: Case, engine: Engine, writer: CommentWriter) -> Result:
         stage.run(case, partial(engine.answer, stage, case))
         case.emit(StageFinished(stage.name, case.budget.seconds - started))
         if verdict_for(case.verdict).status != TRIAGED and not (stage is STAGES[0] and _seeks_answer(case, engine)):
-            _end_without_plan(case, writer)
             break
 
     case.result["run"] = _run(case, engine)
+    if verdict_for(case.verdict).status != TRIAGED:
+        _end_without_plan(case, writer)
     if "reply" in case.found and verdict_for(case.verdict).draft:
         case.result["draft"] = Draft(text=writer.draft(case.result))
     add_labels(case)
@@ -64,7 +65,7 @@ def _end_without_plan(case: Case, writer: CommentWriter) -> None:
     verdict.update({"effort_estimate": "", "effort_reasoning": ""})
     if verdict["quality"] in ("OK", "NEEDS_INFO") and not verdict["sensitive"]:
         verdict["quality"] = "NEEDS_INFO"
-        ours = words_for(row, verdict, case.workspace.config, writer) or row.says
+        ours = words_for(row, case.result, case.workspace.config, writer) or row.says
         verdict["comment"] = ours or verdict["comment"] or DEFAULT_QUESTIONS
 
 
@@ -80,4 +81,10 @@ def _run(case: Case, engine: Engine) -> Run:
     )
     if (cost := budget.cost(case.workspace.config.prices)) is not None:
         run["cost"] = cost
+    if repository := case.workspace.config.code.repository:
+        run["repository"] = repository
+    if case.workspace.branch:
+        run["branch"] = case.workspace.branch
+    if isinstance(engine, OfflineEngine) and engine.is_ready:
+        run["offline_ready"] = True
     return run

@@ -163,8 +163,8 @@ class Courier:
         route = self.routes[action.kind]
         if action.kind == "READY" and record.github_metadata.pr_number:
             raise Undeliverable("The issue already has a pull request.")
-        if refusal := route.refusal or (action.message.get("engine") == "offline" and route.offline_refusal):
-            raise Undeliverable(refusal)
+        if route.refusal:
+            raise Undeliverable(route.refusal)
         looks = self.github if route.checks_issue else None
         issue = read_issue(looks.issue(record.ref), record.ref.repository) if looks else None
         if issue and issue.is_locked:

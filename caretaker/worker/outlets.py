@@ -41,8 +41,6 @@ class Route:
     """Ask GitHub first whether the issue is still there and open."""
     refusal: str = ""
     """Why this way is shut, if it is."""
-    offline_refusal: str = ""
-    """Why it is shut to the offline engine's plans, if it is."""
     approval: Approval = Approval()  # noqa: RUF009
 
 

@@ -99,12 +99,12 @@ def test_a_missing_topic_keeps_the_verdict_and_exits_1_only_once(project, model,
     assert model.count == 4
 
 
-def test_offline_plans_and_unlabel_stay_off_pubsub_unless_asked(project, env, cli):
+def test_offline_plans_and_unlabel_stay_off_pubsub_unless_asked(project, env, cli, model):
     env.update(details(TITLE, BODY), CARETAKER_ENGINE="offline")
     assert cli("job").code == 0
     assert project.pull("ready") == []
-    assert len(project.pull("egress")) == 1
-    assert "CARETAKER_OFFLINE_READY" in cli("status").out
+    assert project.pull("egress") == []
+    assert "only suspected" in cli("status").out
 
     def next_round(body):
         project.document("github_acme_shop_1").update({"status": "UNTRIAGED", "triage_attempts": 0})
@@ -112,10 +112,11 @@ def test_offline_plans_and_unlabel_stay_off_pubsub_unless_asked(project, env, cl
         assert cli("job").code == 0
         return [message["action"] for message in project.pull("egress")]
 
-    assert next_round(BODY + " It is intermittent, and only happens sometimes.") == ["LABEL"]
-    env.update(CARETAKER_PUBSUB_UNLABEL="true", CARETAKER_OFFLINE_READY="true")
-    assert next_round(BODY + " Again.") == ["UNLABEL", "LABEL"]
-    assert [event["engine"] for event in project.pull("ready")] == ["offline"]
+    env["CARETAKER_ENGINE"] = "gemini"
+    assert [next_round(f"{BODY} EFFORT={size}") for size in ("SMALL", "LARGE")] == [["LABEL"], ["LABEL"]]
+    env.update(CARETAKER_ENGINE="offline", CARETAKER_PUBSUB_UNLABEL="true", CARETAKER_OFFLINE_READY="true")
+    assert next_round(BODY + " Again.") == ["UNLABEL"]
+    assert sorted(event["engine"] for event in project.pull("ready")) == ["gemini", "gemini", "offline"]
 
 
 def encoded(value):

@@ -181,6 +181,7 @@ class FakeGitHub(Server):
         self.closers, self.points = {}, 0
         self.editors, self.renamed = {}, {}
         self.not_found_rate, self.is_hidden = 0.0, False
+        self.public = set()
         self.app_key = None
         self.app_rights = {"issues": "write"}
         self.page_size = 100
@@ -355,7 +356,12 @@ class FakeGitHub(Server):
         since, state = request.query.get("since", ""), request.query.get("state", "open")
         if rest == "":
             rights = _rights(self.roles.get(login, "read"))
-            names = {"id": self.id_of(name), "full_name": name, "default_branch": "trunk"}
+            names = {
+                "id": self.id_of(name),
+                "full_name": name,
+                "default_branch": "trunk",
+                "private": name not in self.public,
+            }
             return Response(200, names | {"permissions": rights})
         if rest == "/labels":
             return self._page(request, [{"name": n, "description": self.descriptions.get(n)} for n in self.label_names])

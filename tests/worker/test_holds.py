@@ -19,7 +19,8 @@ CASES = {
     "a guess": ({"words": "OUTCOME=suspected"}, "only suspected"),
     "an assignee that the export lacks": ({"facts": {"assignees": ["dev"]}}, "assigned to dev"),
     "a pull request": ({"facts": {"events": [{"event": "cross-referenced", "source": {"issue": PULL}}]}}, "#9"),
-    "leads": ({"settings": {"CARETAKER_ENGINE": "offline", "CARETAKER_HANDOFF": "fix.yml"}}, "only leads"),
+    "leads": ({"settings": {"CARETAKER_ENGINE": "offline"}}, "only suspected"),
+    "leads that are wanted": ({"settings": {"CARETAKER_ENGINE": "offline", "CARETAKER_OFFLINE_READY": "true"}}, ""),
     "the operator": ({"settings": {"CARETAKER_APPROVAL": "always"}, "facts": OWN}, "Every plan"),
     "a stranger": ({"settings": STRANGERS}, "did not write"),
     "a member who may only read": (

@@ -16,6 +16,7 @@ from caretaker.domain.text.marker import DRAFT, PLAN, event_id, wording
 from caretaker.domain.text.replies import PREFIX, command_words, reporters_text
 from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.plan import Plan, make_plan
+from caretaker.domain.verdict.result import has_only_leads
 from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED
 from caretaker.domain.verdict.table import LEFT_ALONE
 
@@ -75,6 +76,15 @@ def _require_plan(record: Record, command: Command) -> Refusal | None:
     if record.status != TRIAGED or record.caretaker.issue is None or not record.caretaker.conversation.basis.token:
         return Refusal("There is no plan for this issue. `/caretaker triage` starts a new round.")
     return None
+
+
+def _require_cause(record: Record, command: Command) -> Refusal | None:
+    is_leads = (result := record.caretaker.result) and has_only_leads(result)
+    return (
+        Refusal("The offline engine finds only leads, and no cause. `caretaker brief` prints them.")
+        if is_leads
+        else None
+    )
 
 
 def _require_approvable(record: Record, command: Command) -> Refusal | None:
@@ -137,7 +147,7 @@ def _stored_plan(record: Record, context: CommandContext) -> Plan:
 COMMANDS = (
     # Its comment is a reply too, so `conversation.respond` starts the round in its place among the others.
     CommentCommand("triage", "Triage was not started."),
-    CommentCommand("plan", "No plan was posted.", [_require_plan], _post_plan, needs_plan=True),
+    CommentCommand("plan", "No plan was posted.", [_require_plan, _require_cause], _post_plan, needs_plan=True),
     CommentCommand("answer", "No answer was posted.", [_require_unposted_draft], _post_draft, needs_draft=True),
     CommentCommand("approve", "Nothing was sent.", [_require_plan, _require_approvable], _approve, needs_plan=True),
 )

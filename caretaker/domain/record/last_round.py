@@ -37,7 +37,7 @@ def round_token(history: IssueHistory, up_to: float = float("inf")) -> str:
     return f"{digest(replace(history.issue, replies=replies).fingerprint, str(command))}_{read[-1].id if read else 0}"
 
 
-def last_ending(history: IssueHistory, config: Config) -> Ending | None:
+def last_ending(history: IssueHistory, config: Config, is_offline: bool = False) -> Ending | None:
     """The last round's ending, as a label tells it, or else a comment, or else a receipt alone."""
     comment = history.verdicts[-1] if history.verdicts else None
     if ending := _ending_by_label(history, config, since=comment.moment if comment else BEGINNING):
@@ -48,7 +48,9 @@ def last_ending(history: IssueHistory, config: Config) -> Ending | None:
         is_passing = plan.status == NEEDS_INFO or _is_withdrawn(plan.mark, history)
         if not (is_passing and receipt and receipt > comment.moment):
             return Ending(plan, comment.moment, comment.read_up_to, comment)
-    return receipt and Ending(_plan_of_receipt(history, config), receipt, comment.read_up_to if comment else 0)
+    return receipt and Ending(
+        _plan_of_receipt(history, config, is_offline), receipt, comment.read_up_to if comment else 0
+    )
 
 
 def plan_of_comment(comment: IssueEvent, config: Config) -> Plan:
@@ -88,15 +90,18 @@ def _plan_of_label(event: IssueEvent, config: Config) -> Plan | None:
     return None
 
 
-def _plan_of_receipt(history: IssueHistory, config: Config) -> Plan:
+def _plan_of_receipt(history: IssueHistory, config: Config, is_offline: bool) -> Plan:
     """The plan of a round that left only its receipt: one whose label was a person's, or a verdict with no label."""
     issue, efforts = history.issue, config.effort_labels
     # Where an effort has no label, a plan may have left none.
     may_have_effort = len(efforts) < 3 or any(has_label(issue.labels, e) or history.changes_to(e) for e in efforts)
     if history.of(SENT) or history.plan_comment or may_have_effort:
         return Plan(TRIAGED, verdict="ok")
-    is_left_alone = config.skip.reason_for(issue) or kind_named([issue.type, *issue.labels]) == "feature"
-    return Plan(LABELED, verdict=LEFT_ALONE if is_left_alone else "task")
+    kind = kind_named([issue.type, *issue.labels])
+    if config.skip.reason_for(issue) or kind == "feature":
+        return Plan(LABELED, verdict=LEFT_ALONE)
+    # The offline engine's plans get no label. An approval triages again, and sends nothing if it was a task.
+    return Plan(TRIAGED, verdict="ok") if is_offline and kind != "task" else Plan(LABELED, verdict="task")
 
 
 def _is_withdrawn(label: str, history: IssueHistory) -> bool:

@@ -83,6 +83,7 @@ def ready_action(plan: Plan, ref: IssueRef, token: str, approved_by: str = "") -
         "workable_spec": result["workable_spec"],
         "event_id": event_id(token, "ready"),
         "commit": result["run"]["commit"],
+        **{f"code_{key}": value for key, value in result["run"].items() if key in ("repository", "branch")},
         "engine": result["run"]["engine"],
         "outcome": result["triage_metadata"]["outcome"] or "suspected",
         "evidence": result["exploration"]["evidence"],

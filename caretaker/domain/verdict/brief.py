@@ -9,7 +9,7 @@ from caretaker.domain.text.escapes import disarm, without_controls
 from caretaker.domain.text.invisible import visible
 from caretaker.domain.text.replies import statements
 from caretaker.domain.text.secrets import mask
-from caretaker.domain.verdict.comments import CommentWriter
+from caretaker.domain.verdict.comments import CommentWriter, code_url
 from caretaker.domain.verdict.result import NO_TEST, Evidence, Result
 
 # A workflow's inputs may hold 65,535 characters in all.
@@ -54,6 +54,10 @@ def _task(issue: Issue, result: Result, writer: CommentWriter, remark: str) -> s
     is_filed = issue.ref.number and issue.ref.owner != "local"
     facts = [
         f"Issue: {writer.address(issue.ref)}" if is_filed else "",
+        f"The code is in {code_url(writer.repository_url, result)}. Make the change there."
+        if "repository" in run
+        else "",
+        f"Branch: `{run['branch']}`. Start from it, and propose the change to it." if "branch" in run else "",
         f"Commit: `{run['commit']}`. Paths and line numbers are as of that commit." if run["commit"] else "",
         f"Outcome: {_OUTCOMES[outcome]}",
         remark,

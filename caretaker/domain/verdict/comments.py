@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from caretaker.domain.issue.issue import IssueRef
 from caretaker.domain.text.marker import PLAN_OPENING
-from caretaker.domain.verdict.result import NO_TEST, Metadata, Result, Source
+from caretaker.domain.verdict.result import NO_TEST, Result, Source, has_only_leads
 
 # GitHub takes 65,536 characters. The rest is for the configured texts and the marker.
 _MAX_PLAN = 50_000
@@ -14,6 +14,12 @@ _MAX_PLAN = 50_000
 
 def permalink(repository_url: str, commit: str | None, path: str, line: int | None = None) -> str:
     return f"{repository_url}/blob/{commit or 'HEAD'}/{quote(path)}" + (f"#L{line}" if line else "")
+
+
+def code_url(repository_url: str, result: Result) -> str:
+    """The address of the repository that holds the result's commit, given that of its issue's."""
+    elsewhere = result["run"].get("repository")
+    return f"{repository_url.rsplit('/', 2)[0]}/{elsewhere}" if elsewhere else repository_url
 
 
 @dataclass(frozen=True)
@@ -32,14 +38,15 @@ class CommentWriter:
     def address(self, ref: IssueRef) -> str:
         return f"{self.repository_url}/issues/{ref.number}"
 
-    def fill(self, text: str, found: Metadata) -> str:
+    def fill(self, text: str, result: Result) -> str:
         """Put the earlier issue, or the commit and the version, into one of the config's comments."""
+        found = result["triage_metadata"]
         if match := found.get("same_as"):
             text = text.replace("{issue}", f"#{match['number']}")
         if fix := found.get("fixed_by"):
             version = f"{self.clean(f'`{tag}`')} or later" if (tag := fix["tag"]) else "the latest code"
             version += " (the fix is unreleased)" if fix.get("unreleased") else ""
-            commit = f"{self.repository_url}/commit/{fix['commit']}"
+            commit = f"{code_url(self.repository_url, result)}/commit/{fix['commit']}"
             text = text.replace("{commit}", commit).replace("{version}", version)
         return text
 
@@ -49,7 +56,7 @@ class CommentWriter:
         steps = (f"{number}. {' '.join(step.split())}" for number, step in enumerate(plan["steps"], 1))
         test = "" if testing["test_file"] == NO_TEST else f" (`{testing['test_file']}`)"
         links, cause = self._links(result, plan["files_to_modify"]), self.clean(spec["summary"]["root_cause"])
-        if result["run"]["engine"] == "offline":
+        if has_only_leads(result):
             opening = "These are leads from matching the report's words to the code. No cause has been found."
             parts = {"Leads": links}
         else:
@@ -69,7 +76,7 @@ class CommentWriter:
             "How to check": self.clean(testing["expected_behavior"] + test),
             "Who should look": self._owners(result, mention_owners),
         }
-        return _sections(f"{PLAN_OPENING} {opening}", parts)
+        return _sections(f"{PLAN_OPENING} {opening} {self.clean(result.get('branch_note', ''))}".strip(), parts)
 
     def describe_findings(self, result: Result) -> str:
         """What a run that wrote no plan has found, for the person who takes over."""
@@ -88,22 +95,24 @@ class CommentWriter:
         sources = found.get("sources", [])
         if match and found["outcome"] == "duplicate" and match["number"] not in (each.get("issue") for each in sources):
             sources = [Source(issue=match["number"]), *sources]
-        commit = result["run"]["commit"]
-        quoted = (permalink(self.repository_url, commit, each["path"], each["line"]) for each in found["evidence"])
-        links = "\n".join(f"- {link}" for link in dict.fromkeys([*map(self._source, sources), *quoted]))
+        code, commit = code_url(self.repository_url, result), result["run"]["commit"]
+        quoted = (permalink(code, commit, each["path"], each["line"]) for each in found["evidence"])
+        links = "\n".join(
+            f"- {link}" for link in dict.fromkeys([*(self._source(each, code) for each in sources), *quoted])
+        )
         return f"{self.clean(found['reply'])}\n\n{links}".strip()
 
-    def _source(self, source: Source) -> str:
+    def _source(self, source: Source, code: str) -> str:
         if "commit" in source:
-            return f"{self.repository_url}/commit/{source['commit']}"
+            return f"{code}/commit/{source['commit']}"
         place = f"#issuecomment-{source['comment_id']}" if source.get("comment_id", "").isdecimal() else ""
         who = " (not a maintainer's words)" if source.get("by_maintainer") is False else ""
         return f"[#{source['issue']}]({self.repository_url}/issues/{source['issue']}{place}){who}"
 
     def _links(self, result: Result, paths: list[str]) -> str:
         lines = {each["path"]: each["line"] for each in reversed(result["exploration"]["evidence"])}
-        commit = result["run"]["commit"]
-        return "\n".join(f"- {permalink(self.repository_url, commit, path, lines.get(path))}" for path in paths)
+        code, commit = code_url(self.repository_url, result), result["run"]["commit"]
+        return "\n".join(f"- {permalink(code, commit, path, lines.get(path))}" for path in paths)
 
     def _owners(self, result: Result, mention: bool) -> str:
         if not (owners := result.get("owners")):

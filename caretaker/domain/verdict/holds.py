@@ -19,7 +19,6 @@ class Approval(NamedTuple):
     """The operator's rule on whose plans need approval."""
 
     who: Who = "never"
-    starts_agent: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,19 +39,21 @@ class Facts:
     def by_maintainer(self) -> bool:
         return self.issue.by_maintainer if self.author_can_triage is None else self.author_can_triage
 
-    @property
-    def is_offline(self) -> bool:
-        return self.result["run"]["engine"] == "offline"
-
 
 def _config_holds_all(facts: Facts) -> str:
     return "The config holds every ready event back." if facts.config and facts.config.verdicts["ok"] == "label" else ""
 
 
 def _only_suspected(facts: Facts) -> str:
-    # The offline engine never gives more than leads, and has a hold of its own.
-    is_guess = facts.result["triage_metadata"]["outcome"] == "suspected" and not facts.is_offline
+    is_guess = facts.result["triage_metadata"]["outcome"] == "suspected" and not facts.result["run"].get(
+        "offline_ready"
+    )
     return "The cause is only suspected." if is_guess else ""
+
+
+def _edits_generated_file(facts: Facts) -> str:
+    paths = facts.result.get("generated_files")
+    return f"The plan changes `{paths[0]}`, which is generated or vendored." if paths else ""
 
 
 def _declined_before(facts: Facts) -> str:
@@ -67,11 +68,6 @@ def _assigned(facts: Facts) -> str:
 def _has_open_pull(facts: Facts) -> str:
     pulls = facts.open_pulls
     return f"Pull request #{pulls[0]} is open and says that it closes this issue." if pulls else ""
-
-
-def _only_leads(facts: Facts) -> str:
-    starts_on_leads = facts.approval.starts_agent and facts.is_offline
-    return "An offline plan holds only leads, so it needs approval." if starts_on_leads else ""
 
 
 def _operator_holds_all(facts: Facts) -> str:
@@ -89,10 +85,10 @@ def _operator_holds_strangers(facts: Facts) -> str:
 HOLDS: Sequence[Callable[[Facts], str]] = (
     _config_holds_all,
     _only_suspected,
+    _edits_generated_file,
     _declined_before,
     _assigned,
     _has_open_pull,
-    _only_leads,
     _operator_holds_all,
     _operator_holds_strangers,
 )

@@ -8,7 +8,7 @@ from caretaker.domain.text.marker import AUTOMATIC
 from caretaker.domain.text.secrets import mask
 from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.holds import Facts, why_held
-from caretaker.domain.verdict.result import DEFAULT_QUESTIONS, LabelPick, Metadata, Result
+from caretaker.domain.verdict.result import DEFAULT_QUESTIONS, LabelPick, Result, has_only_leads
 from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED
 from caretaker.domain.verdict.table import ANSWERED, LEFT_ALONE, Verdict, verdict_for
 
@@ -80,15 +80,15 @@ def posting_draft(plan: Plan, config: Config) -> Plan:
     return Plan(LABELED, plan.result, _named(config.labels[ANSWERED]), comment=comment, verdict=ANSWERED)
 
 
-def words_for(verdict: Verdict, found: Metadata, config: Config, writer: CommentWriter) -> str:
+def words_for(verdict: Verdict, result: Result, config: Config, writer: CommentWriter) -> str:
     """The config's comment for the verdict, with its blanks filled in."""
-    return writer.fill(config.comments[verdict.comment[0]], found) if verdict.comment else ""
+    return writer.fill(config.comments[verdict.comment[0]], result) if verdict.comment else ""
 
 
 def _turn_away(verdict: Verdict, issue: Issue, result: Result, config: Config, writer: CommentWriter) -> Plan:
     """The plan for any verdict but an accepted bug."""
     found, labels = result["triage_metadata"], config.labels
-    handling, text = config.verdicts.get(verdict.name), words_for(verdict, found, config, writer)
+    handling, text = config.verdicts.get(verdict.name), words_for(verdict, result, config, writer)
     # A verdict with words of its own for the result posts only a reply that the project has written.
     reply = text if verdict.says and not issue.by_maintainer else ""
 
@@ -127,15 +127,19 @@ def _accept(issue: Issue, result: Result, config: Config, writer: CommentWriter)
     found = result["triage_metadata"]
     link = ""
     if match := found.get("same_as"):
-        link = writer.fill(config.comments["regression" if match.get("was_fixed") else "related"], found)
+        link = writer.fill(config.comments["regression" if match.get("was_fixed") else "related"], result)
     areas = config.areas_of(result["workable_spec"]["implementation_plan"]["files_to_modify"])
     held = why_held(Facts(issue, result, config))
+    effort, described = "", ""
+    if not has_only_leads(result):
+        effort = config.labels[found["effort_estimate"].lower()]
+        described = writer.describe_plan(result, config.mention_owners) if config.post_plan else ""
     return Plan(
         TRIAGED,
         result,
-        _named(config.labels[found["effort_estimate"].lower()], *areas),
+        _named(effort, *areas),
         rivals=config.effort_labels,
-        comment=_join(link, writer.describe_plan(result, config.mention_owners) if config.post_plan else ""),
+        comment=_join(link, described),
         verdict="ok",
         ready=not held,
         held=held,

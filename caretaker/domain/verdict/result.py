@@ -195,6 +195,11 @@ class Run(TypedDict):
     tokens: Tokens
     seconds: float
     cost: NotRequired[float]
+    repository: NotRequired[str]
+    branch: NotRequired[str]
+    """These two say where the commit is, if the config does."""
+    offline_ready: NotRequired[bool]
+    """The operator lets this offline plan go without approval."""
 
 
 class LabelPick(TypedDict):
@@ -223,3 +228,11 @@ class Result(TypedDict):
     """The labels and the type above wait for a maintainer."""
     owners: NotRequired[Owners]
     suspects: NotRequired[Suspects]
+    generated_files: NotRequired[list[str]]
+    """The generated or vendored files that the plan changes."""
+    branch_note: NotRequired[str]
+    """Says that the report is about another branch. The spec's context starts with it too."""
+
+
+def has_only_leads(result: Result) -> bool:
+    return result["run"]["engine"] == "offline"

@@ -1,6 +1,5 @@
 """Rank a checkout's files, functions and tests for an issue."""
 
-import re
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,6 +11,7 @@ import numpy as np
 
 from caretaker.issues.templates import read_templates
 from caretaker.repo.checkout import Checkout
+from caretaker.repo.generated import marked
 from caretaker.repo.kinds import FileKind, is_test, kind_of
 from caretaker.search.files.index.files import index_files
 from caretaker.search.files.index.history import NO_HISTORY, index_history
@@ -44,7 +44,6 @@ _SUPPORTED = 0.3
 """Of the best file's score."""
 _WITHOUT_FUNCTIONS = 0.05
 """How much of its share a file can count on, whatever its functions earn."""
-_GENERATED = re.compile(r"^([\w.*/][\w.*/-]*+)[ \t].*?([-!]?)linguist-generated(=\w+)?", re.MULTILINE)
 
 
 class Analysis(NamedTuple):
@@ -61,12 +60,6 @@ def _untestable(path: str) -> bool:
     return kind_of(path) is FileKind.DOCS or path.startswith(".github/")
 
 
-def _marked_as_generated(checkout: Checkout) -> list[str]:
-    """The patterns that `.gitattributes` marks so, with a `!` before each exception."""
-    marks = (mark for _, text in checkout.read_many([".gitattributes"]) for mark in _GENERATED.findall(text))
-    return [f"!{pattern}" if unset or value == "=false" else pattern for pattern, unset, value in marks]
-
-
 class Locator:
     """Builds or updates the index of a checkout. Threads may share one."""
 
@@ -76,7 +69,8 @@ class Locator:
         reader = threading.Thread(target=lambda: histories.append(index_history(checkout, cache_dir)), daemon=True)
         reader.start()
         tests = dict.fromkeys(filter(is_test, checkout.files))
-        written = checkout.without(_marked_as_generated(checkout)).files
+        generated = marked(checkout, "generated")
+        written = [path for path in checkout.files if not generated.get(path)]
         file_index = index_files(checkout, [p for p in written if p not in tests], cache_dir, "files")
         test_index = index_files(checkout, [p for p in tests if kind_of(p) is FileKind.TEST], cache_dir, "tests")
         reader.join()

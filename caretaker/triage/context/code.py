@@ -1,6 +1,7 @@
 """Sections of the code that a stage is shown unasked."""
 
 from functools import lru_cache
+from posixpath import commonpath
 
 from caretaker.agent.tools.files import list_directory
 from caretaker.agent.tools.output import fit, numbered
@@ -20,6 +21,7 @@ EVIDENCE_BYTES = 10_000
 _FOLDERS, _FOLDER_BYTES = 3, 600
 _MOST_REFERENCES = 12
 _TEST_BYTES = 700
+_GENERATED, _GENERATED_BYTES = "Generated or vendored: change their source instead", 400
 
 _source_map = lru_cache(maxsize=1)(SourceMap)
 
@@ -32,6 +34,20 @@ def layout(case: Case) -> str:
 @section("Notes", budget=2000)
 def notes(case: Case) -> str:
     return "\n".join(case.leads.notes)
+
+
+@section(_GENERATED, budget=_GENERATED_BYTES + 10)
+def generated(case: Case) -> str:
+    """The files and folders that a plan should not edit, those nearest to the leads first."""
+    near = [*(lead.path for lead in case.leads.files[:5]), *(each.path for each in case.leads.references[:5]), ""]
+    names = sorted(case.workspace.generated_names, key=lambda name: -max(len(commonpath([name, p])) for p in near))
+    kept = fit(names, _GENERATED_BYTES)
+    return " ".join(kept) + ("" if kept == names else " …")
+
+
+@section(_GENERATED, budget=_GENERATED_BYTES)
+def generated_in_findings(case: Case) -> str:
+    return " ".join(case.workspace.generated.among(case.found["primary_source_files"] + case.found["related_files"]))
 
 
 @section("Folders that the issue points to", budget=3000)
@@ -51,7 +67,7 @@ def leads(case: Case) -> str:
     for reference in case.leads.references[:_MOST_REFERENCES]:
         reasons.setdefault(reference.path, reference.why)
     taken = size(issue.thread.text(case) + message([commits.possible_fixes, commits.possible_causes], case))
-    taken += len(notes.text(case) + folders.text(case))
+    taken += len(notes.text(case) + folders.text(case) + generated.text(case))
     listings = choose(case.leads, dict(checkout.read_many(reasons)), max(SHARED_BYTES - taken, MIN_CODE_BYTES))
     blocks = {listing.path: _block(listing, reasons[listing.path]) for listing in listings}
     code = "\n\n".join(blocks.values())

@@ -13,7 +13,8 @@ def name(case: Case) -> str:
 
 @section("Repository", budget=300)
 def revision(case: Case) -> str:
-    return f"{case.issue.ref.repository} at {case.workspace.checkout.commit or 'an uncommitted state'}"
+    repository = case.workspace.config.code.repository or case.issue.ref.repository
+    return f"{repository} at {case.workspace.checkout.commit or 'an uncommitted state'}"
 
 
 @section("Date", budget=10)

@@ -58,6 +58,7 @@ class CodeExplorer(Stage[Exploration]):
         commits.named,
         commits.linked_lines,
         code.notes,
+        code.generated,
         code.folders,
         code.leads,
         code.tests,

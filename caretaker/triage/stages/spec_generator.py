@@ -15,6 +15,7 @@ from caretaker.repo.codeowners import codeowners_of
 from caretaker.repo.frameworks import detect_framework
 from caretaker.repo.kinds import is_test
 from caretaker.search.files.leads import Lead
+from caretaker.triage.branches import branch_note
 from caretaker.triage.case import Case
 from caretaker.triage.context import code, findings, issue
 from caretaker.triage.stages import sources
@@ -31,7 +32,14 @@ _MANIFESTS = ("package.json", "pyproject.toml", "setup.cfg", "tox.ini", "pom.xml
 class SpecGenerator(Stage[PlanAnswer]):
     name = "spec_generator"
     title = "Writing the plan"
-    sections = (issue.thread, findings.answer, code.around_evidence, code.nearest_test, findings.test_framework)
+    sections = (
+        issue.thread,
+        findings.answer,
+        code.generated_in_findings,
+        code.around_evidence,
+        code.nearest_test,
+        findings.test_framework,
+    )
     tools = (view_symbol, view_file)
 
     def run(self, case: Case, ask: Callable[[], PlanAnswer]) -> None:
@@ -43,7 +51,13 @@ class SpecGenerator(Stage[PlanAnswer]):
             case.found["reply"] = reply
         case.result["workable_spec"] = spec
         case.verdict["outcome"] = case.found["outcome"]  # a plan that strays from the findings lowers it
-        codeowners = codeowners_of(case.workspace.whole, spec["implementation_plan"]["files_to_modify"])
+        files = spec["implementation_plan"]["files_to_modify"]
+        if generated := case.workspace.generated.among(files):
+            case.result["generated_files"] = generated
+        if note := branch_note(case):
+            case.result["branch_note"] = note
+            spec["summary"]["context"] = f"{note}\n\n{spec['summary']['context']}"
+        codeowners = codeowners_of(case.workspace.whole, files)
         case.result["owners"] = Owners(
             codeowners=codeowners[:_MOST_OWNERS], last_changed_by=blamed.result()[:_MOST_OWNERS]
         )
@@ -100,7 +114,7 @@ class SpecGenerator(Stage[PlanAnswer]):
                 found["outcome"] = "suspected"
             else:
                 errors.append(f"files_to_modify: the findings do not name {', '.join(strays)}. Keep to their files.")
-        excess = len(encode([spec, found["evidence"]])) + _ENVELOPE_BYTES - MAX_READY_BYTES
+        excess = len(encode([spec, found["evidence"], branch_note(case)])) + _ENVELOPE_BYTES - MAX_READY_BYTES
         if excess > 0:
             errors.append(f"The plan is too long for the ready event. Shorten it by at least {excess:,} bytes.")
         return errors
