@@ -72,13 +72,13 @@ def _named(checkout: Checkout, *names: str) -> list[tuple[str, str]]:
 
 def _matches(checkout: Checkout, folder: str, patterns: Sequence[str]) -> dict[str, bool]:
     """The files under the folder that a pattern matches, with False where that is an exception."""
-    sound = []
+    spec = GitIgnoreSpec([])
     for pattern in patterns:
         with suppress(ValueError, re.error):  # git passes over a bad line too
-            sound += GitIgnoreSpec.from_lines([pattern]).patterns
-    if not sound:
+            spec += GitIgnoreSpec.from_lines([pattern])
+    if not spec:
         return {}
-    check = GitIgnoreSpec(sound).check_file
+    check = spec.check_file
     checked = ((path, check(path.removeprefix(folder)).include) for path in checkout.files if path.startswith(folder))
     return {path: is_matched for path, is_matched in checked if is_matched is not None}
 

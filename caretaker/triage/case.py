@@ -3,14 +3,14 @@
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from caretaker.agent.budget import Budget
 from caretaker.agent.events import Listener
 from caretaker.domain.config import Config
-from caretaker.domain.issue.issue import Issue
+from caretaker.domain.issue.issue import Issue, IssueRef, split_repository
 from caretaker.domain.issue.kinds import IssueKind
 from caretaker.domain.lazy import lazy
 from caretaker.domain.verdict.result import NO_TEST, Exploration, Metadata, Result, Spec
@@ -136,12 +136,19 @@ class Case:
     def best_leads(self) -> Sequence[Lead]:
         return self.leads.files[: self.leads.supported]
 
+    @property
+    def issue_in_history(self) -> Issue:
+        """The issue, for searching commits. In another repository's, its number would mean another issue."""
+        code = self.workspace.config.code.repository
+        is_here = code.lower() in ("", self.issue.ref.repository.lower())
+        return self.issue if is_here else replace(self.issue, ref=IssueRef(*split_repository(code), 0))
+
     @lazy
     def fixes(self) -> Fixes:
-        finder = self.workspace.fix_finder()
+        finder, issue = self.workspace.fix_finder(), self.issue_in_history
         # First, since another process may still be indexing the files for the leads.
-        finder.prepare([self.issue], _UNDATED_DEPTH)
-        return finder.find(self.issue, self.report.title, self.text, self.leads, MOST_COMMITS, _UNDATED_DEPTH)
+        finder.prepare([issue], _UNDATED_DEPTH)
+        return finder.find(issue, self.report.title, self.text, self.leads, MOST_COMMITS, _UNDATED_DEPTH)
 
     @property
     def likely_fix(self) -> RankedCommit | None:

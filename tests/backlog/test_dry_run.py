@@ -38,7 +38,7 @@ def test_without_a_key_it_falls_back_to_leads_and_stores_nothing(cli, shop, tmp_
     )
     for evidence in result["exploration"]["evidence"]:
         assert evidence["quote"] in (shop / evidence["path"]).read_text().splitlines()[evidence["line"] - 1]
-    assert [action.get("action") for action in result["actions"]] == ["LABEL", None]
+    assert (result["actions"], result["held"]) == ([], "The cause is only suspected.")
     assert [path.name for path in (tmp_path / "home").iterdir()] == ["index"]
     assert cli("triage", "-", "--repo-dir", shop, "--engine", "gemini", stdin=as_input({})).code == 2
 

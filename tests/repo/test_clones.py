@@ -35,6 +35,7 @@ def test_a_bare_clone_is_its_committed_tree_by_every_way_in(cli, env, bare, outb
     monkeypatch.chdir(bare / "hooks")
     assert cli("locate", "-", "--json", stdin=stdin).lines[0]["files"][0]["path"] == "shop/cart.py"
     env.update(details(repos.TITLE, repos.BODY), TARGET_CWD=str(bare), CARETAKER_ENGINE="offline")
+    env["CARETAKER_OFFLINE_READY"] = "true"
     assert cli("job").code == 0
     assert "shop/cart.py" in str(outbox())
     assert ".sample" not in str(outbox())

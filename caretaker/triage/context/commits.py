@@ -25,7 +25,7 @@ def named(case: Case) -> str:
     said = case.report.with_replies(case.issue.replies)
     text = URL.sub(lambda url: url[0] if "/commit" in url[0] else "", said)
     by_id = history.named_in(text.lower().replace(build.name, "", -1 if build.version else 1) if build else text)
-    by_pull = history.merges_of(pulls_named(said, case.issue.ref.repository))
+    by_pull = history.merges_of(pulls_named(said, case.issue_in_history.ref.repository))
     for sha in list(dict.fromkeys(by_id + by_pull))[:MOST_COMMITS]:
         commit, paths = history.commit(sha), []
         with suppress(GitError):

@@ -10,7 +10,7 @@ from caretaker.triage.context.section import section
 
 
 def releases_of(case: Case) -> Releases:
-    return Releases(History(case.workspace.checkout), case.issue, case.report.text, case.today)
+    return Releases(History(case.workspace.checkout), case.issue_in_history, case.report.text, case.today)
 
 
 @section("Releases", budget=500)

@@ -9,7 +9,7 @@ from caretaker.repo.tags import read_version
 from caretaker.search.fixes.versions import versions_in
 from tests.conftest import one_store
 from tests.rigs import repos
-from tests.rigs.github import now
+from tests.rigs.github import MAINTAINER, now
 from tests.rigs.repos import SHOP, commit, git
 from tests.rigs.steps import HUMAN, command
 from tests.rigs.ways import Action, Serve
@@ -269,7 +269,9 @@ def test_a_maintainer_who_disagrees_gets_a_plan(world, cli, action, env, shop, w
     opened.grow_older()
     opened.set_label(HUMAN[0], not takes_label_off)
     way.tell(opened, command(opened))
-    assert [label.partition("/")[0] for label in opened.labels] == ["effort"]
+    assert opened.labels == []
+    way.tell(opened, opened.delivery("created", opened.say("/caretaker approve", MAINTAINER)))
+    assert len(way.ready) == 1
 
 
 def test_the_explorer_is_shown_likely_fixes_as_untrusted_text(shop, model, ask):
