@@ -40,14 +40,15 @@ def round_token(history: IssueHistory, up_to: float = float("inf")) -> str:
 def last_ending(history: IssueHistory, config: Config, is_offline: bool = False) -> Ending | None:
     """The last round's ending, as a label tells it, or else a comment, or else a receipt alone."""
     comment = history.verdicts[-1] if history.verdicts else None
-    if ending := _ending_by_label(history, config, since=comment.moment if comment else BEGINNING):
-        return ending
+    ending = _ending_by_label(history, config, since=comment.moment if comment else BEGINNING)
     receipt = history.receipts.get(THE_ISSUE)
-    if comment:
+    if comment and not ending:
         plan = plan_of_comment(comment, config)
         is_passing = plan.status == NEEDS_INFO or _is_withdrawn(plan.mark, history)
         if not (is_passing and receipt and receipt > comment.moment):
-            return Ending(plan, comment.moment, comment.read_up_to, comment)
+            ending = Ending(plan, comment.moment, comment.read_up_to, comment)
+    if ending and not (is_offline and receipt and _was_overruled(ending, history)):
+        return ending
     return receipt and Ending(
         _plan_of_receipt(history, config, is_offline), receipt, comment.read_up_to if comment else 0
     )
@@ -102,6 +103,13 @@ def _plan_of_receipt(history: IssueHistory, config: Config, is_offline: bool) ->
         return Plan(LABELED, verdict=LEFT_ALONE)
     # The offline engine's plans get no label. An approval triages again, and sends nothing if it was a task.
     return Plan(TRIAGED, verdict="ok") if is_offline and kind != "task" else Plan(LABELED, verdict="task")
+
+
+def _was_overruled(ending: Ending, history: IssueHistory) -> bool:
+    """Whether its label is gone, and a maintainer's call for triage has been followed since."""
+    asked = (each.moment for each in history.replies if each.asks_for_triage and each.id in history.receipts)
+    is_labelled = any(has_label(history.issue.labels, label) for label in ending.plan.labels)
+    return not is_labelled and max(asked, default=BEGINNING) > ending.moment
 
 
 def _is_withdrawn(label: str, history: IssueHistory) -> bool:
