@@ -74,8 +74,9 @@ class AgentOutlet:
         brief, handover = self.brief_of(parcel.record), Handover(issue=ref.number, event_id=event_id, at=now)
         parcel.confirm(())
         self.records.change(ref, partial(following.note, handover=handover, now=now))
+        assert parcel.record.caretaker.result
         try:
-            return self.agent.start(ref, brief, handover)
+            return self.agent.start(ref, brief, handover, parcel.record.caretaker.result["run"])
         except Held:
             self.records.note(HANDOFFS_NOTE, Handoffs, lambda note: note.withdraw(event_id))
             if not tried:

@@ -8,6 +8,7 @@ from caretaker.domain.issue.github_shapes import Json
 from caretaker.domain.issue.history import Edits
 from caretaker.domain.issue.issue import IssueRef
 from caretaker.domain.record.record import Document, Handover
+from caretaker.domain.verdict.result import Run
 
 
 class Stored(NamedTuple):
@@ -48,7 +49,7 @@ class TraceStore(Protocol):
 
 
 class CodingAgent(Protocol):
-    def start(self, ref: IssueRef, brief: str, handover: Handover) -> Handover:
+    def start(self, ref: IssueRef, brief: str, handover: Handover, run: Run) -> Handover:
         """Start the agent. Raises Held when trying again cannot help until a person has mended something."""
 
     def find(self, ref: IssueRef, handover: Handover) -> Handover | None:

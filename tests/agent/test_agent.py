@@ -245,13 +245,13 @@ def test_a_quote_must_tell_something(run, model, shop, quote, outcome):
 
 
 @pytest.mark.parametrize("sentence", ["The total is wrong once more. ", "购物车的总价又算错了，请看一下。"])
-def test_every_stage_gets_the_report_and_the_newest_of_a_huge_thread(run, model, sentence):
+def test_the_stages_that_read_the_issue_get_the_report_and_the_newest_of_a_huge_thread(run, model, sentence):
     prose = (sentence * 4000)[:57_000]
     replies = [Reply(str(n), "reporter", f"Start {n}. {prose} End {n}.") for n in range(9)]
     replies.insert(-1, Reply("ours", "bot", "Which version?"))
     model.script("code_explorer", *[dawdler(model)] * 20)
     assert run(f"{repos.BODY} {prose} That is all.", replies=replies)["workable_spec"]
-    for seen in model.seen:
+    for seen in [*model.of("quality"), *model.of("code_explorer"), *model.of("spec_generator")]:
         wanted = [repos.BODY, prose, "older comments", "Which version?", "Start 8.", "End 8.", "in the middle"]
         assert [words for words in wanted if words not in seen.brief] == []
         assert "Start 0." not in seen.brief

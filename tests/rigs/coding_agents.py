@@ -84,5 +84,6 @@ class CodingAgents:
         if is_accepted and asked["assignees"] == ["copilot-swe-agent[bot]"]:
             issue.assignees.append("Copilot")
             issue._happened("assigned", login, assignee={"login": "Copilot"})
+            self.assignment = asked["agent_assignment"]
             self.instructions.append(asked["agent_assignment"]["custom_instructions"])
         return Response(201, issue.json)

@@ -135,3 +135,15 @@ def test_the_operator_may_name_private_code_only_for_private_issues(github, shop
     assert "has no branch gone" in cli("locate", "acme/shop#1").err
     github.public.add("acme/shop")
     assert "could be quoted" in " ".join(cli("locate", "acme/shop#1").err.split())
+
+
+@one_store
+def test_copilot_is_sent_to_the_code(world, env, shop, engine):
+    del env["TARGET_CWD"]
+    env.update(CARETAKER_HANDOFF="copilot", CARETAKER_APPROVAL="never")
+    world.github.public.add("acme/engine")
+    repos.git(engine, "branch", "stable")
+    repos.commit(shop, {CONFIG_PATH: ELSEWHERE + 'branch = "stable"'})
+    assert world.run(world.open())
+    task = world.github.agents.assignment
+    assert (task["target_repo"], task["base_branch"]) == ("acme/engine", "stable")

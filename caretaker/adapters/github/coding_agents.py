@@ -18,6 +18,7 @@ from caretaker.domain.issue.issue import IssueRef
 from caretaker.domain.record.record import Handover, HandoverState
 from caretaker.domain.text.encoding import to_text
 from caretaker.domain.text.marker import ready_id_in
+from caretaker.domain.verdict.result import Run
 
 T = TypeVar("T")
 
@@ -43,7 +44,7 @@ class Workflow:
     reader: GitHubApi
     """The usual credentials. They can read the code, which a token for the hand-over need not."""
 
-    def start(self, ref: IssueRef, brief: str, handover: Handover) -> Handover:
+    def start(self, ref: IssueRef, brief: str, handover: Handover, run: Run) -> Handover:
         cure = f"It must be on the default branch, with the inputs `brief` and `event_id`, and {_RIGHT}"
         dispatch = partial(self.github.connection.request, "POST", f"{self._path(ref.repository)}/dispatches")
         with _held_if_refused(f"GitHub would not start the workflow `{self.file}`. {cure}"):
@@ -159,10 +160,11 @@ class Workflow:
 class Copilot:
     github: GitHubApi
 
-    def start(self, ref: IssueRef, brief: str, handover: Handover) -> Handover:
+    def start(self, ref: IssueRef, brief: str, handover: Handover, run: Run) -> Handover:
         refusal = "GitHub did not assign Copilot. That needs a user's token, and the coding agent switched on here."
         path = f"/repos/{ref.repository}/issues/{ref.number}/assignees"
-        task = {"target_repo": ref.repository, "custom_instructions": brief}
+        task = {"target_repo": run.get("repository", ref.repository), "custom_instructions": brief}
+        task |= {"base_branch": run["branch"]} if "branch" in run else {}
         with _held_if_refused(refusal):
             issue = self.github.connection.request("POST", path, {"assignees": [_COPILOT], "agent_assignment": task})
         # An assignee that GitHub does not accept is ignored without an error.
