@@ -127,6 +127,11 @@ def test_a_checkouts_git_config_runs_nothing(shop, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_translations_do_not_crowd_out_the_code(shop):
+    checkout = Folder(repos.write(shop, {f"locale/{number}.po": 'msgid "cart_total"' for number in range(200)}))
+    assert search_directory(checkout, "cart_total").startswith("shop/cart.py:")
+
+
 def test_search_with_context_without_tests_and_with_a_hint(shop):
     checkout = Folder(shop)
     assert search_directory(checkout, "item.price", context=1).splitlines() == [

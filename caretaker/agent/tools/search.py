@@ -11,7 +11,7 @@ from caretaker.agent.toolbox import Query, Refused, tool
 from caretaker.agent.tools.files import files_under, matching
 from caretaker.agent.tools.output import MAX_OUTPUT_BYTES, clip, fit
 from caretaker.repo.checkout import Checkout
-from caretaker.repo.kinds import is_test
+from caretaker.repo.kinds import FileKind, is_test, kind_of
 from caretaker.search.files.index.outline import outline_of
 
 MAX_MATCHES = 50
@@ -49,9 +49,11 @@ def search_directory(
     except (engine.error, RecursionError, OverflowError) as error:
         raise Refused(f"Not a valid regular expression: {error}. Leave `regex` out for plain text.") from None
     files = [file for file in matching(files_under(checkout, path), include) if tests or not is_test(file)]
+    # Translations and lock files repeat a message so often that they would use up the matches.
+    files.sort(key=lambda file: (kind_of(file) is FileKind.DATA, is_test(file)))
     deadline, found, notes = time.monotonic() + SEARCH_SECONDS, dict[str, tuple[str, list[Hit]]](), []
     try:
-        for file, text in checkout.read_many(sorted(files, key=is_test)):
+        for file, text in checkout.read_many(files):
             matches = pattern.finditer(text, timeout=max(deadline - time.monotonic(), 0), concurrent=True)
             if hits := list(islice(hits_in(text, (match.start() for match in matches)), MAX_MATCHES + 1)):
                 found[file] = text, hits
