@@ -51,12 +51,12 @@ class Workflow:
             branch = self.github.repository(ref.repository)["default_branch"]
             body = {"ref": branch, "inputs": {"brief": brief, "event_id": handover.event_id}}
             try:
-                run = dispatch(body | {"return_run_details": True}) or {}
+                told = dispatch(body | {"return_run_details": True}) or {}
             except Undeliverable as refusal:
                 if "return_run_details" not in str(refusal):
                     raise
-                run = dispatch(body) or {}  # an older Enterprise Server
-        return handover.model_copy(update={"run_id": run.get("workflow_run_id"), "run_url": run.get("html_url", "")})
+                told = dispatch(body) or {}  # an older Enterprise Server
+        return handover.model_copy(update={"run_id": told.get("workflow_run_id"), "run_url": told.get("html_url", "")})
 
     def find(self, ref: IssueRef, handover: Handover) -> Handover | None:
         listed = self.earlier(ref, handover.at - _CLOCKS_DIFFER, handover.event_id)
