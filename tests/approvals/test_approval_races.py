@@ -97,7 +97,7 @@ def test_a_label_that_was_added_during_the_actions_run_is_answered(world, cli, a
 
 @pytest.mark.parametrize("words", ["", GUESS])
 @one_store
-def test_the_action_repeats_a_hand_over_under_its_id_whatever_was_said_since(world, action, env, shop, words):
+def test_the_action_knows_its_hand_over_whatever_was_said_since(world, action, env, shop, words):
     repos.write(shop, {".github/workflows/fix.yml": WORKFLOW})
     env.update(CARETAKER_HANDOFF="fix.yml", CARETAKER_APPROVAL="never")
     issue, dispatches = world.open(words), world.github.agents.dispatches
@@ -108,9 +108,9 @@ def test_the_action_repeats_a_hand_over_under_its_id_whatever_was_said_since(wor
         action(delivery := approve(issue))
     issue.say("Why did that fail?", MAINTAINER, "OWNER")
     issue.say("Thanks!")
-    assert dispatches[-1]["event_id"] in action(delivery, attempt=2)["ready"]
-    assert len(dispatches) == 3
-    assert len({each["event_id"] for each in dispatches}) == 1
+    assert dispatches[0]["event_id"] in action.results[-1]["ready"]
+    assert not action(delivery, attempt=2)["ready"]
+    assert len(dispatches) == 1
 
 
 @one_store

@@ -248,7 +248,7 @@ def test_a_missing_history_is_explained(shop, fixed, ask, tmp_path):
 def test_offline_a_strong_match_goes_to_a_person(shop, ask):
     [planned] = ask("triage", "--json").lines
     assert planned["workable_spec"]
-    assert len(planned["actions"]) == 2
+    assert planned["actions"] == []
     fix = commit(shop, FIX, SUBJECT, day(11))
     [result] = ask("triage", "--json").lines
     assert result["triage_metadata"]["outcome"] == "already_fixed"
