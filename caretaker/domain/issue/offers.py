@@ -27,8 +27,9 @@ _WAYS_TO_OFFER = (
     rf"\b(?:i have a {_PULL} (?:ready|forthcoming|in progress)|pr (?:is )?(?:incoming|on (?:its|the) way|to follow))\b",
     rf"\bassign (?:me\b|{_THIS} to me\b)",
 )
-_OFFER = re.compile("|".join(_WAYS_TO_OFFER))
-_INVITATION = re.compile(
+# These two are compiled at their first use, since doing so would slow the start of every job.
+_OFFER = "|".join(_WAYS_TO_OFFER)
+_INVITATION = (
     rf"\b(?:willing|like|want|interested|plan|planning|able) (?:to|in) {_LINK}{{0,3}}"
     rf"(?:{_SENDING}|{_FIXING}|contribut(?:e|ing)\b)"
 )
@@ -52,14 +53,14 @@ def _has_offer(text: str) -> bool:
         if is_invited and re.match(r"yes\b", words):
             return True
         if box:
-            if _OFFER.search(words) or (_INVITATION.search(words) and not _REFUSAL.search(words)):
+            if re.search(_OFFER, words) or (re.search(_INVITATION, words) and not _REFUSAL.search(words)):
                 return True
             continue
         # A form's heading or question is not the reporter's own words, and only its answer counts.
         is_asked = line.startswith("#") or bool(re.fullmatch(r"(?:- )?(?:yes|no)\W*|no response", following))
-        if not is_asked and _OFFER.search(line) and not re.search(r"[:?] no\W*$", line):
+        if not is_asked and re.search(_OFFER, line) and not re.search(r"[:?] no\W*$", line):
             return True
-        is_invited = bool(_INVITATION.search(line))
+        is_invited = bool(re.search(_INVITATION, line))
         if is_invited and re.search(r"[:?] yes\W*$", line):
             return True
     return False
