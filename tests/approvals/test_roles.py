@@ -47,8 +47,9 @@ def test_a_dry_run_reads_a_private_members_comment(world, cli):
 
 
 @pytest.mark.parametrize("way", [Serve, Action])
-def test_where_roles_cannot_be_read_the_association_decides(world, cli, action, way):
-    world.github.fault("GET", "/permission$", refusal(403, "Must have push access"), times=99)
+@pytest.mark.parametrize("answer", [refusal(403, "Must have push access"), refusal(404, "Not Found")])
+def test_where_roles_cannot_be_read_the_association_decides(world, cli, action, way, answer):
+    world.github.fault("GET", "/permission$", answer, times=99)
     way, issue = way(world, cli, action), world.open()
     play(world, way, issue, [opens, stranger("/caretaker triage"), maintainer("/caretaker triage EFFORT=LARGE")])
     assert (issue.labels, len(way.ready)) == (["effort/large"], 2)

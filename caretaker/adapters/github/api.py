@@ -98,13 +98,12 @@ class GitHubApi:
             except Forbidden:  # as for a user's token without push access
                 roles[repository] = False
                 return None
+            except NotFound:  # a stranger gets an answer, so this is a 404 that may pass, or nobody's name
+                return None
         return roles[key]
 
     def _has_role(self, repository: str, user: str) -> bool:
-        try:
-            found = self._http.request("GET", f"/repos/{repository}/collaborators/{quote(user, safe='')}/permission")
-        except NotFound:
-            return False
+        found = self._http.request("GET", f"/repos/{repository}/collaborators/{quote(user, safe='')}/permission")
         # The triage role has the permission `read`, and a custom role has a name of its own.
         rights = (found.get("user") or {}).get("permissions") or {}
         has_role = found.get("permission") in ("admin", "write") or found.get("role_name") in ("triage", "maintain")
