@@ -25,7 +25,8 @@ def with_github_facts(github: GitHub | None, facts: Facts, is_fresh: bool) -> Fa
     issue, ref, pulls, blockers = facts.issue, facts.issue.ref, [], []
     if github is None:  # the text is taken at its word, unless the caller knows better
         return replace(facts, blockers=named_blockers(issue) if facts.blockers is None else facts.blockers)
-    with suppress(IssueGone, SetupError):  # credentials that cannot see the issue tell of nobody at work on it
+    # Credentials that cannot see the issue tell of nobody at work on it. If they just saw it, a 404 will pass.
+    with suppress(SetupError) if is_fresh else suppress(IssueGone, SetupError):
         issue = issue if is_fresh else read_issue(github.issue(ref), ref.repository)
         blockers = [each.ref for each in blockers_of(github, issue) if each.is_open]
         pulls = [pull["number"] for pull in closing_pulls(github.timeline(ref), ref) if pull.get("state") == "open"]

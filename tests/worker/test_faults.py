@@ -258,6 +258,16 @@ def test_a_passing_404_loses_no_action(world, asked, times):
     assert (issue.labels, len(issue.comments)) == (["auto-close"], 1)
 
 
+@one_store
+def test_a_passing_404_hides_no_pull_request(world):
+    issue, pull = world.open(), {"number": 9, "state": "open", "body": "Fixes #1", "pull_request": {}}
+    issue.events.append({"event": "cross-referenced", "source": {"issue": pull}})
+    meanwhile(world, lambda: world.github.fault("GET", "/timeline$", refusal(404), 2))
+    world.run(issue)
+    assert world.resume(issue)
+    assert "Pull request #9" in world.record(issue).caretaker.held
+
+
 def test_actions_wait_for_as_long_as_the_token_cannot_see_the_repository(world):
     issue = world.open()
     meanwhile(world, lambda: setattr(world.github, "is_hidden", True))
