@@ -21,21 +21,23 @@ from caretaker.domain.record.record import Record, document_id
 from caretaker.setup.wiring import Wiring
 from caretaker.worker.records import Records
 
-ISSUES, AT_ONCE, CALLS = 1000, 32, 4
+ISSUES, AT_ONCE = 1000, 32
 
 
 def throughput(bench: Bench) -> Iterator[Figure]:
     command = bench.command(
         "triage", bench.export(ISSUES), "--repo-dir", bench.django, "--concurrency", AT_ONCE, "--json"
     )
-    bench.model.delay, bench.model.keep, memory = 1, False, []
+    bench.model.delay, bench.model.keep, memory, calls = 1, False, [], 0
     started = time.monotonic()
     with subprocess.Popen(command, env=bench.environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         assert process.stdout
         for line in process.stdout:
-            assert json.loads(line)["run"]["model_calls"] == CALLS
+            result = json.loads(line)
+            assert result["workable_spec"]
+            calls += result["run"]["model_calls"]  # four, unless the scripted quote has to be repaired
             memory.append(_resident_mib(process.pid))
-    share = ISSUES * CALLS / AT_ONCE / (time.monotonic() - started)
+    share = calls / AT_ONCE / (time.monotonic() - started)
     bench.model.delay, bench.model.keep = 0, True
     early, late = max(memory[200:300]), max(memory[-100:])
     found = f"{share:.0%}; {early:.0f} MiB at issue 300, {late:.0f} MiB at {len(memory):,}"
