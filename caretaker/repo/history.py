@@ -4,6 +4,8 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from caretaker.domain.lazy import lazy
@@ -49,6 +51,12 @@ def own_pull(commit: LoggedCommit) -> str:
     """The number of the pull request that the commit merged, if its subject gives one."""
     match = _OWN_PULL.search(commit.message.partition("\n")[0])
     return match[1] or match[2] if match else ""
+
+
+@lru_cache(maxsize=16)
+def _descendants(root: Path, walk: tuple[str, ...], refs: str) -> frozenset[str]:
+    """Remembered until `refs` changes, since every issue asks, and far behind the tips the walk is slow."""
+    return frozenset(git(root, "rev-list", "--ancestry-path", *walk, "--", env=LOCAL_ONLY, timeout=10).split())
 
 
 class History:
@@ -111,10 +119,11 @@ class History:
         holding = {sha, *self._after(sha, "--tags")}
         return {name for name, tag in self.tags.items() if tag.commit in holding}
 
-    def _after(self, sha: str, *ends: str) -> set[str]:
+    def _after(self, sha: str, *ends: str) -> frozenset[str]:
         """The commit's descendants. Unlike `--contains`, this does not read the whole history before it."""
         since = f"--max-age={max(self.commit(sha).time - _CLOCKS_DIFFER_BY, 0)}"
-        return set(self._git("rev-list", "--ancestry-path", since, "--ignore-missing", *ends, f"^{sha}", "--").split())
+        refs = self._git("rev-parse", "--revs-only", "--all", "HEAD")
+        return _descendants(self.checkout.root, (since, "--ignore-missing", *ends, f"^{sha}"), refs)
 
     def commit(self, name: str) -> LoggedCommit:
         return git_log(self.checkout.root, "-1", name, "--", timeout=10)[0]
