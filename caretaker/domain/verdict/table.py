@@ -21,6 +21,8 @@ class Verdict:
 
     name: str
     """Its key under `verdicts` and `labels` in the config."""
+    title: str
+    """The finding, as people read it."""
     applies: Callable[[Metadata], object]
     status: str
     on_reply: Literal["nothing", "new round", "person"] = "nothing"
@@ -60,10 +62,17 @@ _NOT_ACTIONABLE = (
 
 # The first row that applies decides.
 VERDICTS = (
-    Verdict(LEFT_ALONE, _has("skipped", True), LABELED, says="This issue is left to the maintainers."),
-    Verdict("sensitive", _has("sensitive", True), NEEDS_HUMAN, why="It may report a security hole or hold a secret."),
+    Verdict(LEFT_ALONE, "Left alone", _has("skipped", True), LABELED, says="This issue is left to the maintainers."),
+    Verdict(
+        "sensitive",
+        "Possible security report",
+        _has("sensitive", True),
+        NEEDS_HUMAN,
+        why="It may report a security hole or hold a secret.",
+    ),
     Verdict(
         "contradictory",
+        "Could not be sorted",
         _has("contradictory", True),
         NEEDS_HUMAN,
         why="The model's answer contradicts itself.",
@@ -71,6 +80,7 @@ VERDICTS = (
     ),
     Verdict(
         "duplicate",
+        "Duplicate",
         _repeats_open_issue,
         DUPLICATE,
         on_reply="person",
@@ -81,6 +91,7 @@ VERDICTS = (
     ),
     Verdict(
         "already_fixed",
+        "Already fixed",
         lambda found: "fixed_by" in found,
         NEEDS_INFO,
         on_reply="new round",
@@ -92,6 +103,7 @@ VERDICTS = (
     ),
     Verdict(
         "seems_fixed",
+        "Seems fixed",
         _has("outcome", "already_fixed"),
         NEEDS_HUMAN,
         why="It seems to be fixed already, but no commit is confirmed as the fix.",
@@ -99,6 +111,7 @@ VERDICTS = (
     ),
     Verdict(
         "not_found",
+        "Cause not found",
         _has("outcome", "not_found"),
         NEEDS_HUMAN,
         why="No cause was found in the code.",
@@ -106,6 +119,7 @@ VERDICTS = (
     ),
     Verdict(
         "external",
+        "Caused elsewhere",
         _has("outcome", "elsewhere"),
         NEEDS_HUMAN,
         why="The cause seems to be in a dependency, a service or the reporter's set-up.",
@@ -114,6 +128,7 @@ VERDICTS = (
     ),
     Verdict(
         "intended",
+        "Works as intended",
         _has("outcome", "intended"),
         NEEDS_HUMAN,
         why="It seems to work as intended.",
@@ -122,6 +137,7 @@ VERDICTS = (
     ),
     Verdict(
         "needs_decision",
+        "Needs a decision",
         _has("outcome", "needs_decision"),
         NEEDS_HUMAN,
         why="The cause is known, but whether or how to change it is a maintainer's choice.",
@@ -130,6 +146,7 @@ VERDICTS = (
     ),
     Verdict(
         "closed_duplicate",
+        "Duplicate of a closed issue",
         _has("outcome", "duplicate"),
         NEEDS_HUMAN,
         why="It seems to repeat an issue that is closed.",
@@ -138,6 +155,7 @@ VERDICTS = (
     ),
     Verdict(
         ANSWERED,
+        "Answered",
         lambda found: False,  # it takes another row's place where the config posts that row's draft
         LABELED,
         on_reply="person",
@@ -147,6 +165,7 @@ VERDICTS = (
     ),
     Verdict(
         "question",
+        "Question",
         _has("kind", "question"),
         LABELED,
         on_reply="person",
@@ -160,6 +179,7 @@ VERDICTS = (
     ),
     Verdict(
         "elsewhere",
+        "About another project",
         _has("kind", "elsewhere"),
         LABELED,
         on_reply="person",
@@ -172,6 +192,7 @@ VERDICTS = (
     ),
     Verdict(
         "task",
+        "Task",
         _has("kind", "task"),
         LABELED,
         on_reply="person",
@@ -184,12 +205,14 @@ VERDICTS = (
     ),
     Verdict(
         "disputed",
+        "Possible spam",
         lambda found: found["quality"] == "SPAM" and "labelled_as" in found,
         NEEDS_HUMAN,
         why="It reads as spam, but people have labelled it as something else.",
     ),
     Verdict(
         "feature",
+        "Feature request",
         _has("quality", "FEATURE"),
         LABELED,
         on_reply="person",
@@ -204,6 +227,7 @@ VERDICTS = (
     ),
     Verdict(
         "spam",
+        "Spam",
         _has("quality", "SPAM"),
         LABELED,
         on_reply="person",
@@ -214,6 +238,7 @@ VERDICTS = (
     ),
     Verdict(
         "empty",
+        "Empty report",
         _has("quality", "EMPTY"),
         LABELED,
         on_reply="person",
@@ -224,6 +249,7 @@ VERDICTS = (
     ),
     Verdict(
         "needs_info",
+        "Needs more information",
         _has("quality", "NEEDS_INFO"),
         NEEDS_INFO,
         on_reply="new round",
@@ -231,7 +257,7 @@ VERDICTS = (
         handlings=("ask", "human"),
         label="",
     ),
-    Verdict("ok", _has("quality", "OK"), TRIAGED, handlings=("ready", "label")),
+    Verdict("ok", "Real bug", _has("quality", "OK"), TRIAGED, handlings=("ready", "label")),
 )
 
 
@@ -241,3 +267,8 @@ def verdict_for(found: Metadata) -> Verdict:
 
 def verdict_named(name: str) -> Verdict | None:
     return next((verdict for verdict in VERDICTS if verdict.name == name), None)
+
+
+def title_of(name: str) -> str:
+    """A verdict's name, in any case, as people read it."""
+    return verdict.title if (verdict := verdict_named(name.lower())) else name.replace("_", " ").capitalize()
