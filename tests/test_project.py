@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from typer.main import get_command
 
 from caretaker.agent.skills import ASSETS, output_schema, parse_skill
-from caretaker.cli.main import app
+from caretaker.cli.main import COMMANDS_BY_JOB, app
 from caretaker.domain.config import Config, parse_config
 from caretaker.domain.verdict import result
 from caretaker.setup.settings import Settings
@@ -53,6 +53,10 @@ def test_the_commands_page_lists_each_command_with_its_options():
         for name, command in get_command(app).commands.items()
     }
     assert {name: set(re.findall(r"--[\w-]+", listed)) for name, listed in rows} == options
+
+
+def test_the_help_lists_each_command_under_one_job():
+    assert sorted(name for names in COMMANDS_BY_JOB.values() for name in names) == sorted(get_command(app).commands)
 
 
 def imports_of(path):

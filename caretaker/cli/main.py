@@ -8,10 +8,11 @@ from datetime import datetime
 from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 from typer import Argument, Exit, Option
+from typer.core import TyperGroup
 
 from caretaker.cli.console import notice, say, say_json
 from caretaker.cli.process import stop_on_sigterm
@@ -22,8 +23,27 @@ if TYPE_CHECKING:
     from caretaker.setup.inputs import Inputs
     from caretaker.setup.wiring import Wiring
 
+COMMANDS_BY_JOB = {
+    "Try it, with nothing posted": ("triage", "brief", "backtest"),
+    "Switch it on": ("init", "doctor", "serve"),
+    "Daily work": ("status", "approve", "retry", "report", "apply"),
+    "Tune it": ("score", "compare", "learn"),
+    "Search, with no model": ("locate", "similar", "fixed", "labels"),
+    "Run by an editor or a deployment": ("mcp", "action", "job", "relay", "sweep"),
+}
+
+
+class CommandsByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for job, names in COMMANDS_BY_JOB.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(width), self.commands[name].get_short_help_str(200)) for name in names])
+
+
 app = typer.Typer(
-    help="Triage GitHub issues into a verdict and a fix plan that is checked against the code.",
+    cls=CommandsByJob,
+    help="Triage GitHub issues: label them, draft answers, and plan fixes that are checked against the code.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -113,7 +133,7 @@ def triage(
     concurrency: Concurrency = 4,
     save: Save = None,
 ) -> None:
-    """Dry-run an issue, or a backlog: owner/repo or an export."""
+    """Show what it would do with an issue, or with all of owner/repo."""
     from caretaker.backlog.dry_run import Filters
     from caretaker.cli import dry_run
     from caretaker.setup.dry_runs import use_export
@@ -125,7 +145,7 @@ def triage(
 
 @app.command()
 def locate(source: Source, repo_dir: RepoDir = None, top: Top = 10, as_json: JsonOption = False) -> None:
-    """Rank the files and tests that an issue is about, with no model."""
+    """Rank the files and tests that an issue is about."""
     from caretaker.cli import search
 
     raise Exit(search.locate(_inputs(source, repo_dir, is_logged=False), top, as_json))
@@ -133,7 +153,7 @@ def locate(source: Source, repo_dir: RepoDir = None, top: Top = 10, as_json: Jso
 
 @app.command()
 def fixed(source: Source, repo_dir: RepoDir = None, top: Top = 5, as_json: JsonOption = False) -> None:
-    """Rank the commits that may have fixed an issue already, with no model."""
+    """Rank the commits that may have fixed an issue already."""
     from caretaker.cli import search
 
     raise Exit(search.fixed(_inputs(source, repo_dir, is_logged=False), top, as_json))
@@ -262,7 +282,7 @@ def doctor(
     repository: Annotated[str | None, Argument(help="owner/repo. Default: the allowlist, or this one.")] = None,
     repo_dir: RepoDir = None,
 ) -> None:
-    """Check the set-up and say how to mend it."""
+    """Check the set-up, with a short call to each model, and say how to mend it."""
     from caretaker.cli import setup
 
     raise Exit(setup.doctor(_wiring(), repository, repo_dir))
@@ -289,11 +309,11 @@ def mcp(repo_dir: RepoDir = None) -> None:
 @app.command()
 def status(
     issue: Annotated[str | None, Argument(help="owner/repo#42, to show one record in full.")] = None,
-    state: Annotated[str | None, Option(help="Only this status, such as NEEDS_HUMAN.")] = None,
-    limit: Annotated[int, Option(min=1, help="How many to list for each status.")] = 20,
+    state: Annotated[str | None, Option(help="Only this state, such as NEEDS_HUMAN.")] = None,
+    limit: Annotated[int, Option(min=1, help="How many to list for each state.")] = 20,
     as_json: JsonOption = False,
 ) -> None:
-    """List records by state, with errors and undelivered actions."""
+    """List the issues of live triage, with errors and anything unsent."""
     from caretaker.cli import status as command
 
     command.status(_wiring(), issue, state, limit, as_json)
@@ -323,7 +343,7 @@ def sweep(now: Annotated[bool, Option("--now", help="Do not wait for pauses to e
 
 @app.command()
 def retry(issue: Annotated[str, Argument(help="owner/repo#42")]) -> None:
-    """Start a new round for an issue."""
+    """Queue an issue, for serve or sweep to triage again."""
     from caretaker.cli.status import run_retry
 
     run_retry(_wiring(), issue)
@@ -331,7 +351,7 @@ def retry(issue: Annotated[str, Argument(help="owner/repo#42")]) -> None:
 
 @app.command()
 def approve(issue: Annotated[str, Argument(help="owner/repo#42")]) -> None:
-    """Send an issue's held ready event."""
+    """Send an issue's held plan to the coding agent."""
     from caretaker.cli.status import run_approve
 
     raise Exit(run_approve(_wiring(logging.ERROR), issue))
@@ -347,7 +367,7 @@ def job() -> None:
 
 @app.command()
 def relay(host: Host = "127.0.0.1", port: Port = 8080) -> None:
-    """Turn Pub/Sub pushes into job runs and GitHub writes."""
+    """Start jobs (POST /issues) and write to GitHub (POST /egress) for Pub/Sub."""
     from caretaker.cli import services
 
     services.relay(_service(), host, port)
