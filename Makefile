@@ -4,7 +4,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check -c requirements.tx
 # Without cached bytecode, every process that a test starts would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test check requirements
+.PHONY: demo test check reference requirements
 
 demo: .venv/installed
 	@$(BIN)/python -m utils.demo
@@ -18,6 +18,10 @@ check: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# Rewrites the manual's tables of commands, options, keys and settings from the code.
+reference: .venv/installed
+	$(BIN)/python -m utils.reference
 
 # Pins the newest versions that pyproject.toml allows.
 requirements:

@@ -9,7 +9,10 @@ import pytest
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from caretaker.domain.config import parse_config
+from caretaker.setup.settings import Settings
 from tests.rigs.processes import BASE_ENVIRONMENT, ROOT
+from utils import reference
 
 PATTERNS = ("*.md", "docs/**/*.md", "benchmarks/**/*.md", "deploy/*.md", "examples/**/*.md", ".gemini/**/*.md")
 PAGES = sorted(page for pattern in PATTERNS for page in ROOT.glob(pattern))
@@ -53,6 +56,18 @@ def test_a_missing_file_or_heading_is_noticed(tmp_path):
 def test_the_readme_links_to_every_page_of_the_manual():
     linked = {ROOT / urlsplit(node.attrs["href"]).path for node in nodes(ROOT / "README.md", "link")}
     assert set(ROOT.glob("docs/*.md")) <= linked
+
+
+def test_the_reference_is_current():
+    pages = {page.name: page.read_text("utf-8") for page in ROOT.glob("docs/*.md")}
+    assert [name for name, text in pages.items() if reference.refreshed(text) != text] == [], "Run `make reference`."
+    assert set(re.findall(r"make reference: (\w+)", "".join(pages.values()))) == set(reference.TABLES)
+    assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in pages["settings.md"]] == []
+
+
+def test_the_example_of_a_config_is_valid():
+    (example,) = nodes(ROOT / "docs/config.md", "fence")
+    assert parse_config(example.content, "the example").post_plan
 
 
 def test_the_demo_prints_what_the_readme_shows_whatever_the_reader_has_set(tmp_path):

@@ -1,4 +1,4 @@
-"""The project keeps its own rules, and its docs agree with its code."""
+"""The project keeps its own rules."""
 
 import ast
 import re
@@ -10,49 +10,12 @@ from typing import get_args, get_type_hints
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-from pydantic import BaseModel
 from typer.main import get_command
 
 from caretaker.agent.skills import ASSETS, output_schema, parse_skill
 from caretaker.cli.main import COMMANDS_BY_JOB, app
-from caretaker.domain.config import Config, parse_config
 from caretaker.domain.verdict import result
-from caretaker.setup.settings import Settings
 from tests.rigs.processes import ROOT
-
-
-def doc(name):
-    return (ROOT / "docs" / name).read_text("utf-8")
-
-
-def test_the_settings_page_lists_each_variable_with_its_default():
-    page, fields = doc("settings.md"), {name.upper(): field for name, field in Settings.model_fields.items()}
-    read_elsewhere = {"CARETAKER_HOME", "ISSUE_DETAILS", "PORT"}
-    rows = [line.split("|") for line in page.splitlines() if line.startswith("| `")]
-    listed = {name: row[2] for row in rows for name in re.findall(r"`(\w+)`", row[1])}
-    assert set(listed) <= set(fields) | read_elsewhere
-    assert all(f"`{name}`" in page for name in fields)
-    for name, said in listed.items():
-        if name in fields and (default := fields[name].default):
-            assert said.strip(" `") == (default if isinstance(default, str) else f"{default:g}"), name
-
-
-def test_the_config_page_lists_each_key_and_its_example_is_valid():
-    page, keys = doc("config.md"), set()
-    for name, value in Config():
-        is_section = isinstance(value, BaseModel | dict) and dict(value)
-        keys |= {f"{name}.{key}" for key in dict(value)} if is_section else {name}
-    assert keys == {key for line in re.findall(r"(?m)^\| (`[^|]+)", page) for key in re.findall(r"`(.+?)`", line)}
-    assert parse_config(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1], "the example").post_plan
-
-
-def test_the_commands_page_lists_each_command_with_its_options():
-    rows = re.findall(r"(?m)^\| `(\w+)[^|]*\|([^|]*)\|[^|]*\|$", doc("commands.md"))
-    options = {
-        name: {option for param in command.params for option in param.opts if option.startswith("--")}
-        for name, command in get_command(app).commands.items()
-    }
-    assert {name: set(re.findall(r"--[\w-]+", listed)) for name, listed in rows} == options
 
 
 def test_the_help_lists_each_command_under_one_job():

@@ -1,4 +1,7 @@
-"""The shape of `caretaker.toml`. It has no key for the policy, an endpoint or a credential."""
+"""The shape of `caretaker.toml`. It has no key for the policy, an endpoint or a credential.
+
+`make reference` copies each key's docstring into the manual.
+"""
 
 import difflib
 import re
@@ -67,14 +70,18 @@ class ConfigSection(BaseModel):
 
 class Budgets(ConfigSection):
     turns: int = Field(default=15, ge=1, le=100)
-    """Model calls while exploring."""
+    """The most model calls while exploring the code."""
     tokens: int = Field(default=400_000, ge=1000, le=5_000_000)
+    """The most tokens for one triage. Exploring ends at 70% of them."""
     seconds: float = Field(default=600, ge=1, le=1500)
+    """The same limit for time."""
 
 
 class Skip(ConfigSection):
     labels: list[Label] = []
+    """Issues with one of these labels are left alone."""
     authors: list[str] = []
+    """Issues by these authors are left alone."""
 
     def reason_for(self, issue: Issue) -> str:
         if issue.author and _account(issue.author) in (_account(name.removeprefix("@")) for name in self.authors):
@@ -85,13 +92,14 @@ class Skip(ConfigSection):
 
 class Hold(ConfigSection):
     labels: list[Label] | None = None
-    """None stands for the usual spellings."""
+    """The labels that hold a plan for approval. Your list replaces the usual ones, such as `good first issue`."""
 
 
 class Replies(ConfigSection):
     post: list[DraftKind] = []
-    """The drafts that are posted at once."""
+    """The drafts to post at once: `intended`, `elsewhere`, `needs_decision`, `duplicate` or `question`."""
     questions: bool = False
+    """Drafts answers to questions too."""
 
     @property
     def answers_questions(self) -> bool:
@@ -113,9 +121,13 @@ class Price(ConfigSection):
 
 class LearnedLabels(ConfigSection):
     apply: bool = False
+    """Sets the labels that were learned from your earlier issues."""
     precision: float = Field(default=0.8, ge=0.5, le=1)
+    """How often those labels must have been right."""
     include: list[str] = []
+    """Workflow labels to learn after all. Patterns such as `needs:*` work."""
     exclude: list[str] = []
+    """Labels never to learn."""
 
 
 class LabelGroup(ConfigSection):
@@ -125,12 +137,13 @@ class LabelGroup(ConfigSection):
 
 
 class Code(ConfigSection):
-    """Where the code is, if not on the default branch of the issues' repository."""
-
     repository: str = Field(
         default="", pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,38}/\.?[A-Za-z0-9_-][A-Za-z0-9_.-]{0,99}$"
     )
+    """The repository that holds the code, if it is another. Only a `CARETAKER_CONFIG` file may name a private one, and
+    only for private issues."""
     branch: str = Field(default="", max_length=100, pattern=r"^\w[\w+-]*([./][\w+-]+)*$")
+    """The branch to read, if it is not the default one."""
 
 
 class KindMarks(ConfigSection):
@@ -140,27 +153,44 @@ class KindMarks(ConfigSection):
 
 class Config(ConfigSection):
     version: int = CONFIG.version
+    """The file's format. An older one is upgraded as it is read."""
     post_plan: bool = False
+    """Posts each plan as a comment, with links to the code."""
     mention_owners: bool = False
+    """Mentions the files' `CODEOWNERS` in that comment."""
     suggest_labels: bool = False
+    """Sends learned labels, groups and kinds as suggestions for a maintainer to accept."""
     allow_apps: list[str] = []
+    """Issues filed by these Apps, such as `sentry-io`, are triaged too."""
     exclude: list[str] = []
+    """Paths that match these `.gitignore` patterns are never searched, read or put in a plan."""
     code: Code = Field(default_factory=Code)
     labels: dict[str, Label] = DEFAULT_LABELS
+    """Your names for the labels, where an empty name means none. A maintainer adds `approve` to approve a plan."""
     verdicts: dict[str, str] = dict(DEFAULT_HANDLINGS)
+    """What follows each finding."""
     comments: dict[str, Text] = DEFAULT_COMMENTS
+    """The texts that are posted, where `{issue}`, `{commit}` and `{version}` stand for links and a release. A text for
+    `question`, `task` or `elsewhere` is posted whatever `verdicts` says."""
     replies: Replies = Field(default_factory=Replies)
     budgets: Budgets = Field(default_factory=Budgets)
     skip: Skip = Field(default_factory=Skip)
     hold: Hold = Field(default_factory=Hold)
     areas: dict[Label, list[str]] = {}
+    """Each label is added when the plan changes a file that matches one of its `.gitignore` patterns."""
     learned_labels: LearnedLabels = Field(default_factory=LearnedLabels)
     label_groups: dict[Name, LabelGroup] = Field(default={}, max_length=20)
+    """Groups for the model to pick from. Each has `pick` (`one` or `any`), and `labels` with their descriptions."""
     kinds: dict[IssueKind, KindMarks] = {}
+    """A `label` or an issue `type` for each of `bug`, `feature`, `question`, `task` and `elsewhere`."""
     guidance: dict[SkillName, Text] = {}
+    """For each stage, text to add to its instructions."""
     skills: list[str] = []
+    """Paths of `SKILL.md` notes, with `name` and `description` in their front matter, for the model to read at need."""
     models: dict[SkillName, ModelChoice] = {}
+    """For each stage, a model's `name` and a `thinking` level: `low`, `medium` or `high`."""
     prices: dict[str, Price] = {}
+    """For each model, the price of a million `input`, `output` and `cached` tokens."""
 
     @field_validator("labels", "verdicts", "comments")
     @classmethod

@@ -1,4 +1,7 @@
-"""Every environment variable that Caretaker reads. A field's name is its variable's, in lower case."""
+"""Every environment variable that Caretaker reads. A field's name is its variable's, in lower case.
+
+`make reference` copies each field's docstring, under its comment as a heading, into the manual.
+"""
 
 import os
 import re
@@ -49,67 +52,129 @@ EngineName = Annotated[Literal["gemini", "openai", "offline"], Lower]
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, alias_generator=str.upper)
 
+    # The run
     workflow_execution_id: str = ""
+    """The name under which this process locks an issue."""
     target_cwd: Path | None = None
+    """A checkout to read as it is, in place of a cached clone."""
     caretaker_config: Path | None = None
+    """A config to use in place of the repository's. Paths in it are relative to it."""
     caretaker_cache: Path | None = None
+    """Another folder for earlier issues and learned labels."""
     caretaker_embeddings: str = ""
+    """With `true`, or an embedding model's name or folder, duplicates are ranked by meaning too."""
     caretaker_actions: Annotated[Literal["pubsub", "github", "file"], Lower] | None = None
+    """Where labels and comments go: `github`, `pubsub` (the default with `PROJECT_ID`) or `file` (otherwise)."""
+
+    # Coding agents
     caretaker_handoff: Annotated[str, AfterValidator(_agent)] = ""
+    """The coding agent to start: a workflow's file name, or `copilot`."""
     caretaker_handoff_token: Credential = ""
+    """A token for starting it, if the usual one cannot."""
     caretaker_approval: Annotated[Who, Lower] | None = None
+    """Whose plans wait: `always`, `strangers` (the default with `CARETAKER_HANDOFF`) or `never` (otherwise)."""
     caretaker_offline_ready: bool = False
+    """With `true`, the offline engine's plans are not held for naming no cause."""
 
+    # The model
     caretaker_attachments: Annotated[Literal["on", "off"], Lower] = "on"
+    """With `off`, no screenshot or attached file is downloaded."""
     caretaker_engine: EngineName | None = None
+    """`gemini` (the default), `openai` or `offline`."""
     caretaker_model: str = ""
+    """The model's name, which `openai` requires. Gemini's default is `gemini-flash-latest`."""
     caretaker_model_timeout: float = Field(default=120, gt=0)
+    """The most seconds that one call may take."""
     gemini_api_key: Credential = ""
+    """The key for Gemini."""
     google_api_key: Credential = ""
+    """The same, and used first."""
     google_genai_use_enterprise: bool | None = None
+    """With `true`, Gemini is called through Vertex AI."""
     google_genai_use_vertexai: bool = False
+    """Its older name."""
     google_cloud_project: str = ""
+    """The project, which Vertex AI requires."""
     google_cloud_location: str = "global"
+    """The location for Vertex AI."""
     openai_api_key: Credential = ""
+    """The key for `openai`."""
     openai_base_url: Url | None = None
+    """An OpenAI-compatible server."""
 
+    # Google Cloud
     project_id: str = ""
+    """The project, which turns on Firestore and Pub/Sub."""
     firestore_database: str | None = None
+    """The database, if not the default one."""
     firestore_collection: str = Field(default="issues", pattern=r"^[^/]+$")
+    """The collection. The name is also used with `_notes` and `_keys` added."""
     topic_id: str = ""
+    """The topic for incoming issues."""
     egress_topic_id: str = ""
+    """The topic for labels and comments."""
     ready_for_code_topic_id: str = ""
+    """The topic for ready events."""
     caretaker_pubsub_unlabel: bool = False
+    """With `true`, label removals are published too. Turn it on if `relay` receives them."""
     caretaker_job: str = ""
+    """The job that `relay` starts: `projects/P/locations/L/jobs/J`."""
     caretaker_run_api_url: Url = "https://run.googleapis.com"
+    """Cloud Run's API."""
 
+    # Traces
     gcs_logging: Annotated[Literal["GCS", "LOCAL", "OFF"], Upper] | None = None
+    """Where traces go: `GCS` (the default with a bucket), `LOCAL` (otherwise) or `OFF`."""
     triage_debug_logs_bucket: str = ""
+    """The Cloud Storage bucket for traces."""
     local_log_dir: Path | None = None
+    """The folder for traces, in place of `traces` in `CARETAKER_HOME`."""
 
+    # GitHub
     github_token: Credential = ""
+    """Any GitHub token."""
     gh_app_id: str = ""
+    """A GitHub App, which is used in preference to a token."""
     gh_private_key: str = ""
+    """Its key, with real or escaped line ends."""
     gh_installation_id: int | None = None
+    """Its installation."""
     github_api_url: Url | None = None
+    """The API of GitHub Enterprise."""
     github_server_url: Url | None = None
+    """Its web address. One of the two is usually enough."""
     github_webhook_secret: str = ""
+    """The webhook's secret, which `serve` requires."""
     caretaker_bot_login: str | None = None
+    """The account that Caretaker writes as, if GitHub will not say."""
     caretaker_repositories: str = ""
+    """The repositories that `serve`, `relay` and `sweep` look after, separated by commas."""
     allowed_owner: str = ""
+    """Another way to name one repository: its owner."""
     allowed_repo: str = ""
+    """Its name."""
 
+    # Pace
     caretaker_workers: int = Field(default=4, ge=1, le=256)
+    """How many issues `serve` and `sweep` triage at a time."""
     caretaker_cap_per_author: int = Field(default=Caps.per_author, ge=0)
+    """The most triages of one author's issues in a UTC day, or 0 for no cap."""
     caretaker_cap_per_day: int = Field(default=Caps.per_day, ge=0)
+    """The same for all authors together."""
     caretaker_cap_handoffs: int = Field(default=DAILY_HANDOFFS, ge=0)
+    """The same for starting coding agents."""
     caretaker_lease_seconds: float = Field(default=Timing.lease.total_seconds(), ge=1, le=86_400)
+    """How long an issue stays locked if its process dies."""
     caretaker_retry_seconds: float = Field(default=Timing.retry.total_seconds(), ge=0, le=3600)
+    """The first wait after an outage."""
     caretaker_settle_seconds: float = Field(default=Timing.settle.total_seconds(), ge=0, le=120)
+    """How long an edited issue must stay unchanged before it is triaged."""
     caretaker_sweep_seconds: float = Field(default=300, gt=0)
+    """How often `serve` looks for missed events."""
     caretaker_write_seconds: float = Field(default=1, ge=0, le=60)
+    """The gap between writes to GitHub. 0 also lifts the limit of 480 an hour."""
 
-    # Set by Cloud Run.
+    # Set by Cloud Run
     cloud_run_job: str = ""
     cloud_run_execution: str = ""
     k_service: str = ""
