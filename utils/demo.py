@@ -13,7 +13,7 @@ from typing import Any
 
 BACKLOG = Path(__file__).parent.parent / "examples" / "backlog.json"
 HOME = Path(".demo")
-CODE, RUN, PAGE = HOME / "PyGithub", HOME / "run.jsonl", HOME / "report.html"
+CODE = HOME / "PyGithub"
 
 Json = dict[str, Any]
 
@@ -53,15 +53,15 @@ def main() -> None:
     shutil.rmtree(HOME, ignore_errors=True)
     # PyGithub is one of Caretaker's own dependencies, so there is real code to search with no download.
     shutil.copytree(str(files("github")), CODE / "github", ignore=shutil.ignore_patterns("__pycache__"))
-    results = caretaker("triage", BACKLOG, "--repo-dir", CODE, "--save", RUN, "--json")
+    results = caretaker("triage", BACKLOG, "--repo-dir", CODE, "--json")
     similar = caretaker("similar", BACKLOG, "--issues", BACKLOG, "--json")
-    caretaker("report", RUN, "--output", PAGE)
 
     print("Sample issues about PyGithub, triaged with no model, so a bug gets leads and no cause.\n")
     for issue, result, matches in zip(json.loads(BACKLOG.read_bytes()), results, similar, strict=True):
         print(f"#{issue['number']}  {issue['title'].strip()}")
         print(textwrap.indent("\n".join(describe(json.loads(result), json.loads(matches)["similar"])), " " * 6))
-    print(f"\nNothing was posted. Open {PAGE} to review each issue.")
+    print("\nNothing was posted. To see the plans and drafts that a model writes, open the example run in the inbox:")
+    print("\n    . .venv/bin/activate\n    caretaker review examples/run.jsonl")
 
 
 if __name__ == "__main__":
