@@ -1,5 +1,5 @@
 name: Caretaker
-description: Triage an issue into a verdict and a fix plan that is checked against the code.
+description: Label an issue, draft its answer, or plan a fix that is checked against the code.
 branding:
   icon: inbox
   color: blue
@@ -8,7 +8,7 @@ inputs:
   gemini-api-key:
     description: A Gemini API key. Not needed with the offline engine.
   engine:
-    description: gemini, openai or offline.
+    description: gemini, openai or offline. For openai, set its variables in the step's env.
     default: gemini
   model:
     description: The model's name. For Gemini the default is gemini-flash-latest.
@@ -26,9 +26,9 @@ inputs:
   handoff-token:
     description: A token for the hand-over, if github-token cannot do it. Copilot needs a user's token.
   approval:
-    description: Which plans wait for a maintainer's approval, as CARETAKER_APPROVAL says it. Empty keeps the default.
+    description: Whose plans wait for approval, as for CARETAKER_APPROVAL. Give always, strangers or never.
   daily-handoffs:
-    description: The most plans to hand over in a day. Empty keeps the default.
+    description: The most plans to hand over in a day. Empty means 20.
   daily-runs:
     description: The most issues to triage in a day. Empty means 100, and 0 no cap.
   daily-runs-per-author:
@@ -36,10 +36,10 @@ inputs:
 
 outputs:
   status:
-    description: The issue's new status, such as TRIAGED or NEEDS_INFO, or SKIPPED.
+    description: The issue's new state, such as TRIAGED or NEEDS_INFO, or SKIPPED.
     value: ${{ steps.triage.outputs.status }}
   ready:
-    description: The ready-for-code event as JSON, or empty. Pass it on through `env`, never inside `run`.
+    description: The ready event as JSON, or empty. Pass it on through `env`, never inside `run`.
     value: ${{ steps.triage.outputs.ready }}
   brief:
     description: That event's plan as a Markdown task for a coding agent, or empty. Pass it on in the same way.

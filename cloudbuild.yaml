@@ -1,4 +1,4 @@
-# Test, build, push and roll out. See docs/google-cloud.md.
+# Test, build, push and roll out. See docs/server.md.
 substitutions:
   _REGION: us-central1
   _NAME: caretaker

@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and the README shows what the demo really prints."""
+"""The manual's links lead somewhere, its reference is current, and its examples are real."""
 
 import re
 import subprocess
@@ -9,6 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from caretaker.backlog.saved_run import read_entries
 from caretaker.domain.config import parse_config
 from caretaker.setup.settings import Settings
 from tests.rigs.processes import BASE_ENVIRONMENT, ROOT
@@ -16,6 +17,13 @@ from utils import reference
 
 PATTERNS = ("*.md", "docs/**/*.md", "benchmarks/**/*.md", "deploy/*.md", "examples/**/*.md", ".gemini/**/*.md")
 PAGES = sorted(page for pattern in PATTERNS for page in ROOT.glob(pattern))
+EXAMPLE = ROOT / "examples" / "run.jsonl"
+
+
+def run(folder, *module_and_arguments, **variables):
+    environment = BASE_ENVIRONMENT | variables | {"PYTHONPATH": str(ROOT)}
+    command = [sys.executable, "-m", *module_and_arguments]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
 def nodes(page, *types):
@@ -70,12 +78,39 @@ def test_the_example_of_a_config_is_valid():
     assert parse_config(example.content, "the example").post_plan
 
 
-def test_the_demo_prints_what_the_readme_shows_whatever_the_reader_has_set(tmp_path):
+def test_the_demo_ignores_what_the_reader_has_set_and_ends_by_offering_the_inbox(tmp_path):
     theirs = {"CARETAKER_ENGINE": "gemini", "CARETAKER_CONFIG": "missing.toml", "CARETAKER_HOME": "theirs"}
-    environment = BASE_ENVIRONMENT | theirs | {"PYTHONPATH": str(ROOT)}
-    command = [sys.executable, "-m", "utils.demo"]
-    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    done = run(tmp_path, "utils.demo", **theirs)
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout in [fence.content for fence in nodes(ROOT / "README.md", "fence")]
+    assert "Lead: github/Issue.py" in done.stdout
+    assert "It resembles #1." in done.stdout
+    assert done.stdout.endswith("caretaker review examples/run.jsonl\n")
     assert [path.name for path in tmp_path.iterdir()] == [".demo"]
-    assert "remove_from_labels" in (tmp_path / ".demo" / "report.html").read_text("utf-8")
+
+
+def test_the_example_run_opens_anywhere_with_no_key(tmp_path):
+    # Nothing can be reached through this address, so the run must need no GitHub.
+    done = run(tmp_path, "caretaker", "report", EXAMPLE, CARETAKER_HOME="home", GITHUB_SERVER_URL=tmp_path.as_uri())
+    assert done.returncode == 0, done.stderr
+    page = (tmp_path / "caretaker-report.html").read_text("utf-8")
+    assert "becomes two parts of the path" in page
+    assert "The pause is deliberate" in page
+
+
+def test_the_example_run_shows_each_kind_of_work_and_says_what_it_is():
+    entries = list(read_entries(EXAMPLE))
+    assert {"ok", "duplicate", "needs_info", "intended", "needs_decision"} <= {each.verdict for each in entries}
+    assert [(each.ready, bool(each.held)) for each in entries if each.verdict == "ok"] == [(True, False), (False, True)]
+    for each in entries:
+        assert each.result["run"]["model"] == "example-answered-outside-a-live-service"
+        assert each.checksum == each.checksum_now
+        assert not any(path.startswith("/") for path in (each.config_from, each.issues_from))
+
+
+def test_the_readme_quotes_a_plan_and_a_draft_of_the_example_run():
+    entries = {entry.issue.ref.number: entry for entry in read_entries(EXAMPLE)}
+    readme = " ".join((ROOT / "README.md").read_text("utf-8").replace("\n>", "\n").split())
+    plan, draft = entries[1].result["workable_spec"], entries[4].result["draft"]["text"]
+    steps = " ".join(f"{number}. {step}" for number, step in enumerate(plan["implementation_plan"]["steps"], 1))
+    assert f"**#1 {entries[1].issue.title}** {plan['summary']['root_cause']} {steps}" in readme
+    assert f"**#4 {entries[4].issue.title}** {draft.splitlines()[0]}" in readme
