@@ -48,7 +48,7 @@ def brief(
 ) -> str:
     """The Markdown task for a coding agent, as `caretaker brief` prints it. Nothing is stored or sent.
 
-    `issue` is as for `locate`. Raises CaretakerError, also when the verdict comes with no plan.
+    `issue` is as for `locate`. Raises CaretakerError, also when triage ends with no plan.
     """
     workbench = Workbench(Settings.from_environment(CARETAKER_ENGINE=engine), Path(repo_dir))
     return workbench.brief(issue, lambda remark: None).brief

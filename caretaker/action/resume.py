@@ -138,7 +138,7 @@ class Recovery:
         closed_at = min((event.at for event in self.history.of("closed")), default=issue.updated_at or END.at)
         was_cut_short = issue.created_at is not None and closed_at < issue.created_at + A_RUN
         if kind != "opened" and not (kind == "reopened" and was_cut_short):
-            raise NotForUs("it has had no verdict, and only a new issue or a command starts one")
+            raise NotForUs("it has not been triaged, and only a new issue or a command starts that")
         conversation.require_welcome(self.trigger, lambda: self.config)
 
     def _is_edit_news(self, ending: Ending) -> bool:

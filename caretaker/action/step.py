@@ -14,8 +14,10 @@ from caretaker.domain.record.commands import live_ready
 from caretaker.domain.record.record import Record
 from caretaker.domain.text.encoding import encode, load_json, to_text
 from caretaker.domain.text.marker import shows_plan
-from caretaker.domain.text.wording import held_back
+from caretaker.domain.text.wording import action_in_words, held_back
 from caretaker.domain.verdict.comments import CommentWriter
+from caretaker.domain.verdict.status import state_in_words
+from caretaker.domain.verdict.table import verdict_for
 from caretaker.setup.wiring import Wiring
 
 # GitHub lets these write to the cache, and not a run that a stranger can start.
@@ -73,20 +75,21 @@ def _skip(summary: str) -> int:
 
 
 def _summary(record: Record, writer: CommentWriter, dry_run: bool) -> str:
-    parts = [f"### Caretaker: #{record.ref.number} is {record.status}{' (dry run)' if dry_run else ''}"]
+    parts = [f"### Caretaker: #{record.ref.number} is {state_in_words(record.status)}{' (dry run)' if dry_run else ''}"]
     result = record.caretaker.result
     # A public repository's summaries are public, so they must not point at a security report.
     if result and result["triage_metadata"]["sensitive"]:
         return parts[0]
     if result:
-        parts.append(writer.clean(result["triage_metadata"]["reasoning"]))
+        found = result["triage_metadata"]
+        parts.append(f"**{verdict_for(found).title}.** {writer.clean(found['reasoning'])}")
     remarks = (record.error, held_back(record.caretaker.held), record.caretaker.delivery_error)
     parts += [writer.clean(str(text)) for text in remarks if text]
     if record.in_triage or record.undelivered:
         parts.append("The work is not finished. Re-run this job.")
     for action in record.caretaker.actions:
         state = "not sent" if dry_run else action.state
-        parts.append(f"- {action.kind.lower()} {writer.clean(', '.join(action.labels))} ({state})")
+        parts.append(f"- {writer.clean(action_in_words(action.kind, action.labels))} ({state})")
         if action.kind == "COMMENT" and (dry_run or (action.is_aside and not shows_plan(action.comment))):
             parts.append(action.comment)
     if result and "draft" in result and not record.caretaker.conversation.is_answered:

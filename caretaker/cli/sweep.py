@@ -4,6 +4,7 @@ from collections import Counter
 
 from caretaker.cli.console import say
 from caretaker.domain.text.wording import plural
+from caretaker.domain.verdict.status import state_in_words
 from caretaker.setup.wiring import Wiring
 from caretaker.worker.missed import catch_up
 from caretaker.worker.sweep import END_OF_TIME, Sweeper, end_pauses
@@ -23,7 +24,7 @@ def sweep(wiring: Wiring, now: bool) -> int:
     finally:
         worker.stop()
     statuses = Counter(record.status for record in map(records.get, swept) if record)
-    ended = ", ".join(f"{count} {status}" for status, count in statuses.most_common())
+    ended = ", ".join(f"{count} {state_in_words(status)}" for status, count in statuses.most_common())
     say(f"Swept {plural(statuses.total(), 'issue')}: {ended}." if ended else "Nothing was due.")
     if next_due := next((record.caretaker.due_at for record in records.due(1, END_OF_TIME)), None):
         say(f"The next is due at {next_due:%Y-%m-%d %H:%M:%S} UTC; see `caretaker status`.")

@@ -12,7 +12,7 @@ from caretaker.cli.console import notice
 from caretaker.domain.record.record import Action
 from caretaker.domain.text.escapes import disarm
 from caretaker.domain.text.marker import without_marker
-from caretaker.domain.text.wording import plural
+from caretaker.domain.text.wording import action_in_words, plural
 from caretaker.domain.verdict.result import NO_TEST, Exploration, Result, Spec
 from caretaker.domain.verdict.table import verdict_for
 from caretaker.triage.pipeline import STAGES
@@ -41,13 +41,13 @@ def show_event(event: Event) -> None:
 def show_result(result: Result, actions: Sequence[Action], *, planned: bool, remarks: Sequence[str] = ()) -> None:
     verdict, found, run = result["triage_metadata"], result["exploration"], result["run"]
     is_leads = run["engine"] == "offline"
-    name = "for a person" if verdict["sensitive"] else verdict_for(verdict).name.upper()
+    name = verdict_for(verdict).title
     if result["workable_spec"] and verdict.get("outcome"):
         name += ", with leads but no cause" if is_leads else f", cause {verdict['outcome']}"
-    _heading(f"Verdict: {name}" + ("" if verdict["confident"] else " (unsure)"))
+    _heading(f"Finding: {name}" + ("" if verdict["confident"] else " (unsure)"))
     _line(verdict["reasoning"])
     if result["workable_spec"]:
-        _heading(f"Effort: {verdict['effort_estimate']}")
+        _heading(f"Effort: {verdict['effort_estimate'].lower()}")
         _line(verdict["effort_reasoning"])
         _show_plan(result["workable_spec"], found, is_leads)
     elif found["exploration_notes"]:
@@ -59,14 +59,14 @@ def show_result(result: Result, actions: Sequence[Action], *, planned: bool, rem
     _show_suspects(result)
     _show_owners(result)
     _show_picks(result)
-    _heading("Actions it would take" if planned else "Actions")
+    _heading("What it would do" if planned else "Actions")
     for remark in filter(None, remarks):
         _line(remark)
-    if not actions:
+    if not actions and not any(remarks):
         _line("None.")
     for action in actions:
-        name = "ready event" if action.kind == "READY" else f"{action.kind.lower()} {', '.join(action.labels)}"
-        _line(name.strip() + ("" if planned else f" ({action.state.replace('written', 'written to the outbox')})"))
+        name = action_in_words(action.kind, action.labels)
+        _line(name + ("" if planned else f" ({action.state.replace('written', 'written to the outbox')})"))
         if action.kind == "COMMENT":
             _line(without_marker(action.comment), 4, "dim")
     spent = f"{plural(run['model_calls'], 'model call')}, {plural(run['tokens']['total'], 'token')}"

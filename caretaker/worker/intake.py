@@ -15,6 +15,7 @@ from caretaker.domain.record.record import Note, Record, Time
 from caretaker.domain.record.renames import NAMES_NOTE, RepositoryNames
 from caretaker.domain.text.marker import is_our_comment
 from caretaker.domain.verdict.comments import CommentWriter
+from caretaker.domain.verdict.status import state_in_words
 from caretaker.worker.allowlist import is_allowed, note_name
 from caretaker.worker.blockers import look_again
 from caretaker.worker.history import approval_by_label, read_history
@@ -101,7 +102,7 @@ class Intake:
 
         record, has_work = self.records.change(issue.ref, apply_events, create=True)
         if not has_work:
-            raise NotForUs(f"nothing new to do: the issue is {record.status}")
+            raise NotForUs(f"nothing new to do: the issue is {state_in_words(record.status)}")
         return record
 
     def command_context(self, repository: str) -> commands.CommandContext:

@@ -43,6 +43,16 @@ def test_without_a_key_it_falls_back_to_leads_and_stores_nothing(cli, shop, tmp_
     assert cli("triage", "-", "--repo-dir", shop, "--engine", "gemini", stdin=as_input({})).code == 2
 
 
+def test_a_person_reads_plain_words_and_a_held_plan_ends_with_its_reason(cli, shop):
+    one = cli("triage", "-", "--repo-dir", shop, stdin=as_input({})).out
+    assert "Finding: Real bug" in one
+    assert "The plan is held" in one
+    assert "None." not in one
+    both = cli("triage", "-", "--repo-dir", shop, stdin=as_input({}, {"issue_number": 8}))
+    assert "Real bug" in both.out
+    assert "2 issues: Real bug (2)." in both.err
+
+
 def test_the_offline_engine_never_closes_on_advice(cli, shop):
     wish = {
         "title": "Feature request: add dark mode",

@@ -48,7 +48,7 @@ CODE_CHANGED = Refusal(
     starts_round=True,
 )
 _UNFINISHED = Refusal("Triage has not finished. Ask again when it has.")
-_NO_DRAFT = Refusal("There is no draft for this issue. `/caretaker triage` starts a new round.")
+_NO_DRAFT = Refusal("There is no draft for this issue. `/caretaker triage` triages it again.")
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def _require_plan(record: Record, command: Command) -> Refusal | None:
         return _UNFINISHED
     # The original worker's record has no basis, and its ready event has left.
     if record.status != TRIAGED or record.caretaker.issue is None or not record.caretaker.conversation.basis.token:
-        return Refusal("There is no plan for this issue. `/caretaker triage` starts a new round.")
+        return Refusal("There is no plan for this issue. `/caretaker triage` triages it again.")
     return None
 
 

@@ -1,6 +1,6 @@
 """Small helps for sentences."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 Notify = Callable[[str], None]
 """Takes a remark for the person who waits, such as that a clone is being fetched."""
@@ -10,5 +10,10 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def action_in_words(kind: str, labels: Sequence[str]) -> str:
+    words = {"READY": "hand the plan over, as a ready event", "UNLABEL": "remove the label", "TYPE": "set the type"}
+    return f"{words.get(kind, kind.lower())} {', '.join(labels)}".strip()
+
+
 def held_back(reason: str) -> str:
-    return f"The ready event is held until a maintainer approves it. {reason}" if reason else ""
+    return f"The plan is held until a maintainer approves it. {reason}" if reason else ""

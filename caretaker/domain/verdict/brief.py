@@ -63,7 +63,7 @@ def _task(issue: Issue, result: Result, writer: CommentWriter, remark: str, inst
         else "",
         f"Branch: `{run['branch']}`. Start from it, and propose the change to it." if "branch" in run else "",
         f"Commit: `{run['commit']}`. Paths and line numbers are as of that commit." if run["commit"] else "",
-        f"Outcome: {_OUTCOMES[outcome]}",
+        f"Cause: {_OUTCOMES[outcome]}",
         remark,
     ]
     test = "Choose a place for it beside the project's other tests."

@@ -48,7 +48,7 @@ class Facts:
 
 
 def _config_holds_all(facts: Facts) -> str:
-    return "The config holds every ready event back." if facts.config and facts.config.verdicts["ok"] == "label" else ""
+    return "The config holds every plan back." if facts.config and facts.config.verdicts["ok"] == "label" else ""
 
 
 def _only_suspected(facts: Facts) -> str:
