@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -59,7 +62,17 @@ def test_a_language_with_no_grammar_is_cut_into_even_windows():
 
 
 def test_a_file_that_the_parser_cannot_get_through_gets_a_plain_outline():
-    assert parse("a.ts", "function a() {}\n" + "/*\n" * 30_000).definitions == []
+    assert parse("a.ts", "function a() {}\n" + "/* a\n" * 30_000).definitions == []
+
+
+def test_thousands_of_lines_of_operators_do_not_exhaust_the_memory():
+    script = """
+import resource
+from caretaker.search.files.index.outline import parse
+resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
+print(parse("a.py", "def a(): pass\\n" + "/*\\n" * 5000).definitions[0].name)
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "a\n"
 
 
 @pytest.mark.parametrize(

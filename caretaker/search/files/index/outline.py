@@ -20,6 +20,8 @@ _Matches = list[dict[str, list["Node"]]]
 _SECONDS, _SECONDS_A_BYTE = 0.3, 2e-6
 """Several times what code takes. Recovering from endless syntax errors takes quadratic time and memory."""
 _AFTER_THE_NAME = re.compile(r"<.*>|(?<=[^\s*&])\s*[(\[].*| (?:when|\+) .*", re.DOTALL)
+_MOST_SIGNS, _SIGNS_KEPT = 1000, 200
+_NO_WORDS = re.compile(rb"[^A-Za-z0-9\x80-\xff]{%d,}" % _MOST_SIGNS)
 _SPACES = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
@@ -97,6 +99,10 @@ def _matches(source: bytes, language: "Language", query: "Query", rewrites: dict
     for pattern, replacement in rewrites.items():
         for match in re.finditer(pattern.encode(), source):
             _overwrite(readable, *match.span(1), replacement.encode())
+    # Recovery from a long run of operators is one step that no deadline stops, and it can take gigabytes.
+    for run in _NO_WORDS.finditer(source):
+        if sum(map(len, run[0].split())) > _MOST_SIGNS:
+            _overwrite(readable, run.start() + _SIGNS_KEPT, run.end() - _SIGNS_KEPT)
     deadline = time.thread_time() + _SECONDS + _SECONDS_A_BYTE * len(source)
 
     def is_late(*_: object) -> bool:
