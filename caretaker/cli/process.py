@@ -5,6 +5,9 @@ import gc
 import os
 import signal
 import sys
+from contextlib import suppress
+
+_M_ARENA_MAX = -8
 
 
 def exit_130_on_interrupt() -> None:
@@ -32,3 +35,13 @@ def start_sooner(is_job: bool = False) -> None:
     gc.set_threshold(500_000 if is_job else 50_000)
     atexit.register(gc.freeze)
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    _share_heaps()
+
+
+def _share_heaps() -> None:
+    """glibc gives threads heaps of their own, each of which stays at its peak. A backlog needs far less with two."""
+    if sys.platform == "linux" and "MALLOC_ARENA_MAX" not in os.environ:
+        with suppress(ImportError, OSError, AttributeError):
+            import ctypes
+
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
