@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -16,7 +16,7 @@ from caretaker.repo.log import PLAIN_DIFF, LoggedCommit, git_log, git_log_until
 
 _MOST_FOUND, _MOST_NAMED = 40, 20
 _CLOCKS_DIFFER_BY = 30 * 24 * 3600
-_PULL_SECONDS = 1.0
+_PULL_SECONDS = 5.0
 _RENAME_SECONDS = 3.0
 """What one `History` may spend on finding where old files went."""
 COMMIT_ID = re.compile(r"(?:\b|(?<=[+.-]g))[0-9a-f]{7,64}\b")
@@ -53,10 +53,39 @@ def own_pull(commit: LoggedCommit) -> str:
     return match[1] or match[2] if match else ""
 
 
-@lru_cache(maxsize=16)
-def _descendants(root: Path, walk: tuple[str, ...], refs: str) -> frozenset[str]:
+def merged_pulls(checkout: Checkout) -> list[tuple[str, str]]:
+    """The number and the commit of each pull request that the history merged, the newest first."""
+    if not checkout.commit:
+        return []
+    options = ("--extended-regexp", r"--grep=^Merge pull request #[0-9]|#[0-9]+\)?$", checkout.commit, "--")
+    commits, _ = git_log_until(checkout.root, *options, seconds=_PULL_SECONDS)
+    return [(pull, each.sha) for each in commits if (pull := own_pull(each))]
+
+
+@lru_cache(maxsize=256)
+def _commit(root: Path, sha: str) -> LoggedCommit:
+    return git_log(root, "-1", sha, "--", timeout=10)[0]
+
+
+def _descendants(root: Path, sha: str, *ends: str) -> set[str]:
+    """Unlike `--contains`, this does not read the whole history before the commit."""
+    since = f"--max-age={max(_commit(root, sha).time - _CLOCKS_DIFFER_BY, 0)}"
+    walk = ("--ancestry-path", since, "--ignore-missing", *ends, f"^{sha}", "--")
+    return set(git(root, "rev-list", *walk, env=LOCAL_ONLY, timeout=10).split())
+
+
+@lru_cache(maxsize=4)
+def _tags_known_to(root: Path, ours: str, refs: str) -> dict[str, Tag]:
     """Remembered until `refs` changes, since every issue asks, and far behind the tips the walk is slow."""
-    return frozenset(git(root, "rev-list", "--ancestry-path", *walk, "--", env=LOCAL_ONLY, timeout=10).split())
+    fields = "%(refname:lstrip=2) %(creatordate:unix) %(creatordate:short) %(objectname) %(*objectname)"
+    listed = git(root, "for-each-ref", f"--format={fields}", "refs/tags", env=LOCAL_ONLY, timeout=10)
+    tags = {row[0]: Tag(row[-1], int(row[1]), row[2]) for row in map(str.split, listed.split("\n")) if len(row) > 3}
+    if not (tags and (later := _descendants(root, ours, "--tags", "--branches", "--remotes", "HEAD"))):
+        return tags
+    until = _commit(root, ours).time
+    return {
+        name: tag for name, tag in tags.items() if tag.commit == ours or (tag.time <= until and tag.commit not in later)
+    }
 
 
 class History:
@@ -82,51 +111,25 @@ class History:
         names = list(dict.fromkeys(COMMIT_ID.findall(text.lower())))[:_MOST_NAMED]
         return list(dict.fromkeys(filter(None, map(self.resolve, names))))
 
-    def merges_of(self, pulls: Sequence[str]) -> list[str]:
-        """The commits of this history that merged those pull requests."""
-        if not (self.checkout.commit and (pulls := list(dict.fromkeys(pulls))[:_MOST_NAMED])):
-            return []
-        options = ["--extended-regexp", f"--grep=#({'|'.join(pulls)})([^0-9]|$)"]
-        with suppress(GitError):
-            return [each.sha for each in self._search(options, [], _PULL_SECONDS)[0] if own_pull(each) in pulls]
-        return []
-
     def leads_to(self, sha: str, later: str) -> bool:
         with suppress(GitError):
             return not self._git("merge-base", "--is-ancestor", sha, later)
         return False
 
     @lazy
-    def tags(self) -> dict[str, Tag]:
+    def tags(self) -> Mapping[str, Tag]:
         """The tags on any branch. If the history goes on past the checkout, only those that were there in its day."""
-        if not (ours := self.checkout.commit):
-            return {}
-        with suppress(GitError):
-            fields = "%(refname:lstrip=2) %(creatordate:unix) %(creatordate:short) %(objectname) %(*objectname)"
-            rows = map(str.split, self._git("for-each-ref", f"--format={fields}", "refs/tags").split("\n"))
-            tags = {row[0]: Tag(row[-1], int(row[1]), row[2]) for row in rows if len(row) > 3}
-            if not (tags and (later := self._after(ours, "--tags", "--branches", "--remotes", "HEAD"))):
-                return tags
-            until = self.commit(ours).time
-            return {
-                name: tag
-                for name, tag in tags.items()
-                if tag.commit == ours or (tag.time <= until and tag.commit not in later)
-            }
+        if self.checkout.commit:
+            with suppress(GitError):
+                return _tags_known_to(self.checkout.root, self.checkout.commit, self._git("show-ref", "--head"))
         return {}
 
     def tags_holding(self, sha: str) -> set[str]:
-        holding = {sha, *self._after(sha, "--tags")}
+        holding = {sha, *_descendants(self.checkout.root, sha, "--tags")}
         return {name for name, tag in self.tags.items() if tag.commit in holding}
 
-    def _after(self, sha: str, *ends: str) -> frozenset[str]:
-        """The commit's descendants. Unlike `--contains`, this does not read the whole history before it."""
-        since = f"--max-age={max(self.commit(sha).time - _CLOCKS_DIFFER_BY, 0)}"
-        refs = self._git("rev-parse", "--revs-only", "--all", "HEAD")
-        return _descendants(self.checkout.root, (since, "--ignore-missing", *ends, f"^{sha}"), refs)
-
-    def commit(self, name: str) -> LoggedCommit:
-        return git_log(self.checkout.root, "-1", name, "--", timeout=10)[0]
+    def commit(self, sha: str) -> LoggedCommit:
+        return _commit(self.checkout.root, sha)
 
     def since(self, sha: str) -> set[str]:
         """The commits of this history that did not lead to that one."""

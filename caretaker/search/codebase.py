@@ -12,6 +12,7 @@ from caretaker.domain.issue.issue import Issue, IssueRef
 from caretaker.issues.report import read_report
 from caretaker.issues.templates import Templates, read_templates
 from caretaker.repo.checkout import Checkout
+from caretaker.repo.history import merged_pulls
 from caretaker.repo.kinds import FileKind, kind_of
 from caretaker.search.files.background import WORTHWHILE_BYTES, Indexer
 from caretaker.search.files.docs import Docs
@@ -42,6 +43,10 @@ class Codebase:
     @cached_property
     def docs(self) -> Docs:
         return Docs(self.checkout)
+
+    @cached_property
+    def merged_pulls(self) -> list[tuple[str, str]]:
+        return merged_pulls(self.checkout)
 
     @cached_property
     def generated(self) -> "GeneratedFiles":

@@ -15,8 +15,10 @@ from caretaker.domain.issue.kinds import IssueKind
 from caretaker.domain.lazy import lazy
 from caretaker.domain.verdict.result import NO_TEST, Exploration, Metadata, Result, Spec
 from caretaker.issues.report import Report, read_report
+from caretaker.repo.history import History
 from caretaker.search.files.leads import Lead, Leads
 from caretaker.search.fixes.found import Fixes, RankedCommit
+from caretaker.search.fixes.releases import Releases
 from caretaker.triage.attachments import AttachmentReader, Attachments
 from caretaker.triage.sorted_by_people import kind_set_by_people
 from caretaker.triage.workspace import Workspace
@@ -144,6 +146,14 @@ class Case:
         code = self.workspace.config.code.repository
         is_here = code.lower() in ("", self.issue.ref.repository.lower())
         return self.issue if is_here else replace(self.issue, ref=IssueRef(*split_repository(code), 0))
+
+    @lazy
+    def history(self) -> History:
+        return History(self.workspace.checkout)
+
+    @lazy
+    def releases(self) -> Releases:
+        return Releases(self.history, self.issue_in_history, self.report.text, self.today)
 
     @lazy
     def fixes(self) -> Fixes:

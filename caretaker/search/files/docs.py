@@ -53,13 +53,22 @@ class _Entry(NamedTuple):
     offset: int
 
 
+class _Rule(NamedTuple):
+    excerpts: list[Excerpt]
+    paths: set[str]
+    terms: set[int]
+    """Empty where only the heading lays the rule down. It then bears on the paths alone."""
+
+
 class Docs:
     def __init__(self, checkout: Checkout) -> None:
         prose = (path for path in checkout.files if extension(path) in _FORMATS and kind_of(path) is FileKind.DOCS)
         paths = sorted((path for path in prose if not _NO_MANUAL.search(path)), key=lambda path: path.count("/"))
         totals = accumulate(checkout.files[path].size for path in paths)
         self._texts = dict(checkout.read_many(p for p, total in zip(paths, totals, strict=True) if total < _MOST_BYTES))
-        self._guides = [path for path in self._texts if _GUIDE.fullmatch(path.rpartition("/")[2])]
+        guides = {path: text for path, text in self._texts.items() if _GUIDE.fullmatch(path.rpartition("/")[2])}
+        self._rules = {path: list(_rules_in(path, text)) for path, text in guides.items()}
+        self._recipes = "\n".join(text for path, text in guides.items() if "/" not in path)
         self._entries: dict[str, list[_Entry]] = defaultdict(list)
         self._headings: list[tuple[set[int], _Entry]] = []
         for path, text in self._texts.items():
@@ -75,19 +84,15 @@ class Docs:
     def rules(self, title: str, files: Sequence[str]) -> list[Excerpt]:
         """What the guides for contributors lay down about these files, or the title's subject. The closest first."""
         found, subject = [], terms_in(title)
-        for path in self._guides:
+        for path, rules in self._rules.items():
             folder = "" if path.startswith((".github/", "doc/", "docs/")) else path[: path.rfind("/") + 1]
             if not (governed := [file.removeprefix(folder) for file in files if file.startswith(folder)]) and folder:
                 continue
-            for heading, passage in _passages(path, self._texts[path].split("\n")):
-                text = "\n".join(passage.lines)
-                named = (name.removeprefix("./").rstrip("./") for name in _PATH.findall(text))
-                held = (name for name in named if any(f"{file}/".startswith(f"{name}/") for file in governed))
+            for rule in rules:
+                held = (name for name in rule.paths if any(f"{file}/".startswith(f"{name}/") for file in governed))
                 closeness = len(folder) + max(map(len, held), default=0)
-                if _RULE.search(text) and (closeness or len(subject & terms_in(text)) > max(1, len(subject) / 2)):
-                    found.append((closeness, [passage]))
-                elif heading and closeness and _RULE.search(heading.lines[0]):
-                    found.append((closeness, [heading, passage]))
+                if closeness or len(subject & rule.terms) > max(1, len(subject) / 2):
+                    found.append((closeness, rule.excerpts))
         return [each for _, excerpts in sorted(found, key=lambda pair: -pair[0]) for each in excerpts]
 
     def about(self, title: str, text: str) -> Iterator[Excerpt]:
@@ -98,8 +103,7 @@ class Docs:
         names = [name for name in dict.fromkeys(_NAME.findall(said)) if _AS_CODE.search(name) or name in marked]
         names += [name for name in in_title if len(name) >= _LONG_WORD and name.islower() and name not in names]
         # Reporters repeat what the guides tell them to run, and name their own files.
-        recipes = "\n".join(self._texts[path] for path in self._guides if "/" not in path)
-        names = [name for name in names if name in in_title or not (name in recipes or extension(name) in CODE)]
+        names = [name for name in names if name in in_title or not (name in self._recipes or extension(name) in CODE)]
         for name in sorted(names, key=lambda name: name not in in_title)[:_MOST_NAMES]:
             entries = self._entries.get(_bare(name), [])
             meant = [each for each in entries if each.name == name] or [e for e in entries if _may_be(name, e.name)]
@@ -147,6 +151,16 @@ def _may_be(said: str, defined: str) -> bool:
     if defined.startswith(("'", "--")):
         return len(_bare(said)) >= _LONG_WORD or "." in said
     return bool(_AS_CODE.search(_bare(said))) or ("." in said and defined.endswith(f".{said}"))
+
+
+def _rules_in(path: str, guide: str) -> Iterator[_Rule]:
+    for heading, passage in _passages(path, guide.split("\n")):
+        text = "\n".join(passage.lines)
+        paths = {name.removeprefix("./").rstrip("./") for name in _PATH.findall(text)}
+        if _RULE.search(text):
+            yield _Rule([passage], paths, terms_in(text))
+        elif heading and _RULE.search(heading.lines[0]):
+            yield _Rule([heading, passage], paths, set())
 
 
 def _passages(path: str, lines: Sequence[str]) -> Iterator[tuple[Excerpt | None, Excerpt]]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from caretaker.search.files.index.terms import terms_in
+from caretaker.search.files.index.terms import terms, terms_in, tokens
 
 _CASE = re.compile(
     r"\s*(?:(?:async |pub |public )*(?:def|func(?:tion)?!?|fn|void|sub) [Tt]est|(?:it|test|specify)(?:\.\w+)?[( ]['\"`]"
@@ -19,8 +19,12 @@ def nearest_case(text: str, about: str) -> tuple[int, list[str]]:
     starts = [at for at, line in enumerate(lines) if _CASE.match(line)]
     annotated = {at + 1 for at in starts if lines[at].lstrip().startswith(("@", "#[", "["))}
     starts = [at for at in starts if at not in annotated]
-    wanted, spans = terms_in(about), pairwise([*(starts or [0]), len(lines)])
-    held = {(start, end): wanted & terms_in("\n".join(lines[start:end][:20])) for start, end in spans}
+    spans = pairwise([*(starts or [0]), len(lines)])
+    words = {(start, end): set(tokens("\n".join(lines[start:end][:20]))) for start, end in spans}
+    # The cases of one file share most of their words, so each is looked up once.
+    wanted = terms_in(about)
+    telling = {word: found for word in set().union(*words.values()) if (found := wanted.intersection(terms(word)))}
+    held = {span: {term for word in telling.keys() & each for term in telling[word]} for span, each in words.items()}
     holders = Counter(term for each in held.values() for term in each)
     start, end = max(held, key=lambda span: round(sum(holders[term] ** -0.5 for term in held[span]), 6))
     return start + 1, "\n".join(lines[start:end]).rstrip().split("\n")

@@ -1,7 +1,7 @@
 """Choose the lines of code that a model sees, for the most chance of holding the fault in each byte."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
 
 from caretaker.search.files.index.outline import outline_of
 from caretaker.search.files.leads import INNERMOST, Leads, Reference, Spot
@@ -24,8 +24,8 @@ _POINTED_SHARE = 0.45
 
 def _long_remarks(is_logic: Sequence[bool]) -> Iterator[int]:
     """The lines to leave out of each long run of comments or imports."""
-    for logic, group in groupby(range(1, len(is_logic) + 1), lambda number: is_logic[number - 1]):
-        if not logic and len(run := list(group)) > _LONG_REMARK:
+    for remark in re.finditer(rb"\0+", bytes(is_logic)):
+        if len(run := range(remark.start() + 1, remark.end() + 1)) > _LONG_REMARK:
             yield from run if run[0] == 1 else run[_KEPT_OF_IT:-1]
 
 

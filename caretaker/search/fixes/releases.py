@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date
+from functools import lru_cache
 from typing import NamedTuple
 
 from caretaker.domain.issue.issue import Issue
@@ -33,6 +34,11 @@ def _series(version: Version) -> Version:
     return read_version(".".join(map(str, version.numbers[:2])), None) if version.is_final else version
 
 
+@lru_cache(maxsize=1)
+def _top_folders(folders: frozenset[str]) -> set[str]:
+    return {path.removeprefix("src/").partition("/")[0].lower() for path in folders}
+
+
 class Releases:
     """The releases of the package that one issue is about. `text` is its report, without the replies."""
 
@@ -49,8 +55,7 @@ class Releases:
     @lazy
     def _main_names(self) -> set[str]:
         name = self._issue.ref.repo.lower()
-        folders = (path.removeprefix("src/").partition("/")[0].lower() for path in self.history.checkout.folders)
-        return {name, *name.split("-"), *folders} - self._packages.keys()
+        return {name, *name.split("-"), *_top_folders(self.history.checkout.folders)} - self._packages.keys()
 
     @lazy
     def _package(self) -> str:

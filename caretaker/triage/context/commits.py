@@ -10,7 +10,6 @@ from caretaker.repo.kinds import kind_of
 from caretaker.repo.permalinks import URL, permalinks
 from caretaker.search.fixes.found import shown
 from caretaker.triage.case import MOST_COMMITS, Case
-from caretaker.triage.context.releases import releases_of
 from caretaker.triage.context.section import fence, section
 
 _WORTH_A_LOOK = 0.03
@@ -20,12 +19,12 @@ _MOST_FILES, _MOST_LINKS, _LINK_BYTES = 3, 3, 450
 @section("Commits that the issue names; search_history shows one by its id", budget=1500)
 def named(case: Case) -> str:
     """Without the reporter's own build and the revisions of links to files, which say nothing of the fault."""
-    releases, lines = releases_of(case), []
-    history, build = releases.history, releases.running
+    history, build, lines = case.history, case.releases.running, []
     said = case.report.with_replies(case.issue.replies)
     text = URL.sub(lambda url: url[0] if "/commit" in url[0] else "", said)
     by_id = history.named_in(text.lower().replace(build.name, "", -1 if build.version else 1) if build else text)
-    by_pull = history.merges_of(pulls_named(said, case.issue_in_history.ref.repository))
+    pulls = set(pulls_named(said, case.issue_in_history.ref.repository))
+    by_pull = [sha for pull, sha in case.workspace.merged_pulls if pull in pulls] if pulls else []
     for sha in list(dict.fromkeys(by_id + by_pull))[:MOST_COMMITS]:
         commit, paths = history.commit(sha), []
         with suppress(GitError):

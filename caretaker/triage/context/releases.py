@@ -3,19 +3,13 @@
 from datetime import date
 
 from caretaker.domain.text.wording import plural
-from caretaker.repo.history import History
-from caretaker.search.fixes.releases import Releases
 from caretaker.triage.case import Case
 from caretaker.triage.context.section import section
 
 
-def releases_of(case: Case) -> Releases:
-    return Releases(History(case.workspace.checkout), case.issue_in_history, case.report.text, case.today)
-
-
 @section("Releases", budget=500)
 def reporters_release(case: Case) -> str:
-    releases = releases_of(case)
+    releases = case.releases
     history, build, said = releases.history, releases.running, []
     if build and build.commit and build.commit == history.checkout.commit:
         said.append(f"The reporter seems to run {build.name}, which is the code that you see.")

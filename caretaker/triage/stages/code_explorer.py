@@ -82,7 +82,7 @@ class CodeExplorer(Stage[Exploration]):
         if case.verdict["kind"] == "question":
             return  # it stays one, and only gains a draft
         case.verdict["outcome"] = found["outcome"]
-        if (commit := found.get("fix_commit")) and (fix := releases.releases_of(case).first_with(commit)):
+        if (commit := found.get("fix_commit")) and (fix := case.releases.first_with(commit)):
             case.verdict["fixed_by"] = fix
 
     def offline(self, case: Case) -> Exploration:
@@ -206,8 +206,8 @@ def _check_fix(case: Case, found: Exploration) -> Iterator[str]:
     named = found.pop("fix_commit", "").strip()
     if found["outcome"] != "already_fixed" or named.upper() in ("", NO_TEST):
         return
-    known = releases.releases_of(case)
-    if not (commit := known.history.resolve(named)):
+    known = case.releases
+    if not (commit := case.history.resolve(named)):
         yield f"fix_commit: {named[:64]} is not in this history. Take one from search_history, or leave it out."
     elif known.running and not known.first_with(commit):
         yield f"fix_commit: the reporter's {known.running.name} has it already, so it did not fix this. Look further."

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.threads import is_earlier
 from caretaker.domain.verdict.result import Exploration, Match, Source
-from caretaker.repo.history import History
 from caretaker.triage.case import Case
 
 DROPPED = " A reply was drafted, and dropped because its sources did not check out."
@@ -50,7 +49,7 @@ def check_sources(case: Case, found: Exploration) -> Iterator[str]:
     given, found["sources"] = found.get("sources", []), []
     for source in given:
         if named := source.get("commit", "").strip():
-            if commit := History(case.workspace.checkout).resolve(named):
+            if commit := case.history.resolve(named):
                 found["sources"].append(Source(commit=commit))
             else:
                 yield f"sources: {named[:64]} is not in this history. Take a commit from search_history."
@@ -88,7 +87,7 @@ def check_reply(case: Case, found: Exploration, reply: str, is_last_try: bool) -
     for number in sorted(set(map(int, _ISSUE.findall(text))) - cited):
         yield f"reply: it names #{number}. Quote that issue in `sources`, or leave it out."
     for name in dict.fromkeys(_COMMIT.findall(text)):
-        if name not in known and not History(checkout).resolve(name):
+        if name not in known and not case.history.resolve(name):
             yield f"reply: {name} is not a commit of this history. Leave it out."
     files = (whole for _, whole in checkout.read_many([each["path"] for each in found["evidence"]]))
     readable = _words("\n".join([known, *files]))

@@ -73,7 +73,7 @@ def terms(word: bytes) -> tuple[int, ...]:
 
 
 def terms_in(text: str) -> set[int]:
-    return {term for word in tokens(text) for term in terms(word)}
+    return set(chain.from_iterable(map(terms, set(tokens(text)))))
 
 
 @lru_cache(maxsize=1 << 16)
