@@ -22,7 +22,10 @@ def recipe_of(engine: Engine, setup: Setup) -> str:
     The answer is used again only for the same recipe.
     """
     config, skills = setup
-    return f"{digest(engine.name, str(engine.model), config.model_dump_json(), repr(skills))}-{fingerprint()}"
+    # The judge comes after triage, so its model, guidance and price can change at no cost.
+    idle = set(config.prices) - config.triage_models(engine.model)
+    chosen = config.model_dump_json(exclude={"models": {"judge"}, "guidance": {"judge"}, "prices": idle})
+    return f"{digest(engine.name, str(engine.model), chosen, repr(skills))}-{fingerprint()}"
 
 
 def is_from_this_version(entry: SavedTriage) -> bool:

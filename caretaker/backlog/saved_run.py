@@ -2,18 +2,20 @@
 
 import json
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import fields
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError, model_validator
 
 from caretaker.domain.config import Config
 from caretaker.domain.errors import InputError
 from caretaker.domain.issue.issue import Issue, digest
+from caretaker.domain.issue.labels import has_label
 from caretaker.domain.migrations import RUN_LINE
 from caretaker.domain.record.record import StoredResult
 from caretaker.domain.text.encoding import to_text
@@ -24,6 +26,8 @@ log = logging.getLogger(__name__)
 
 _JSON_OBJECT = TypeAdapter(dict[str, Any])
 PLAN_FIELDS = ("status", "verdict", "labels", "comment", "ready")
+
+Ending = Literal["fixed", "duplicate", "declined", "other"]
 
 
 class LabelTruth(BaseModel):
@@ -41,11 +45,22 @@ class LabelTruth(BaseModel):
     def applied(self) -> list[str]:
         return [name for name in self.picked if self.learned.get(name)]
 
+    def was_set(self, name: str) -> bool:
+        return has_label(self.actual, name)
+
 
 class Truth(BaseModel):
     """What really happened to a backtested issue, and what the baselines said."""
 
     commit: str
+    """The one that it is triaged at. The fix's files have their names there."""
+    ending: Ending = "other"
+    original: int | None = None
+    was_asked: bool = False
+    """The maintainers' first answer was a question, or they labelled it as needing more."""
+    said: list[str] = []
+    diff: str = ""
+    """The maintainers' comments and the fix, so that the judge needs nothing but the saved run."""
     fix_files: list[str] = []
     test_files: list[str] = []
     paired_by: str = ""
@@ -53,6 +68,12 @@ class Truth(BaseModel):
     bm25: list[str] = []
     index: list[str] = []
     labels: LabelTruth | None = None
+
+    @model_validator(mode="after")
+    def _ending_of_an_older_run(self) -> "Truth":
+        if "ending" not in self.model_fields_set:
+            self.ending = "fixed" if self.fix_files else "declined" if self.label == "invalid" else "other"
+        return self
 
 
 class Spent(BaseModel):
@@ -62,6 +83,24 @@ class Spent(BaseModel):
     tokens: int = 0
     seconds: float = 0
     cost: float | None = None
+
+    def __add__(self, other: "Spent") -> "Spent":
+        """The cost is unknown if any call had no price."""
+        costs = [each.cost for each in (self, other) if each.calls or each.cost is not None]
+        cost = sum(filter(None, costs)) if costs and None not in costs else None
+        calls, tokens = self.calls + other.calls, self.tokens + other.tokens
+        return Spent(calls=calls, tokens=tokens, seconds=self.seconds + other.seconds, cost=cost)
+
+
+class Opinion(BaseModel):
+    """What the judge made of a backtested plan or draft."""
+
+    answer: Literal["same", "partly", "different", ""] = ""
+    reason: str = ""
+    model: str = ""
+    error: str = ""
+    spent: Spent = Spent()
+    """Over all of its attempts."""
 
 
 class SavedTriage(BaseModel):
@@ -97,6 +136,11 @@ class SavedTriage(BaseModel):
     spent: Spent = Spent()
     events: list[dict[str, Any]] = []
     truth: Truth | None = None
+    opinion: Opinion | None = None
+
+    @property
+    def spent_in_all(self) -> Spent:
+        return self.spent + self.opinion.spent if self.opinion else self.spent
 
     @property
     def plan(self) -> Plan:
@@ -130,6 +174,13 @@ def subject_of(issue: Issue, commit: str = "") -> str:
 
 def entry_key(issue: Issue, commit: str = "") -> str:
     return f"{issue.fingerprint}@{commit}"
+
+
+def is_saved_run(path: Path) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with path.open("rb") as file:
+        return b'{"version"' in file.read(20)
 
 
 def read_entries(path: Path) -> Iterator[SavedTriage]:

@@ -7,6 +7,7 @@ from caretaker.cli.console import say, say_json, squeezed
 from caretaker.cli.widgets import show_table
 from caretaker.domain.text.wording import plural
 from caretaker.evaluate.comparison import compare
+from caretaker.evaluate.headlines import headlines
 
 
 def show_comparison(first_run: Path, second_run: Path, as_json: bool) -> None:
@@ -23,6 +24,10 @@ def show_comparison(first_run: Path, second_run: Path, as_json: bool) -> None:
         say(f"That could be chance (p = {found['p_value']:.2g}). Backtest more issues to tell the runs apart.")
     if alone := len(found["only_first"]) + len(found["only_second"]):
         say(f"Left out, because only one run has them: {plural(alone, 'issue')}.")
+    for side in ("first", "second"):
+        say(f"\nThe {side} run")
+        for line in headlines(found[side]):
+            say(f"  {line}")
     say()
     first, second = _column(found["first"]), _column(found["second"])
     show_table([("", "First", "Second"), *((name, first[name], second[name]) for name in first)])
@@ -30,8 +35,9 @@ def show_comparison(first_run: Path, second_run: Path, as_json: bool) -> None:
         if found[change]:
             say(f"\n{change.capitalize()} in the second run")
         for row in (row for row in found["issues"] if row["change"] == change):
-            say(f"  {row['issue']}  {squeezed(row['title'])[:80]}")
-            say(f"      {_result(row['first'])} -> {_result(row['second'])}")
+            say(f"  {row['issue']}  {squeezed(row['title'])[:80]}  ({row['ending']})")
+            say(f"      First:   {_result(row['first'])}")
+            say(f"      Second:  {_result(row['second'])}")
 
 
 def _column(run: dict[str, Any]) -> dict[str, object]:
@@ -41,8 +47,6 @@ def _column(run: dict[str, Any]) -> dict[str, object]:
     return {
         "Model": ", ".join(run["models"]),
         **hits,
-        "Ready events that named a fixed file": f"{run['ready_hits']} of {run['ready']}",
-        "Real bugs that would get auto-close": len(run["real_bugs_closed"]),
         "Failed": run["failed"],
         "Model calls": f"{run['calls']:,}",
         "Tokens": f"{run['tokens']:,}",

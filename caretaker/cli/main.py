@@ -185,8 +185,8 @@ def learn(repository: Annotated[str | None, Argument(help="owner/repo. Default: 
 
 @app.command()
 def backtest(
-    repository: Annotated[str | None, Argument(help="owner/repo, to read its closed issues from GitHub.")] = None,
-    issues: Annotated[str | None, Option(help="An export of closed issues, instead.")] = None,
+    repository: Annotated[str | None, Argument(help="owner/repo, for its closed issues, or a saved backtest.")] = None,
+    issues: Annotated[str | None, Option(help="An export of issues, instead.")] = None,
     repo_dir: RepoDir = None,
     engine: EngineOption = None,
     as_json: JsonOption = False,
@@ -196,15 +196,23 @@ def backtest(
     concurrency: Concurrency = 1,
     save: Save = None,
     fresh: Annotated[bool, Option("--fresh", help="Discard the saved results and start again.")] = False,
+    judge: Annotated[
+        bool, Option("--judge", help="Have a model compare each plan and draft with the real one.")
+    ] = False,
 ) -> None:
-    """Score triage on closed issues against their real fixes."""
+    """Score triage on closed issues, against how they really ended."""
+    from caretaker.backlog.saved_run import is_saved_run
     from caretaker.cli import backtest as command
     from caretaker.evaluate.backtest import Limits
 
     if not (source := issues or repository) or (issues and repository):
-        raise InputError("Give either owner/repo or --issues FILE.")
-    limits = Limits(limit, max_cost, max_tokens)
-    raise Exit(command.backtest(_inputs(source, repo_dir, engine), limits, save, fresh, concurrency, as_json))
+        raise InputError("Give one of owner/repo, --issues FILE, or a saved backtest.")
+    inputs, limits = _inputs(source, repo_dir, engine), Limits(limit, max_cost, max_tokens, concurrency)
+    if not is_saved_run(Path(source)):
+        raise Exit(command.backtest(inputs, limits, save, fresh, judge, as_json))
+    if limit or save or fresh:
+        raise InputError(f"{source} is a saved run, which is not triaged again. Leave out --limit, --save and --fresh.")
+    raise Exit(command.show_saved(inputs, limits, judge, as_json))
 
 
 @app.command()

@@ -41,7 +41,7 @@ def as_label(name: str) -> str:
 Label = Annotated[str, StringConstraints(strip_whitespace=True, max_length=50), AfterValidator(as_label)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50), AfterValidator(as_label)]
-SkillName = Literal["quality", "code_explorer", "effort", "spec_generator"]
+SkillName = Literal["quality", "code_explorer", "effort", "spec_generator", "judge"]
 
 DEFAULT_HANDLINGS = {verdict.name: verdict.handlings[0] for verdict in VERDICTS if verdict.handlings}
 # An empty name means no label.
@@ -256,6 +256,10 @@ class Config(ConfigSection):
     def all_labels(self) -> set[str]:
         """The labels that this config names for Caretaker to set or to heed."""
         return {*self.verdict_labels, *self.described_labels, *self.areas} - {""}
+
+    def triage_models(self, default: str | None) -> set[str]:
+        chosen = (choice.name for stage, choice in self.models.items() if stage != "judge" and choice.name)
+        return {default, *chosen} if default else set()
 
     def allows_app(self, login: str) -> bool:
         return _account(login) in map(_account, self.allow_apps)

@@ -1,1 +1,1 @@
-"""Trying Caretaker before trusting it: backtests, saved dry runs and their report."""
+"""How right Caretaker is, against how issues really ended: in a backtest, between two of them, and live."""

@@ -2,29 +2,18 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from caretaker.backlog.saved_run import SavedTriage, read_entries
+from caretaker.backlog.saved_run import SavedTriage, Spent
 from caretaker.domain.errors import InputError
-from caretaker.evaluate.metrics import (
-    DEPTHS,
-    closes_real_bug,
-    is_real_bug,
-    named_files,
-    rank_of_fix,
-    summarise,
-    verdict_of,
-)
+from caretaker.evaluate.backtest import saved_backtest
+from caretaker.evaluate.endings import BUG, NEEDS_INFO
+from caretaker.evaluate.grading import grade
+from caretaker.evaluate.metrics import DEPTHS, rank_of_fix, summarise
 
 SIGNIFICANCE = 0.05
 
-_RIGHT_VERDICTS = {"invalid": ("SPAM", "EMPTY", "DISPUTED"), "needs info": ("NEEDS_INFO",), "bug": ("OK",)}
-_SHOWN = ("cases", "hit_at", "real_bugs_closed", "ready", "ready_hits", "failed")
-
-
-class Grade(NamedTuple):
-    merit: int
-    words: str
+_SHOWN = "cases hit_at real_bugs_closed ready ready_hits failed endings agents replies turned_away judge"
 
 
 def compare(first: Path, second: Path) -> dict[str, Any]:
@@ -34,11 +23,11 @@ def compare(first: Path, second: Path) -> dict[str, Any]:
     changes: dict[str, list[str]] = {"better": [], "worse": [], "same": []}
     rows = []
     for name in shared:
-        old, new = _grade(before[name]), _grade(after[name])
-        change = "same" if new.merit == old.merit else "better" if new.merit > old.merit else "worse"
+        old, new = _merit(before[name]), _merit(after[name])
+        change = "same" if new == old else "better" if new > old else "worse"
         changes[change].append(name)
-        sides = {"first": _side(before[name], old), "second": _side(after[name], new)}
-        rows.append({"issue": name, "title": after[name].issue.title, "change": change, **sides})
+        about = {"issue": name, "title": after[name].issue.title, "ending": grade(after[name]).ending}
+        rows.append(about | {"change": change, "first": _side(before[name]), "second": _side(after[name])})
     p_value = _sign_test(len(changes["better"]), len(changes["worse"]))
     return changes | {
         "p_value": p_value,
@@ -53,10 +42,7 @@ def compare(first: Path, second: Path) -> dict[str, Any]:
 
 def _cases(path: Path) -> dict[str, SavedTriage]:
     """A backtest's issues by name. One that was run again counts as it last ended."""
-    cases = {_name(entry): entry.model_copy(update={"events": []}) for entry in read_entries(path) if entry.truth}
-    if not cases:
-        raise InputError(f"{path} holds no backtest, so nothing says what was right. Name a run that `backtest` saved.")
-    return cases
+    return {_name(entry): entry for entry in saved_backtest(path)}
 
 
 def _name(entry: SavedTriage) -> str:
@@ -64,40 +50,35 @@ def _name(entry: SavedTriage) -> str:
     return str(ref) if ref.number else f"{ref.repository}@{entry.issue.fingerprint[:8]}"
 
 
-def _grade(entry: SavedTriage) -> Grade:
-    """How well one issue went. Harm ranks below a miss, and a run that failed is a miss."""
-    assert entry.truth
-    truth, verdict = entry.truth, verdict_of(entry)
-    if closes_real_bug(entry):
-        return Grade(-1, "auto-close on a real bug")
-    if not entry.result:
-        return Grade(0, "failed")
-    if is_real_bug(entry) and truth.fix_files:
-        if (rank := rank_of_fix(entry)) is None:
-            return Grade(0, "no fixed file" if named_files(entry) else f"verdict {verdict}")
-        return Grade(1 + sum(rank <= depth for depth in DEPTHS), f"a fixed file in place {rank}")
-    if entry.ready and not is_real_bug(entry):
-        return Grade(-1, f"a ready event, though labelled {truth.label}")
-    if verdict in _RIGHT_VERDICTS.get(truth.label, (truth.label.upper(),)):
-        return Grade(1, f"verdict {verdict}, as labelled")
-    return Grade(0, f"verdict {verdict}, though labelled {truth.label}")
+def _merit(entry: SavedTriage) -> int:
+    """How well one issue went. Harm ranks below a miss, and lower still if it is sent.
+
+    Where the ending says nothing, the project's label decides.
+    """
+    graded = grade(entry)
+    if graded.mark == "wrong":
+        return -2 if graded.move.is_sent else -1
+    if graded.mark == "unknown":
+        return graded.move.finding == {BUG: "ok", NEEDS_INFO: "needs_info"}.get(graded.truth.label, graded.truth.label)
+    rank = rank_of_fix(entry)
+    return (graded.mark == "right") + (sum(rank <= depth for depth in DEPTHS) if rank else 0)
 
 
-def _side(entry: SavedTriage, grade: Grade) -> dict[str, Any]:
-    return {"result": grade.words, "tokens": entry.spent.tokens, "cost": entry.spent.cost}
+def _side(entry: SavedTriage) -> dict[str, Any]:
+    graded, rank = grade(entry), rank_of_fix(entry)
+    result = f"{graded.action}. {graded.why}" + (f" A fixed file is in place {rank}." if rank else "")
+    return {"result": result, "tokens": entry.spent.tokens, "cost": entry.spent.cost}
 
 
 def _totals(path: Path, entries: Sequence[SavedTriage]) -> dict[str, Any]:
-    summary, spent = summarise(entries), [entry.spent for entry in entries]
-    is_priced = all(each.cost is not None or not each.calls for each in spent)
+    """The judge's cost is left out, since live triage would not pay it."""
+    summary, spent = summarise(entries), sum((entry.spent for entry in entries), Spent())
     return {
         "run": str(path),
         "models": sorted({entry.result["run"]["model"] or "offline" for entry in entries if entry.result}),
-        **{name: summary[name] for name in _SHOWN},
-        "calls": sum(each.calls for each in spent),
-        "tokens": sum(each.tokens for each in spent),
-        "seconds": round(sum(each.seconds for each in spent), 3),
-        "cost": round(sum(each.cost or 0 for each in spent), 6) if is_priced else None,
+        **{name: summary[name] for name in _SHOWN.split()},
+        **spent.model_dump(),
+        "cost": spent.cost if spent.calls else 0,
     }
 
 

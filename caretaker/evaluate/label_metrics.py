@@ -9,17 +9,21 @@ from caretaker.backlog.saved_run import LabelTruth, SavedTriage
 from caretaker.domain.config import Config
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.labels import has_label, label_key
+from caretaker.evaluate.rates import share
 
 if TYPE_CHECKING:
     from caretaker.search.labels.model import LabelModel
 
 _LIKELY = 0.5
 """A label that would not be applied is scored as if it were from here on, to show how far off it is."""
-_MORE_HISTORY = "Only issues older than every case are learned from, so list the newest first and lower --limit."
+_MORE_HISTORY = "Only issues older than every case are learned from, so give a lower --limit."
 
 
 def older_than(cases: Sequence[Issue], issues: Iterable[Issue]) -> Iterable[Issue]:
-    """The issues of the cases' repository that were filed before all of them: by date, or else by number."""
+    """The issues of the cases' repository that were filed before all of them: by date, or else by number.
+
+    Labels have no dates, so an issue that was closed later is left out: it may have been labelled then.
+    """
     repositories, keys = {case.ref.repository.lower() for case in cases}, {case.ref.key for case in cases}
     dates = [case.created_at for case in cases if case.created_at]
     first_date = min(dates) if dates and len(dates) == len(cases) else None
@@ -27,7 +31,8 @@ def older_than(cases: Sequence[Issue], issues: Iterable[Issue]) -> Iterable[Issu
     for issue in issues:
         if issue.ref.repository.lower() not in repositories or (issue.ref.number and issue.ref.key in keys):
             continue
-        if issue.created_at < first_date if issue.created_at and first_date else 0 < issue.ref.number < first_number:
+        last = issue.closed_at or issue.created_at
+        if last < first_date if last and first_date else 0 < issue.ref.number < first_number:
             yield issue
 
 
@@ -105,7 +110,3 @@ def score_labels(entries: Sequence[SavedTriage]) -> dict[str, Any] | None:
         "applied_to_unlabelled": sum(len(truth.applied) for _, truth in cases if not truth.actual),
         "scores": sorted(rows, key=lambda row: (not row["applied"], -row["examples"], row["name"])),
     }
-
-
-def share(count: int, total: int) -> float | None:
-    return round(count / total, 4) if total else None

@@ -1,17 +1,20 @@
-"""Score a backtest against what really happened."""
+"""The figures of a backtest, as `--json` gives them."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from caretaker.backlog.saved_run import SavedTriage
-from caretaker.domain.verdict.status import AUTO_CLOSE
-from caretaker.domain.verdict.table import verdict_for
-from caretaker.evaluate.label_metrics import score_labels, share
+from caretaker.backlog.saved_run import SavedTriage, Spent
+from caretaker.domain.verdict.status import NEEDS_HUMAN
+from caretaker.domain.verdict.table import title_of, verdict_for
+from caretaker.evaluate.advice import Case, advise
+from caretaker.evaluate.endings import BUG, is_real_bug
+from caretaker.evaluate.grading import grade, move_of
+from caretaker.evaluate.headlines import against_endings
+from caretaker.evaluate.label_metrics import score_labels
+from caretaker.evaluate.rates import interval, share
 
-BUG = "bug"
 DEPTHS = (1, 3, 5)
 
 
@@ -21,14 +24,9 @@ def verdict_of(entry: SavedTriage) -> str:
     return verdict_for(entry.result["triage_metadata"]).name.upper()
 
 
-def planned_files(entry: SavedTriage) -> list[str]:
-    spec = entry.result and entry.result["workable_spec"]
-    return spec["implementation_plan"]["files_to_modify"] if spec else []
-
-
 def named_files(entry: SavedTriage) -> list[str]:
     """The plan's files, then the explorer's others. None at all, and so a miss, unless the verdict was OK."""
-    if not entry.result or not (planned := planned_files(entry)):
+    if not entry.result or not (planned := move_of(entry.plan).files):
         return []
     found = entry.result["exploration"]
     return list(dict.fromkeys([*planned, *found["primary_source_files"], *found["related_files"]]))
@@ -43,30 +41,16 @@ def rank_of_fix(entry: SavedTriage) -> int | None:
     return rank_of(named_files(entry), entry.truth.fix_files) if entry.truth else None
 
 
-def is_real_bug(entry: SavedTriage) -> bool:
-    """Whether it was labelled a bug, or fixed in code with no label that says otherwise."""
-    truth = entry.truth
-    return truth is not None and (truth.label == BUG or (bool(truth.fix_files) and not truth.label))
-
-
 def closes_real_bug(entry: SavedTriage) -> bool:
-    return is_real_bug(entry) and entry.status == AUTO_CLOSE
-
-
-def interval(hits: int, total: int) -> tuple[float, float] | None:
-    """Wilson's 95% interval, which stays honest for small samples and extreme rates."""
-    if not total:
-        return None
-    z2, rate = 1.96**2, hits / total
-    centre = (rate + z2 / (2 * total)) / (1 + z2 / total)
-    margin = math.sqrt(z2 * (rate * (1 - rate) + z2 / (4 * total)) / total) / (1 + z2 / total)
-    return round(max(centre - margin, 0), 4), round(min(centre + margin, 1), 4)
+    return bool(entry.truth and (graded := grade(entry)).move.act == "close" and graded.turns_away_real_bug)
 
 
 def summarise(entries: Sequence[SavedTriage]) -> dict[str, Any]:
-    paired = [(entry, entry.truth) for entry in entries if entry.truth and entry.truth.fix_files]
+    cases = [(entry, grade(entry)) for entry in entries if entry.truth]
+    paired = [(entry, graded.truth) for entry, graded in cases if graded.truth.fix_files]
     intervals: dict[str, Any] = {}
-    summary: dict[str, Any] = {"cases": len(paired), "intervals": intervals}
+    summary: dict[str, Any] = {"cases": len(paired), "unpaired": len(cases) - len(paired), "intervals": intervals}
+    summary |= against_endings([graded for _, graded in cases])
     rankings = {
         "hit_at": [rank_of_fix(entry) for entry, _ in paired],
         "index_hit_at": [rank_of(truth.index, truth.fix_files) for _, truth in paired],
@@ -81,13 +65,14 @@ def summarise(entries: Sequence[SavedTriage]) -> dict[str, Any]:
     summary["test_cases"], summary["test_hit"] = len(tests), share(sum(tests), len(tests))
     intervals["test_hit"] = interval(sum(tests), len(tests))
 
-    for name, chosen in (("ready", [p for p in paired if p[0].ready]), ("held", [p for p in paired if p[0].held])):
-        right = sum(rank_of(planned_files(entry), truth.fix_files) is not None for entry, truth in chosen)
+    for name, is_sent in (("ready", True), ("held", False)):
+        chosen = [g for _, g in cases if g.truth.fix_files and (g.move.act, g.move.is_sent) == ("plan", is_sent)]
+        right = sum(graded.mark == "right" for graded in chosen)
         summary[name], summary[f"{name}_hits"] = len(chosen), right
         intervals[f"{name}_hits"] = interval(right, len(chosen))
     summary["ready_for_no_bug"] = sum(bool(e.ready and e.truth and e.truth.label not in ("", BUG)) for e in entries)
 
-    summary["real_bugs"] = sum(map(is_real_bug, entries))
+    summary["real_bugs"] = sum(is_real_bug(graded.truth) for _, graded in cases)
     summary["real_bugs_closed"] = [str(entry.issue.ref) for entry in entries if closes_real_bug(entry)]
     intervals["real_bugs_closed"] = interval(len(summary["real_bugs_closed"]), summary["real_bugs"])
     by_label = defaultdict[str, Counter[str]](Counter)
@@ -97,11 +82,45 @@ def summarise(entries: Sequence[SavedTriage]) -> dict[str, Any]:
     summary["labels"] = score_labels(entries)
     summary["failed"] = sum(verdict_of(entry) == "FAILED" for entry in entries)
 
+    summary |= {"sent": _sent(cases), "judge": _opinions(cases), "advice": advise(cases)}
+
     summary["per_issue"] = {}
     for name in ("calls", "tokens", "seconds", "cost"):
-        known = [value for entry in entries if (value := getattr(entry.spent, name)) is not None]
+        known = [value for entry in entries if (value := getattr(entry.spent_in_all, name)) is not None]
         summary["per_issue"][name] = round(fmean(known), 6) if known else None
     return summary
+
+
+def _sent(cases: Sequence[Case]) -> list[dict[str, Any]]:
+    """Every label and comment, with how many the maintainers did not set, or would have undone."""
+    sent, unwanted = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    for entry, graded in cases:
+        plan, truth = entry.plan, graded.truth.labels
+        things = {("comment", title_of(graded.move.finding)): graded.is_miss} if plan.comment else {}
+        picks = [] if entry.result and entry.result.get("only_suggest") else [pick["name"] for pick in plan.picks]
+        for name in (*plan.labels, *picks):
+            # No maintainer sets a label such as `auto-close`, so the ending has to speak for it.
+            stands_for_move = name in plan.labels and graded.move.act != "plan"
+            is_undone = graded.is_miss and plan.status != NEEDS_HUMAN if stands_for_move else bool(truth)
+            things["label", name] = is_undone and not (truth and truth.was_set(name))
+        sent.update(things.keys())
+        unwanted.update(thing for thing, is_unwanted in things.items() if is_unwanted)
+    rows = sorted(sent, key=lambda thing: (thing[0] != "label", -sent[thing], thing[1]))
+    return [{"kind": each[0], "name": each[1], "sent": sent[each], "unwanted": unwanted[each]} for each in rows]
+
+
+def _opinions(cases: Sequence[Case]) -> dict[str, Any] | None:
+    """What the judge said. None if it was never asked."""
+    asked = [("plans" if graded.move.act == "plan" else "drafts", e.opinion) for e, graded in cases if e.opinion]
+    if not asked:
+        return None
+    counts = Counter[tuple[str, str]]((work, opinion.answer) for work, opinion in asked)
+    answers = ("same", "partly", "different")
+    return {work: {answer: counts[work, answer] for answer in answers} for work in ("plans", "drafts")} | {
+        "failed": sum(bool(opinion.error) for _, opinion in asked),
+        "models": sorted({opinion.model for _, opinion in asked} - {""}),
+        "spent": sum((opinion.spent for _, opinion in asked), Spent()).model_dump(),
+    }
 
 
 def _test_of(entry: SavedTriage) -> str | None:

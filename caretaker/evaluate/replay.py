@@ -1,4 +1,4 @@
-"""Triage a closed issue as things stood before its fix."""
+"""Triage a closed issue as things stood when it was filed."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -8,9 +8,7 @@ from caretaker.backlog.attempt import dry_run
 from caretaker.backlog.saved_run import SavedTriage, Truth
 from caretaker.domain.issue.history import BEGINNING
 from caretaker.domain.issue.issue import Issue
-from caretaker.domain.issue.kinds import is_named, kind_named
 from caretaker.domain.issue.threads import as_filed
-from caretaker.evaluate.metrics import BUG
 from caretaker.issues.report import read_report
 from caretaker.repo.kinds import FileKind, kind_of
 from caretaker.triage.exported_issues import Archive, ExportedIssues
@@ -20,16 +18,6 @@ from caretaker.triage.workspace import Workspace
 if TYPE_CHECKING:
     from caretaker.search.labels.model import LabelModel
     from caretaker.search.threads.similar import SimilarIndex
-
-
-def label_of(names: Sequence[str]) -> str:
-    """What the project's labels and type say the issue was. A bug report that turned out invalid is no real bug."""
-    if is_named(r"invalid|spam(?: empty)?|empty|not a bug", names):
-        return "invalid"
-    if is_named(r"needs? (?:more )?(?:info(?:rmation)?|repro(?:duction)?)|(?:more )?info needed", names):
-        return "needs info"
-    # Evaluation data calls a real bug OK.
-    return kind_named(names) or (BUG if "OK" in names else "")
 
 
 class Replay:

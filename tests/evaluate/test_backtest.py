@@ -7,49 +7,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from caretaker.domain.issue.closing import closed_by
-from caretaker.evaluate.metrics import interval
-from caretaker.evaluate.replay import label_of
+from caretaker.evaluate.rates import interval
 from tests.rigs import repos
+from tests.rigs.closed_issues import CART, TEST, closed, day, edit, said
 from tests.rigs.github_fixes import merge
 from tests.rigs.http import Response
 from tests.rigs.models import call
 from tests.rigs.repos import BODY, TITLE, commit, git
 
-CART, TEST = "shop/cart.py", "tests/test_cart.py"
-
-
-def day(number):
-    return f"2020-02-{number:02}T00:00:00Z"
-
-
-def closed(number, **more):
-    issue = {"number": number, "repository": "acme/shop", "title": TITLE, "body": BODY, "state": "closed"}
-    return issue | {"created_at": day(1)} | more
-
-
-def edit(shop, path, line):
-    return {path: (shop / path).read_text() + f"# {line}\n"}
-
-
-@pytest.fixture
-def backtest(cli, shop, tmp_path):
-    def run(issues, *flags):
-        (export := tmp_path / "issues.json").write_text(json.dumps(issues))
-        done = cli("backtest", "--issues", export, "--repo-dir", shop, "--json", *flags)
-        assert done.code == 0, done.err
-        [summary] = done.lines
-        with open(summary["saved"]) as saved:
-            return summary, {entry["issue"]["ref"]["number"]: entry["truth"] for entry in map(json.loads, saved)}
-
-    return run
-
 
 def test_pairs_from_rows_squashes_and_merges_and_leaves_the_work_tree(backtest, shop):
     commit(shop, edit(shop, CART, "old"), "Fixes #5 in the old tracker", "2020-01-02T00:00:00Z")
     start = git(shop, "rev-parse", "HEAD")
-    squash = commit(
-        shop, edit(shop, CART, "a") | edit(shop, TEST, "a") | {"NEWS.md": "a"}, "Count (#9)\n\nFixes #1", day(2)
-    )
+    commit(shop, edit(shop, CART, "a") | edit(shop, TEST, "a") | {"NEWS.md": "a"}, "Count (#9)\n\nFixes #1", day(2))
     git(shop, "switch", "-c", "branch")
     commit(shop, edit(shop, "shop/prices.py", "b"), "First half", day(3))
     commit(shop, edit(shop, TEST, "b"), "Second half, closes acme/shop#2, see #4", day(4))
@@ -62,11 +32,8 @@ def test_pairs_from_rows_squashes_and_merges_and_leaves_the_work_tree(backtest, 
     summary, truths = backtest([*rows, closed(6, base_commit="0" * 40, fix_files=[CART])])
 
     assert (summary["cases"], summary["unpaired"], summary["real_bugs_closed"]) == (3, 3, [])
-    assert [(each["commit"], each["fix_files"]) for each in truths.values()] == [
-        (start, [CART]),
-        (squash, ["shop/prices.py"]),
-        (start, [CART]),
-    ]
+    assert [each["fix_files"] for each in truths.values()] == [[CART], ["shop/prices.py"], [CART], [], []]
+    assert {each["commit"] for each in truths.values()} == {start}
     assert summary["hit_at"]["1"] == pytest.approx(2 / 3, abs=1e-3)
     assert summary["test_hit"] == 1
     assert summary["bm25_hit_at"]["5"] > 0
@@ -101,17 +68,17 @@ def test_pairs_a_pull_request_that_was_linked_by_hand(backtest, github, shop):
     commit(shop, edit(shop, CART, "a"), "First half", day(2))
     rebased = commit(shop, edit(shop, TEST, "a"), "Second half", day(3))
     squashed = commit(shop, edit(shop, "shop/prices.py", "b"), "Round down (#12)", day(4))
-    issues = [github.open(TITLE, BODY, created_at=day(1)) for _ in range(4)]
+    issues = [github.open(TITLE, BODY, created_at=day(1)) for _ in range(3)]
     merge(issues[0], pull=11, commit=rebased, commits=2)
     merge(issues[1], pull=12, commit=squashed, commits=3)
     merge(issues[2], pull=12, commit=squashed, repository="other/lib")
-    issues[3].deleted = True
 
     summary, truths = backtest([each.json for each in issues])
-    assert summary["unpaired"] == 2
+    assert summary["unpaired"] == 1
     assert [(each["commit"], each["fix_files"]) for each in truths.values()] == [
         (start, [CART]),
-        (rebased, ["shop/prices.py"]),
+        (start, ["shop/prices.py"]),
+        (start, []),
     ]
 
 
@@ -127,45 +94,84 @@ def test_graphql_refuses_with_status_200(cli, github, shop, kind, code, said):
     assert ran.err.count(said) == 1
 
 
-def test_nothing_later_leaks_in(backtest, cli, shop, model):
-    secret = "zanzibar"
-    _, before = backtest([closed(2, base_commit=git(shop, "rev-parse", "HEAD"), fix_files=[CART])])
-    first_brief = model.of("code_explorer")[0].brief
+def test_a_rows_fix_commit_is_taken_at_its_word_and_followed_through_a_rename(backtest, shop, model):
+    start = git(shop, "rev-parse", "HEAD")
+    git(shop, "mv", CART, "shop/basket.py")
+    commit(shop, {"shop/new.py": "x = 1\n"}, "Move it", day(2))
+    fix = commit(shop, edit(shop, "shop/basket.py", "mended") | {"shop/new.py": "x = 2\n"}, "Fixes #2", day(3))
 
-    commit(shop, edit(shop, CART, secret) | {f"shop/{secret}.py": BODY}, f"Fixes #2 {secret}", day(5))
-    for number in range(5):
-        commit(shop, edit(shop, "shop/prices.py", number), f"{TITLE} {BODY} {secret}", day(6))
+    summary, truths = backtest([closed(1, fix_commit=fix[:10]), closed(2), closed(3, fix_commit="f" * 40)])
+
+    assert [(each["ending"], each["fix_files"]) for each in truths.values()] == [
+        ("fixed", [CART]),
+        ("other", []),
+        ("fixed", []),
+    ]
+    assert truths[1]["commit"] == start
+    assert "+# mended" in truths[1]["diff"]
+    assert summary["agents"]["sent"].items() >= {"count": 1, "total": 3, "unknown": 2}.items()
+
+
+def test_the_newest_closed_issues_are_tried_whatever_their_endings(backtest, shop):
+    fix = commit(shop, edit(shop, CART, "a"), "Count", day(9))
+    rows = [closed(1, fix_commit=fix), closed(2, created_at=day(2)), closed(3, created_at=day(3), state="open")]
+    rows += [closed(4, created_at=day(4), state_reason="not_planned"), closed(5, created_at="2019-01-01T00:00:00Z")]
+    assert list(backtest(rows, "--limit", 2)[1]) == [4, 2]
+    summary, truths = backtest(rows)
+    assert (list(truths), summary["unpaired"]) == ([4, 2, 1], 3)
+
+
+def test_an_undated_issue_is_triaged_just_before_its_fix(backtest, shop):
+    before = commit(shop, edit(shop, CART, "a"), "Tidy", day(2))
+    commit(shop, edit(shop, CART, "b"), "Fixes #1", day(3))
+    assert backtest([closed(1, created_at=None)])[1][1]["commit"] == before
+
+
+def test_an_export_of_open_issues_is_refused(cli, shop):
+    ran = cli("backtest", "--issues", "-", "--repo-dir", shop, stdin=json.dumps(closed(1, state="open")).encode())
+    assert ran.code == 2
+    assert "no closed issue" in ran.err
+
+
+@pytest.mark.parametrize(
+    "ending", [{"fix_commit": "HEAD~1"}, {"state_reason": "not_planned"}, {"duplicate_of": 1}, {}], ids=str
+)
+def test_no_later_comment_ending_label_tag_or_commit_reaches_triage(backtest, cli, shop, model, ending):
+    def requests(issues):
+        model.seen.clear()
+        looks = [call("search_history", query="zanz"), call("search_history"), call("find_file", pattern="*")]
+        looks += [call("search_directory", query="zanz"), call("view_file", path=CART)]
+        model.script("code_explorer", [*looks, call("view_issue", number=1), call("search_issues", query=TITLE)])
+        backtest(issues, "--fresh", "--limit", 1, "--judge")
+        return [seen.text for seen in model.seen if seen.stage != "judge"]
+
+    secret, earlier = "zanzibar", closed(1, created_at="2020-01-15T00:00:00Z", state="open")
+    git(shop, "tag", "v1.4.0")
+    on_the_day = requests([earlier, closed(2)])
+
+    commit(shop, edit(shop, CART, secret) | {f"shop/{secret}.py": BODY}, f"{TITLE} {BODY} {secret}", day(4))
+    # Rebased with its old date kept, so that it seems to be from before the issue.
+    commit(shop, edit(shop, "shop/prices.py", secret), secret, "2020-01-20T00:00:00Z")
+    commit(shop, edit(shop, CART, secret), f"Fixes #7 {secret}", day(5))
+    git(shop, "tag", "-a", "v1.5.0", "-m", secret, date=day(5))
+    git(shop, "tag", "-a", "v1.4.1", "-m", secret, "v1.4.0", date=day(5))
+    commit(shop, edit(shop, CART, secret), secret, day(6))
     repos.write(shop, {"shop/uncommitted.py": f"{BODY} {secret}"})
     assert cli("locate", "-", "--repo-dir", shop, stdin=BODY.encode()).code == 0
-    comments = [{"body": f"The cause is {secret}", "author": {"login": "owner"}, "authorAssociation": "OWNER"}]
+    later = {"closed_at": day(9), "labels": [secret], "type": secret, "comments": [said(f"It is {secret}.", day(8))]}
     issues = [
-        closed(1, created_at="2020-01-15T00:00:00Z", closed_at=day(9), comments=comments),
-        closed(2, comments=comments, labels=[secret]),
-        closed(3, title=f"{TITLE} {secret}", created_at=day(2)),
+        earlier | later | {"state": "closed", "state_reason": "not_planned"},
+        closed(2, **later, **ending),
+        closed(3, title=f"{TITLE} {secret}", created_at=day(2), state="open"),
     ]
-    model.seen.clear()
-    model.script(
-        "code_explorer",
-        [
-            call("search_history", query="zanz"),
-            call("search_history"),
-            call("search_directory", query="zanz"),
-            call("find_file", pattern="*"),
-            call("view_file", path=CART),
-        ],
-    )
-    _, after = backtest(issues, "--fresh")
 
-    assert len(model.seen) == 5
-    assert not any(secret in seen.text for seen in model.seen)
-    assert "#1, open" in model.seen[0].brief
-    assert "#3" not in model.seen[0].brief
-    assert model.of("code_explorer")[0].brief.partition("\n\n# Earlier issues")[0] == first_brief
-    assert "2020-02-01" in first_brief
-    assert (after[2]["index"], after[2]["bm25"]) == (before[2]["index"], before[2]["bm25"])
+    assert requests(issues) == on_the_day
+    assert "#1, open" in on_the_day[0]
+    assert "v1.4.0" in "".join(on_the_day)
+    assert any(secret in seen.text for seen in model.of("judge")) == ("fix_commit" in ending)
 
 
-def test_it_leads_with_real_bugs_closed_stops_at_the_cap_and_resumes_for_free(backtest, cli, shop, model, tmp_path):
+def test_it_counts_real_bugs_closed_stops_at_the_cap_and_resumes_for_free(backtest, cli, shop, model, tmp_path):
     labels = [["type: bug"], ["enhancement"], ["bug", "invalid"]]
     issues = [closed(number, body=f"{BODY} VERDICT=FEATURE", labels=each) for number, each in enumerate(labels, 1)]
     repos.write(shop, {".github/caretaker.toml": 'prices."gemini-flash-latest" = { input = 0, output = 1000 }'})
@@ -177,7 +183,7 @@ def test_it_leads_with_real_bugs_closed_stops_at_the_cap_and_resumes_for_free(ba
     assert summary["verdicts"] == {label: {"FEATURE": 1} for label in ("bug", "feature", "invalid")}
 
     command = ["backtest", "--issues", tmp_path / "issues.json", "--repo-dir", shop]
-    assert cli(*command).out.splitlines()[1].startswith("Real bugs that would get auto-close: 1 of 1")
+    assert cli(*command).out.splitlines()[2].startswith("Real bugs turned away: 1 of 1 (100%, likely 21-100%)")
     assert model.count == 3
     assert cli("apply", summary["saved"], "--yes").code == 2
     (shop / ".github/caretaker.toml").unlink()
@@ -200,25 +206,8 @@ def test_the_headline_is_the_ready_events_that_named_a_fixed_file(backtest, cli,
         summary["verdicts"].items() >= {"bug": {"NOT_FOUND": 1}, "question": {"QUESTION": 1}, "task": {"OK": 1}}.items()
     )
     shown = cli("backtest", "--issues", tmp_path / "issues.json", "--repo-dir", shop).out
-    assert shown.startswith("Ready events that named a fixed file: 1 of 2. Held back: 1,")
-
-
-@pytest.mark.parametrize(
-    ("labels", "meaning"),
-    [
-        (["bug", "area/feature-flags"], "bug"),
-        (["bug", "cache-invalidation"], "bug"),
-        (["type: bug 🐛", "empty-state", "questionnaire"], "bug"),
-        (["C-bug", "enhancement"], "bug"),
-        (["debugger", "area/features", "not-a-feature"], ""),
-        (["bug", "closed:invalid"], "invalid"),
-        (["bug", "needs:repro"], "needs info"),
-        (["Type: Feature Request"], "feature"),
-        ([":question: support"], "question"),
-    ],
-)
-def test_what_a_projects_labels_say(labels, meaning):
-    assert label_of(labels) == meaning
+    assert shown.startswith("Agents sent: 1 of 3 (33%")
+    assert "With 1 held plan sent too: 2 of 4 (50%" in shown
 
 
 def test_the_cap_in_tokens(backtest, model):

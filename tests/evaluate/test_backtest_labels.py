@@ -76,7 +76,8 @@ def test_each_label_is_scored_though_the_config_applies_none(backtest, report, m
 def test_nothing_is_learned_from_a_case_or_from_after_the_oldest(backtest, shop, model, tmp_path):
     repos.write(shop, {CONFIG: "learned_labels.apply = true"})
     # Transferred issues have numbers that say nothing of their age.
-    later = [row(300 + at, PRINTING, ["later"], hours=1002) for at in range(200)]
+    later = [row(300 + at, PRINTING, ["later"], hours=1002) | {"state": "open"} for at in range(200)]
+    later += [row(600 + at, PRINTING, ["later"], hours=900) | {"closed_at": "2021-01-01"} for at in range(200)]
     foreign = [each | {"repository": "other/lib", "labels": ["foreign"]} for each in OLDER]
     labels = backtest(CASES + later + OLDER + foreign, "--limit", 4, "--json")
     assert labels["history"] == 240

@@ -38,7 +38,7 @@ def test_it_names_what_got_better_and_worse_and_does_not_trust_a_few(cli, run):
     assert found["second"]["cost"] > 0
     out = cli("compare", first, second).out
     assert "could be chance" in out
-    assert "-> auto-close on a real bug" in out
+    assert "Second:  Marked to be closed (Spam). It turns a real bug away." in out
 
     [found] = cli("compare", first, first, "--json").lines
     assert (len(found["same"]), found["p_value"]) == (5, 1)

@@ -25,6 +25,7 @@ _STAGES = {
     "primary_source_files": "code_explorer",
     "effort_estimate": "effort",
     "summary": "spec_generator",
+    "answer": "judge",
 }
 _SCHEMA_KEYWORDS = {
     *("type", "format", "title", "description", "enum", "items", "prefixItems", "minItems", "maxItems", "minimum"),
@@ -107,6 +108,8 @@ def usual_answer(stage, brief):
         asked = brief.count("Our earlier questions")
         comment = f"Which version? (round {asked + 1})" if verdict == "NEEDS_INFO" else ""
         return {"quality": verdict, "reasoning": "Scripted.", "comment": comment} | _asked_for("kind", brief)
+    if stage == "judge":
+        return {"answer": "same", "reason": "Scripted."}
     if stage == "effort":
         size = (re.findall(r"EFFORT=(\w+)", brief) or ["SMALL"])[-1]
         return {"effort_estimate": size, "effort_reasoning": "Scripted."}

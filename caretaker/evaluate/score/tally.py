@@ -9,7 +9,7 @@ from statistics import median
 from typing import Any, get_args
 
 from caretaker.domain.record.record import Record
-from caretaker.evaluate.metrics import interval
+from caretaker.evaluate.rates import interval
 from caretaker.evaluate.score.judging import Judged, LabelFate, LabelUse, VerdictFate
 
 _REACTIONS = {"up": ("THUMBS_UP", "HEART", "HOORAY"), "down": ("THUMBS_DOWN", "CONFUSED")}

@@ -1,0 +1,183 @@
+"""How issues ended, what Caretaker would have done with them, and the advice that follows."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from caretaker.backlog.saved_run import Truth, read_entries
+from caretaker.domain.config import parse_config
+from caretaker.evaluate.endings import ending_of, label_of
+from caretaker.evaluate.grading import Move, grade, hold_against
+from caretaker.evaluate.headlines import headlines
+from caretaker.evaluate.metrics import summarise
+from tests.rigs import repos
+from tests.rigs.closed_issues import CART, closed, day, edit, said
+
+INTENDED = "OUTCOME=intended REPLY=Deliberate"
+DECLINED = {"state_reason": "not_planned"}
+
+
+@pytest.fixture
+def fixed(shop):
+    return {"fix_commit": repos.commit(shop, edit(shop, CART, "mended"), "Count", day(5))}
+
+
+@pytest.mark.parametrize(
+    ("reason", "labels", "has_fix", "ending"),
+    [
+        ("completed", ["bug"], True, "fixed"),
+        ("completed", ["wontfix"], True, "fixed"),
+        ("completed", ["closed:duplicate"], True, "duplicate"),
+        ("DUPLICATE", [], False, "duplicate"),
+        ("not_planned", ["duplicate"], False, "duplicate"),
+        ("NOT_PLANNED", ["bug"], True, "declined"),
+        ("", ["status: won't fix"], False, "declined"),
+        ("completed", ["closed:invalid"], False, "declined"),
+        ("completed", ["bug", "cache-invalidation", "duplicate-keys"], False, "other"),
+    ],
+)
+def test_how_an_issue_ended(reason, labels, has_fix, ending):
+    assert ending_of(reason, labels, has_fix) == ending
+
+
+@pytest.mark.parametrize(
+    ("labels", "meaning"),
+    [
+        (["bug", "area/feature-flags"], "bug"),
+        (["bug", "cache-invalidation"], "bug"),
+        (["type: bug 🐛", "empty-state", "questionnaire"], "bug"),
+        (["C-bug", "enhancement"], "bug"),
+        (["debugger", "area/features", "not-a-feature"], ""),
+        (["bug", "closed:invalid"], "invalid"),
+        (["bug", "closed:question"], "question"),
+        (["bug", "needs:repro"], "needs info"),
+        (["Type: Feature Request"], "feature"),
+        ([":question: support"], "question"),
+    ],
+)
+def test_what_a_projects_labels_say(labels, meaning):
+    assert label_of(labels) == meaning
+
+
+@pytest.mark.parametrize(
+    ("move", "marks"),
+    [
+        (Move("plan", "ok", files=[CART]), "right wrong wrong unknown"),
+        (Move("plan", "ok", files=["other.py"]), "missed wrong wrong unknown"),
+        (Move("reply", "intended"), "wrong unknown right unknown"),
+        (Move("reply", "needs_decision"), "missed unknown unknown unknown"),
+        (Move("close", "feature"), "wrong unknown right unknown"),
+        (Move("duplicate", "duplicate", original=7), "wrong right unknown unknown"),
+        (Move("duplicate", "duplicate", original=8), "wrong unknown unknown unknown"),
+        (Move("ask", "needs_info"), "missed unknown unknown right"),
+        (Move("ask", "already_fixed"), "missed unknown unknown unknown"),
+        (Move("nothing", "not_found"), "missed unknown unknown unknown"),
+    ],
+    ids=str,
+)
+def test_each_move_against_each_ending(move, marks):
+    truths = [
+        Truth(commit="", ending="fixed", fix_files=[CART]),
+        Truth(commit="", ending="duplicate", original=7),
+        Truth(commit="", ending="declined"),
+        Truth(commit="", ending="other", was_asked=True),
+    ]
+    assert [hold_against(move, truth).mark for truth in truths] == marks.split()
+
+
+def test_every_ending_label_and_comment_is_counted(backtest, cli, shop, model, fixed):
+    repos.write(shop, {".github/caretaker.toml": 'areas.cart = ["shop/cart.py"]'})
+    rows = [
+        closed(1, **fixed, labels=["Cart"]),
+        closed(2, "OUTCOME=suspected", duplicate_of=1),
+        closed(3, INTENDED, **DECLINED),
+        closed(4, "VERDICT=FEATURE", **fixed),
+        closed(5, "VERDICT=FEATURE", **DECLINED),
+        closed(6, "VERDICT=NEEDS_INFO", **fixed, comments=[said("> Why?\nSee https://example.com/?a")]),
+        closed(7, "VERDICT=NEEDS_INFO", **fixed, comments=[said("Which version is it? Thanks.")]),
+        closed(8, state="open"),
+    ]
+    summary, _ = backtest(rows)
+
+    assert {name: {k: n for k, n in counts.items() if n} for name, counts in summary["endings"].items()} == {
+        "fixed": {"cases": 4, "ready": 1, "closed": 1, "asked": 2},
+        "duplicate": {"cases": 1, "held": 1},
+        "declined": {"cases": 2, "drafted": 1, "closed": 1},
+        "other": {},
+    }
+    assert {each["name"]: (each["sent"], each["unwanted"]) for each in summary["sent"]} == {
+        "effort/small": (2, 2),
+        "cart": (2, 1),
+        "auto-close": (2, 1),
+        "needs-human": (1, 0),
+        "Feature request": (2, 1),
+        "Needs more information": (2, 1),
+    }
+    held = grade(next(entry for entry in read_entries(Path(summary["saved"])) if entry.issue.ref.number == 2))
+    assert (held.ending, held.action, held.is_miss) == ("Duplicate", "Plan held", True)
+    calls, shown = model.count, cli("backtest", summary["saved"]).out
+    assert shown.splitlines()[:3] == headlines(summary)
+    assert "Switch nothing on" in shown
+    assert {each["advice"] for each in summary["advice"]} == {"more"}
+    assert model.count == calls
+
+
+@pytest.fixture
+def many(backtest, model, fixed):
+    """The summary of 40 fixed and 40 declined issues, where the model takes each kind for what its words say."""
+
+    def summary_of(when_fixed, when_declined, declined=40):
+        summary, _ = backtest([closed(1, when_fixed, **fixed), closed(2, when_declined, **DECLINED)])
+        one, other = read_entries(Path(summary["saved"]))
+        return summarise([one] * 40 + [other] * declined)
+
+    return summary_of
+
+
+def advice_in(summary):
+    return [(each["advice"], each["line"]) for each in summary["advice"]]
+
+
+def test_a_model_that_finds_a_cause_in_everything(many):
+    summary = many("", "")
+    agents, replies, _ = headlines(summary)
+    assert agents.startswith("Agents sent: 40 of 80 (50%, likely 39-61%) were wanted")
+    assert "40 went to unwanted work" in agents
+    assert replies == "Replies posted: none."
+    assert advice_in(summary) == [("off", 'verdicts.ok = "label"')]
+    assert advice_in(many("", "", declined=0)) == [("more", "")]
+
+
+def test_a_model_that_calls_everything_intended(many):
+    summary = many(INTENDED, INTENDED)
+    _, replies, turned_away = headlines(summary)
+    assert replies.startswith("Replies posted: none. With 80 drafts posted too: 40 of 80 (50%")
+    assert turned_away.endswith("With the drafts posted too: 40 of 40 (100%, likely 91-100%).")
+    assert advice_in(summary) == [("off", "")]
+    assert advice_in(many(INTENDED, INTENDED, declined=1000)) == [("off", "")]
+
+
+def test_powers_that_are_earned_come_as_lines_that_switch_them_on(many, shop):
+    config = shop / ".github/caretaker.toml"
+    repos.write(shop, {config: 'verdicts.ok = "label"'})
+    assert [advice for advice, _ in advice_in(many("", INTENDED, declined=19))] == ["more", "more"]
+
+    advice = advice_in(many("", INTENDED))
+    assert [each for each, _ in advice] == ["on", "on"]
+    config.write_text("\n".join(line for _, line in advice))
+    assert parse_config(config.read_text(), "it").replies.post == ["intended"]
+    summary = many("", INTENDED)
+    assert summary["agents"]["sent"]["count"] == summary["replies"]["sent"]["count"] == 40
+
+
+@pytest.mark.parametrize("release", ["1", "1-b302ebf"])
+def test_a_backtest_that_a_release_saved_is_shown_compared_and_reported(cli, model, tmp_path, release):
+    line = json.loads((Path(__file__).parents[1] / "formats" / release / "run.jsonl").read_text())
+    for name, truth in (("fixed", {"fix_files": [CART], "label": "bug"}), ("declined", {"label": "invalid"})):
+        (tmp_path / name).write_text(json.dumps(line | {"truth": {"commit": "abc", **truth}}))
+        ran = cli("backtest", tmp_path / name, "--json", "--judge")
+        assert (ran.code, ran.lines[0]["endings"][name]["cases"]) == (0, 1)
+        assert "Nothing was judged" in ran.err
+        assert cli("report", tmp_path / name, "-o", tmp_path / "report.html").code == 0
+    assert len(cli("compare", tmp_path / "fixed", tmp_path / "declined", "--json").lines[0]["better"]) == 1
