@@ -113,7 +113,13 @@ class Cases:
 
 
 def _newest_closed(rows: list[InputRow]) -> list[InputRow]:
-    """A row with no state counts as closed. Without dates, the file's order stands."""
-    closed = [row for row in rows if row.issue and not (row.raw.get("state") and row.issue.is_open)]
+    """An export that gives no state is of closed issues. Without dates, its order stands."""
+    has_states = any(row.raw.get("state") for row in rows)
+
+    def is_closed(row: InputRow) -> bool:
+        is_unsaid = not row.raw.get("state") and bool(row.raw.get("base_commit") or not has_states)
+        return is_unsaid or bool(row.issue and not row.issue.is_open)
+
+    closed = list(filter(is_closed, rows))
     dates = {row.number: row.issue.created_at for row in closed if row.issue and row.issue.created_at}
     return sorted(closed, key=lambda row: dates[row.number], reverse=True) if len(dates) == len(closed) else closed

@@ -19,7 +19,7 @@ BUGS = ISSUES.replace(b'"number"', b'"labels": ["bug"], "number"')
 
 
 def test_the_config_and_the_prompts_know_each_stage():
-    names = [stage.name for stage in pipeline.STAGES]
+    names = [*(stage.name for stage in pipeline.STAGES), "judge"]
     assert names == list(get_args(SkillName))
     assert set(names) == {folder.name for folder in (ASSETS / "skills").iterdir()}
 
