@@ -2,17 +2,23 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from caretaker.backlog.adopt import Skipped, adopt, is_only_in_outbox, require_unchanged
+from caretaker.backlog.adopt import adopt, already, is_settled, require_unchanged
+from caretaker.backlog.decisions import SKIPPED
 from caretaker.backlog.proposals import Proposal, Sending
 from caretaker.backlog.saved_run import SavedTriage, latest_entries
 from caretaker.domain.errors import InputError, IssueGone, RateLimited
 from caretaker.domain.issue.issue import IssueRef
-from caretaker.domain.record.record import ACTION_KINDS, ActionKind, Record
+from caretaker.domain.record import decision
+from caretaker.domain.record.commands import CommandContext
+from caretaker.domain.record.decision import Refused, Ruling
+from caretaker.domain.record.record import ActionKind, Decided, Record
 from caretaker.domain.text.wording import Notify, held_back
 from caretaker.domain.verdict.plan import Plan
+from caretaker.domain.verdict.status import state_in_words
 from caretaker.worker.courier import Courier
 from caretaker.worker.history import fetch_issue
 from caretaker.worker.intake import Intake
@@ -50,52 +56,72 @@ class Application:
         self.pending: list[Sending] = []
         self.from_outbox = 0
         for proposal, plan in steps:
-            if isinstance(plan, Plan) and not self._is_settled(record := self._records.get(proposal.entry.issue.ref)):
+            record = self._records.get(proposal.entry.issue.ref)
+            if isinstance(plan, Plan) and not (record and self._is_done(record, plan)):
                 self.pending.append(Sending.of(plan, proposal.entry.issue))
-                self.from_outbox += record is not None and self._is_resent(record)
+                self.from_outbox += bool(record and "LABEL" not in to_outbox and decision.is_only_in_outbox(record))
         self.left_out = sum(isinstance(plan, str) for _, plan in steps)
 
     def apply(self) -> Iterator[Applied]:
         for proposal, plan in self._steps:
+            ref = proposal.entry.issue.ref
             while True:
                 try:
-                    ref = proposal.entry.issue.ref
-                    yield Applied(ref, "skipped", plan) if isinstance(plan, str) else self._apply(proposal, plan)
-                    break
+                    yield self._skip(ref, plan) if isinstance(plan, str) else self._apply(proposal, plan)
+                except (Refused, IssueGone) as reason:
+                    yield Applied(ref, "skipped", str(reason))
                 except RateLimited as limit:
                     wait = limit.retry_after
                     self._notify(f"Waiting {wait:.0f} s for GitHub's rate limit. Ctrl-C is safe; this resumes.")
                     time.sleep(wait)
+                    continue
+                break
+
+    def _skip(self, ref: IssueRef, why: str) -> Applied:
+        record = self._records.get(ref)
+        if why == SKIPPED and record and record.undelivered and not is_settled(record, self._to_outbox):
+            self._records.change(ref, lambda record: decision.withdraw(record, self._records.now()))
+            why += " What an earlier decision had not sent is withdrawn."
+        return Applied(ref, "skipped", why)
 
     def _apply(self, proposal: Proposal, plan: Plan) -> Applied:
-        github, records, entry = self._intake.github, self._records, proposal.entry
-        record = records.get(ref := entry.issue.ref)
-        if record and self._is_settled(record):
-            is_unsent = is_only_in_outbox(record, records.now())
-            how_to_send = " in the outbox. CARETAKER_ACTIONS=github posts it" if is_unsent else ""
-            return Applied(ref, "skipped", f"it is already {record.status}{how_to_send}")
-        # An interrupted apply has committed already, and its own comment has changed the issue.
-        if not (record and record.undelivered):
-            try:
-                current = fetch_issue(github, ref) if github else entry.issue
-                require_unchanged(entry.issue, current, plan, None if entry.saw_replies else entry.saved_at)
-                adopt(self._intake, current, plan, proposal.config.labels["needs_human"], self._to_outbox)
-            except (Skipped, IssueGone) as reason:
-                return Applied(ref, "skipped", str(reason))
+        records, ref = self._records, proposal.entry.issue.ref
+        if (record := records.get(ref)) and self._is_done(record, plan):
+            cure = " That is only in the outbox: CARETAKER_ACTIONS=github posts it."
+            raise Refused(already(record) + (cure if decision.is_only_in_outbox(record) else ""))
+        if not (record and record.undelivered and self._holds(record, plan)):
+            self._store(proposal, plan, record)
         self._courier.deliver(ref, wait=True)
         record = records.get(ref)
         assert record
         ours = record.caretaker
         if not record.undelivered:
-            dropped = (f"{each.kind} was dropped: {each.reason}" for each in ours.actions if each.state == "dropped")
-            remarks = " ".join(filter(None, [held_back(ours.held), *dropped]))
-            return Applied(ref, "applied", f"{record.status}. {remarks}" if remarks else record.status)
+            remarks = [f"It is {state_in_words(record.status)}.", held_back(ours.held), *decision.left_undone(record)]
+            return Applied(ref, "applied", " ".join(filter(None, remarks)))
         if ours.rate_limited and ours.retry_at:
             raise RateLimited(ours.delivery_error, max((ours.retry_at - records.now()).total_seconds(), 0))
         return Applied(ref, "not delivered", ours.delivery_error)
 
-    def _is_settled(self, record: Record | None) -> bool:
-        return record is not None and not (record.in_triage or record.undelivered or self._is_resent(record))
+    def _store(self, proposal: Proposal, plan: Plan, known: Record | None) -> None:
+        intake, entry, saved = self._intake, proposal.entry, proposal.entry.issue
+        current = fetch_issue(intake.github, saved.ref) if intake.github else saved
+        if known and known.caretaker.decided and not known.caretaker.decided.is_rehearsal:
+            saved = replace(saved, updated_at=None)  # what the earlier decision did send has changed that
+        require_unchanged(saved, current, plan, None if entry.saw_replies else entry.saved_at)
+        restore = None if known else intake.restorer(current)
 
-    def _is_resent(self, record: Record) -> bool:
-        return self._to_outbox != ACTION_KINDS and is_only_in_outbox(record, self._records.now())
+        def check(record: Record) -> None:
+            if restore:
+                restore(record)
+            if is_settled(record, self._to_outbox):
+                raise Refused(already(record))
+
+        context = CommandContext(proposal.config, intake.writer_for(saved.ref.repository))
+        adopt(self._records, current, Ruling(plan), context, self._to_outbox, check)
+
+    def _is_done(self, record: Record, plan: Plan) -> bool:
+        return is_settled(record, self._to_outbox) or (self._holds(record, plan) and not record.undelivered)
+
+    def _holds(self, record: Record, plan: Plan) -> bool:
+        """Whether the record's round is this very decision."""
+        return record.caretaker.decided == Decided(stamp=Ruling(plan).stamp, is_rehearsal="LABEL" in self._to_outbox)

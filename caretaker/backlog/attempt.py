@@ -9,6 +9,7 @@ from caretaker.backlog.saved_run import SavedTriage, Spent
 from caretaker.domain.errors import TriageFailed
 from caretaker.domain.issue.issue import Issue, digest
 from caretaker.domain.text.secrets import mask, mask_json
+from caretaker.triage.case import Settled
 from caretaker.triage.engines import Engine
 from caretaker.triage.fingerprint import fingerprint
 from caretaker.triage.trace import Trace
@@ -32,7 +33,9 @@ def is_from_this_version(entry: SavedTriage) -> bool:
     return entry.recipe.endswith(fingerprint())
 
 
-def dry_run(triager: Triager, issue: Issue, workspace: Workspace, listen: Listener | None = None) -> SavedTriage:
+def dry_run(
+    triager: Triager, issue: Issue, workspace: Workspace, listen: Listener | None = None, settled: Settled | None = None
+) -> SavedTriage:
     """Triage one issue and send nothing.
 
     A failed attempt becomes an entry. An outage or a wrong key is raised, as the next issue would meet it too.
@@ -46,7 +49,7 @@ def dry_run(triager: Triager, issue: Issue, workspace: Workspace, listen: Listen
 
     outcome: dict[str, Any]
     try:
-        outcome = vars(triager.decide(issue, workspace, emit, budget=budget))
+        outcome = vars(triager.decide(issue, workspace, emit, settled, budget))
     except TriageFailed as error:
         outcome = {"error": mask(str(error), triager.secrets)}
     cost = budget.cost(workspace.config.prices)

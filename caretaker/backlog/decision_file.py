@@ -1,4 +1,4 @@
-"""The file of a maintainer's decisions, as the report downloads it or a person writes it."""
+"""The file of a maintainer's decisions, as a program or a person writes it."""
 
 import json
 from collections import Counter
@@ -18,7 +18,7 @@ MAX_LABEL, MAX_LABELS, MAX_COMMENT = 50, 100, 65_000
 _MAX_BYTES = 64 * 1024 * 1024
 
 
-_LabelName = Annotated[
+LabelName = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_LABEL), AfterValidator(as_label)
 ]
 
@@ -31,10 +31,10 @@ class Decision(BaseModel):
     version: int = Field(default=DECISIONS_VERSION, le=DECISIONS_VERSION)
     skip: bool = False
     verdict: str | None = None
-    labels: list[_LabelName] | None = Field(default=None, max_length=MAX_LABELS)
+    labels: list[LabelName] | None = Field(default=None, max_length=MAX_LABELS)
     comment: Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_COMMENT)] | None = None
     shown: str | None = None
-    """The page's stamp of what it showed. A file written by hand has none."""
+    """What was shown for the decision, in a file that an earlier release's page downloaded."""
 
 
 def read_decisions(path: Path) -> dict[str, Decision]:
@@ -47,7 +47,7 @@ def read_decisions(path: Path) -> dict[str, Decision]:
         json.loads(text, strict=False, object_pairs_hook=_refuse_repeats)
         return decisions
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Name the file that the report downloaded.") from None
+        raise InputError(f"Cannot read {path}: {error.strerror}. Name a file of decisions.") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 

@@ -6,6 +6,7 @@ from typing import Any, cast
 
 from caretaker.backlog.decision_file import Decision
 from caretaker.backlog.proposals import Proposal
+from caretaker.domain.config import Config
 from caretaker.domain.errors import InputError
 from caretaker.domain.issue.labels import has_label, label_key
 from caretaker.domain.text.marker import shows_draft
@@ -35,6 +36,7 @@ _LACKS = {
     "DUPLICATE": "found no open original",
     "ALREADY_FIXED": "found no commit",
 }
+SKIPPED = "You decided so."
 _BY_STATUS = {TRIAGED: "OK", LABELED: "LEFT_ALONE"}
 
 
@@ -54,11 +56,11 @@ def decide_all(proposals: Sequence[Proposal], decisions: Mapping[str, Decision])
     for proposal in proposals:
         decision = decisions.get((ref := proposal.entry.issue.ref).key)
         if decision and decision.skip:
-            steps.append((proposal, "as decided"))
+            steps.append((proposal, SKIPPED))
         elif proposal.entry.result is None:
-            steps.append((proposal, "its triage failed"))
+            steps.append((proposal, "Its triage failed."))
         elif decision is None and is_from_page:
-            steps.append((proposal, "it was not on the page that the decisions came from"))
+            steps.append((proposal, "It was not on the page that the decisions came from."))
         elif proposal.refusal:
             problems.append(f"{ref}: {proposal.refusal}")
         else:
@@ -74,17 +76,17 @@ def decide_all(proposals: Sequence[Proposal], decisions: Mapping[str, Decision])
 
 def _decide(proposal: Proposal, decision: Decision) -> Plan:
     assert proposal.plan
-    plan = _chosen(proposal, decision.verdict) if decision.verdict else proposal.plan
+    plan = with_finding(proposal, decision.verdict) if decision.verdict else proposal.plan
     if decision.shown and not proposal.was_shown(plan, decision.shown):
         is_same_text = proposal.stamp(plan).partition("-")[0] == decision.shown.partition("-")[0]
         changed = "What would be sent" if is_same_text else "Its text"
-        raise InputError(f"{changed} has changed since the decision. Write the report again, and decide there.")
+        raise InputError(f"{changed} has changed since the decision. Decide on it in `caretaker review`.")
     if decision.labels is not None:
-        plan = _with_labels(plan, decision.labels, proposal)
+        plan = with_labels(plan, decision.labels, proposal.config)
     return plan if decision.comment is None else replace(plan, comment=decision.comment)
 
 
-def _chosen(proposal: Proposal, verdict: str) -> Plan:
+def with_finding(proposal: Proposal, verdict: str) -> Plan:
     assert proposal.plan
     name = verdict.strip().upper().replace("-", "_").replace(" ", "_")
     if plan := _with_verdict(proposal, name):
@@ -95,7 +97,7 @@ def _chosen(proposal: Proposal, verdict: str) -> Plan:
     if (plan := _with_verdict(proposal, _BY_STATUS.get(name, proposal.plan.verdict.upper()))) and plan.status == name:
         return plan
     lacks = _LACKS.get(_BY_STATUS.get(name, name))
-    cause = f"The run {lacks} for it, so it cannot be {name}." if lacks else f"{verdict[:40]!r} is no verdict for it."
+    cause = f"The run {lacks} for it, so it cannot be {name}." if lacks else f"{verdict[:40]!r} is no finding for it."
     raise InputError(f"{cause} Choose from {', '.join(choices(proposal))}.")
 
 
@@ -138,12 +140,13 @@ def _saying(was: Metadata, name: str) -> Metadata:
     return cast(Metadata, found | _SAYS[name])
 
 
-def _with_labels(plan: Plan, names: Sequence[str], proposal: Proposal) -> Plan:
+def with_labels(plan: Plan, names: Sequence[str], config: Config) -> Plan:
     """The plan with these labels and no others, so that nothing is left to suggest."""
-    assert plan.result
+    if plan.result is None:
+        return replace(plan, labels=tuple(names))
     wanted = {label_key(name): name for name in reversed(names)}
     # A later round withdraws a verdict's labels. The others are the maintainer's, and stay.
-    ours = dict.fromkeys(map(label_key, (*plan.labels, *sorted(proposal.config.verdict_labels))))
+    ours = dict.fromkeys(map(label_key, (*plan.labels, *sorted(config.verdict_labels))))
     labels = tuple(wanted.pop(name) for name in ours if name in wanted)
     picks = {pick["name"]: pick for pick in plan.picks}
     result = plan.result.copy()

@@ -1,4 +1,4 @@
-"""What a saved dry run would send. The report shows it and `apply` sends it, and both get it from here."""
+"""What a saved dry run would send. The inbox, the report and `apply` all get it from here."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -136,7 +136,7 @@ def propose(entry: SavedTriage, config_now: Config | None, operator: Operator) -
     if entry.result is None:
         return proposal
     if how := contradiction_in(entry):
-        cure = "Undo the edit or run triage again, and make the change in the report or with --decisions."
+        cure = "Undo the edit or run triage again, and make the change in `caretaker review` or with --decisions."
         return replace(proposal, refusal=f"Its line in the run contradicts itself. {how} {cure}")
     result = _under(proposal.config, operator.stopped_labels, entry.result, entry.issue)
     plan = proposal.plan_for(result, entry.issue) if config_now else proposal.held(replace(entry.plan, result=result))
@@ -156,9 +156,8 @@ def contradiction_in(entry: SavedTriage) -> str:
         return str(error).rstrip(".") + "."
     except (KeyError, TypeError, AttributeError) as error:
         return f"Its result is incomplete ({error})."
-    name = verdict.name.upper()
     differing = [field for field in PLAN_FIELDS if getattr(saved, field) != getattr(derived, field)]
-    return f"Its verdict is {name}, which does not give its `{'`, `'.join(differing)}`." if differing else ""
+    return f"Its finding is {verdict.title!r}, which does not give its `{'`, `'.join(differing)}`." if differing else ""
 
 
 def _under(config: Config, stopped: Collection[str], result: Result, issue: Issue) -> Result:

@@ -13,9 +13,8 @@ from caretaker.backlog.decisions import decide_all
 from caretaker.cli.console import notice, say
 from caretaker.disk.home import home
 from caretaker.domain.errors import InputError
-from caretaker.domain.record.record import ACTION_KINDS, ActionKind
 from caretaker.domain.text.wording import plural
-from caretaker.setup.dry_runs import proposer
+from caretaker.setup.dry_runs import proposer, to_outbox
 from caretaker.setup.settings import Settings
 from caretaker.setup.wiring import Wiring
 
@@ -31,7 +30,7 @@ def apply(wiring: Wiring, run: Path, decisions: Path | None, confirmed: bool) ->
             f"{run} does not say which repository its issues are in. Export them with `url`, and run triage again."
         )
     courier, proposals = wiring.courier, proposer(wiring).proposals(entries)
-    application = Application(decide_all(proposals, decided), wiring.intake, courier, _to_outbox(settings), notice)
+    application = Application(decide_all(proposals, decided), wiring.intake, courier, to_outbox(settings), notice)
     _describe(application, settings)
     if remark := what_has_moved(proposals):
         say(remark)
@@ -43,19 +42,15 @@ def apply(wiring: Wiring, run: Path, decisions: Path | None, confirmed: bool) ->
         return 1
     counts: Counter[str] = Counter()
     for ref, how, detail in application.apply():
-        say(f"{ref}: {how}, {detail}")
+        say(f"{ref}: {how}. {detail}")
         counts[how] += 1
     say(", ".join(f"{count} {how}" for how, count in counts.most_common()) + ".")
     return 1 if counts["not delivered"] else 0
 
 
-def _to_outbox(settings: Settings) -> tuple[ActionKind, ...]:
-    return ACTION_KINDS if settings.actions == "file" else () if settings.project_id else ("READY",)
-
-
 def _describe(application: Application, settings: Settings) -> None:
     places = {"github": "on GitHub", "pubsub": "over Pub/Sub", "file": f"to {home() / 'outbox.jsonl'}"}
-    where, ready_where = places[settings.actions], places["file" if "READY" in _to_outbox(settings) else "pubsub"]
+    where, ready_where = places[settings.actions], places["file" if "READY" in to_outbox(settings) else "pubsub"]
     if settings.caretaker_handoff and settings.actions != "file":
         ready_where = f"to {settings.caretaker_handoff}, at most {settings.caretaker_cap_handoffs} a day"
     pending = application.pending
@@ -71,7 +66,7 @@ def _describe(application: Application, settings: Settings) -> None:
     if ready and ready_where != where:
         say(f"Ready events go {ready_where}.")
     if held:
-        say("Afterwards, `caretaker approve owner/repo#42` sends an event that was held back.")
+        say("Afterwards, approve the held plans in `caretaker review`, or with `caretaker approve owner/repo#42`.")
     if application.left_out:
         say(f"Left out: {plural(application.left_out, 'issue')}.")
     if application.from_outbox:

@@ -48,10 +48,13 @@ class Format(NamedTuple):
 
 
 def _record_2(record: Document) -> Document:
-    """Add the conversation, type the reasons for dropping an action, and mask the credentials in the text."""
+    """Add the conversation, type the reasons for hand-overs and dropped actions, and mask credentials."""
     ours, names = dict(record["caretaker"]), record.get("github_metadata", {})
     ours |= mask_json({"result": _result_2(ours.get("result")), "actions": ours.get("actions", [])})
     ours["actions"] = [action | {"awaits_reopening": _was_shut_out(action)} for action in ours["actions"]]
+    if record.get("status") == NEEDS_HUMAN:
+        is_objection = str(record.get("error")).startswith(("The reporter ", "The issue was reopened"))
+        ours["handed_over_for"] = "objection" if is_objection else "" if ours.get("result") else "failure"
     if ours.get("issue"):
         written = _issue(ours["issue"])
         ours["issue"] = issue = mask_issue(written)

@@ -7,7 +7,9 @@ from caretaker.backlog.current_config import Proposer
 from caretaker.backlog.dry_run import DryRun, Filters
 from caretaker.backlog.paid_results import Choices
 from caretaker.backlog.proposals import Operator
+from caretaker.domain.record.record import ACTION_KINDS, ActionKind
 from caretaker.setup.inputs import Inputs
+from caretaker.setup.settings import Settings
 from caretaker.setup.wiring import Wiring
 from caretaker.triage.exported_issues import Archive, ExportedIssues
 
@@ -52,6 +54,13 @@ def use_export(inputs: Inputs, path: str | None) -> int:
 
 def proposer(wiring: Wiring) -> Proposer:
     return Proposer(_operator(wiring), wiring.configs.find, wiring.settings.target_cwd, wiring.stops)
+
+
+def to_outbox(settings: Settings) -> tuple[ActionKind, ...]:
+    """The kinds of action that these settings write to the outbox."""
+    if settings.actions == "file":
+        return ACTION_KINDS
+    return () if settings.project_id or settings.caretaker_handoff else ("READY",)
 
 
 def use_offline_without_key(inputs: Inputs) -> Choices:

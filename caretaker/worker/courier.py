@@ -132,14 +132,15 @@ class Courier:
             return record
         if isinstance(fate, Undeliverable):
             return self.records.change(ref, partial(delivery.drop, action=action, failure=fate))[0]
-        return self.records.change(ref, partial(delivery.settle, event_id=action.event_id, state=fate))[0]
+        return self.records.change(ref, lambda record: delivery.settle(record, action.event_id, *fate))[0]
 
     def _try(
         self, record: Record, action: Action, confirm: Callable[[Sequence[LabelWrite]], None]
-    ) -> ActionState | Undeliverable:
+    ) -> tuple[ActionState, str] | Undeliverable:
         ref, about = record.ref, {"issue": record.ref}
         try:
-            state = self.routes[action.kind].outlet(Parcel(record, action, self._guard(record, action), confirm))
+            parcel = Parcel(record, action, self._guard(record, action), confirm)
+            state = self.routes[action.kind].outlet(parcel)
         except NotFound as missing:
             if not self._is_deleted(record):
                 raise Unavailable(f"{missing} That may pass, so the actions wait.") from None
@@ -149,7 +150,7 @@ class Courier:
             log.warning("%s for %s is %s: %s", action.kind, ref, how, failure, extra=about)
             return failure
         log.info("%s for %s is %s", action.kind, ref, state, extra=about)
-        return state
+        return state, " ".join(parcel.remarks)
 
     def _is_deleted(self, record: Record) -> bool:
         if self.github is None:

@@ -1,13 +1,21 @@
 """Where actions go: out as messages, or straight to GitHub. An outlet only sends; the courier decides whether to."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from caretaker.domain.issue.github_shapes import login, read_events
 from caretaker.domain.issue.issue import IssueRef
 from caretaker.domain.record.labels import Labels
 from caretaker.domain.record.record import Action, ActionKind, ActionState, LabelWrite, Record
-from caretaker.domain.text.marker import has_marker, shows_plan, with_marker, wording
+from caretaker.domain.text.marker import (
+    COMMAND,
+    has_marker,
+    shows_plan,
+    token_and_kind,
+    with_marker,
+    without_marker,
+    wording,
+)
 from caretaker.domain.verdict.holds import Approval
 from caretaker.worker.ports import GitHub, Publisher
 
@@ -22,6 +30,8 @@ class Parcel:
     """Those on the issue now, if the route has it checked."""
     confirm: Callable[[Sequence[LabelWrite]], None]
     """Call just before each write. Raises LeaseLost if the write must not happen."""
+    remarks: list[str] = field(default_factory=list)
+    """The outlet says here what it left undone, and why."""
 
     @property
     def ref(self) -> IssueRef:
@@ -72,6 +82,7 @@ def github_routes(github: GitHub) -> dict[ActionKind, Route]:
         "REACTION": writer.react,
         "SUGGEST": writer.suggest,
         "TYPE": writer.set_type,
+        "CLOSE": writer.close,
     }
     return {kind: Route(outlet, checks_issue=True) for kind, outlet in outlets.items()}
 
@@ -87,9 +98,14 @@ class _Writer:
         body = with_marker(parcel.action.comment, event_id)
         # The first one, since a maintainer who shares our account may have pasted it further down.
         earlier = next((id for id, each in ours.items() if shows_plan(each)), None) if shows_plan(body) else None
-        if earlier is None:
-            if any(has_marker(each, event_id) for each in ours.values()):
+        if token_and_kind(event_id)[1] == COMMAND:
+            body = without_marker(body)
+            earlier = next((each["id"] for each in listed[-1:] if ours.get(each["id"]) == body), None)
+        elif earlier is None:
+            earlier = next((id for id, each in ours.items() if has_marker(each, event_id)), None)
+            if earlier and not parcel.action.is_chosen:
                 return "done"
+        if earlier is None:
             self._before_write(parcel)
             self.github.comment(parcel.ref, body)
         elif wording(ours[earlier]) != wording(body):
@@ -105,7 +121,7 @@ class _Writer:
         return "done"
 
     def unlabel(self, parcel: Parcel) -> ActionState:
-        for write in self._labels(parcel).to_remove(parcel.action.labels):
+        for write in self._labels(parcel).to_remove(parcel.action.labels, parcel.action.is_chosen):
             self._before_write(parcel, [write])
             self.github.remove_label(parcel.ref, write.name)
         return "done"
@@ -132,8 +148,17 @@ class _Writer:
         self.github.react(parcel.ref, payload["commentId"], payload["reaction"])
         return "done"
 
+    def close(self, parcel: Parcel) -> ActionState:
+        if self.github.issue(parcel.ref).get("state") != "closed":
+            self._before_write(parcel)
+            self.github.close(parcel.ref, parcel.action.message["payload"]["duplicateOf"])
+        return "done"
+
     def _to_add(self, parcel: Parcel) -> list[LabelWrite]:
-        return self._labels(parcel).to_add(parcel.action.labels, parcel.action.rivals, parcel.action.excludes)
+        labels, action = self._labels(parcel), parcel.action
+        writes = labels.to_add(action.labels, action.rivals, action.excludes)
+        parcel.remarks.append(labels.why_not_added(action.labels, writes))
+        return writes
 
     def _labels(self, parcel: Parcel) -> Labels:
         events = read_events(self.github.events(parcel.ref))

@@ -123,6 +123,9 @@ class GitHub(Protocol):
 
     def remove_label(self, ref: IssueRef, name: str) -> None: ...
 
+    def close(self, ref: IssueRef, duplicate_of: int) -> None:
+        """Close it as a duplicate of that issue, or with 0 as not planned."""
+
     def react(self, ref: IssueRef, comment_id: int, reaction: str) -> None: ...
 
     def unreact(self, ref: IssueRef, reaction_id: int) -> None:

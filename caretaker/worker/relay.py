@@ -27,6 +27,7 @@ _NEEDS = {
     "SUGGEST": "labels",
     "TYPE": "issueType",
 }
+_ONLY_IF_STORED = ("READY", "CLOSE")
 
 
 class EgressPayload(BaseModel):
@@ -78,9 +79,9 @@ class Relay:
             raise InputError(f"A {parsed.action} message needs `{_NEEDS[parsed.action]}`.")
         ref = IssueRef(*split_repository(f"{payload.owner}/{payload.repo}"), read_number(payload.issueNumber))
         self._require_allowed(ref)
-        record = self.courier.records.get(ref) if parsed.action == "READY" else None
-        if parsed.action == "READY" and not (is_our_event(parsed.event_id) and record):
-            raise InputError("A READY message must name a ready event that Caretaker has stored.")
+        record = self.courier.records.get(ref) if parsed.action in _ONLY_IF_STORED else None
+        if parsed.action in _ONLY_IF_STORED and not (is_our_event(parsed.event_id) and record):
+            raise InputError(f"A {parsed.action} message must name an action that Caretaker has stored.")
         with self._locks[hash(ref.key) % len(self._locks)]:
             self.courier.relay(ref, Action(kind=parsed.action, message=parsed.model_dump()))
         # The sweep sends a ready event's pointer again to have its hand-over followed.

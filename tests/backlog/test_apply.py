@@ -182,6 +182,47 @@ def test_what_went_to_the_outbox_can_then_be_posted_once(world, backlog, apply, 
     assert [len(issue.comments) for issue in (bug, feature, asked, duplicate)] == [0, 0, 1, 1]
 
 
+@pytest.mark.parametrize("status", [403, 502])
+def test_the_newest_decision_replaces_whatever_is_unsent(world, cli, backlog, apply, status):
+    changed, skipped, same, half_sent = backlog(*["VERDICT=FEATURE"] * 4)
+    world.github.fault("POST", r"/[123]/comments|/4/labels", refusal(status), times=4)
+    assert "4 not delivered" in apply().out
+    newest = {
+        "acme/shop#1": {"verdict": "QUESTION"},
+        "acme/shop#2": {"skip": True},
+        "acme/shop#4": {"comment": "Reworded.", "labels": ["auto-close", "idea"]},
+    }
+    assert "3 applied, 1 skipped" in apply(newest).out
+    cli("sweep", "--now")
+    assert (changed.labels, said(changed)) == (["question"], [])
+    assert (skipped.labels, said(skipped)) == ([], [])
+    assert (same.labels, len(said(same))) == (["auto-close"], 1)
+    assert (half_sent.labels, said(half_sent)) == (["auto-close", "idea"], ["Reworded."])
+    assert "1 applied" in apply(newest | {"acme/shop#2": {}}).out
+    assert (skipped.labels, len(said(skipped))) == (["auto-close"], 1)
+
+
+def test_a_rehearsal_leaves_every_decision_open(world, backlog, apply, env):
+    [issue] = backlog("VERDICT=FEATURE")
+    env["CARETAKER_ACTIONS"] = "file"
+    for verdict in ("LEFT_ALONE", "SPAM", "LEFT_ALONE"):
+        assert "1 applied" in apply({"acme/shop#1": {"verdict": verdict}}).out
+    env["CARETAKER_ACTIONS"] = "github"
+    assert "1 applied" in apply({"acme/shop#1": {"verdict": "QUESTION"}}).out
+    assert issue.labels == ["question"]
+
+
+def test_what_cannot_be_set_is_said_beside_its_issue(world, backlog, apply):
+    once_removed, locked = world.open("VERDICT=FEATURE"), world.open("VERDICT=FEATURE", locked=True)
+    once_removed.set_label("auto-close")
+    once_removed.set_label("auto-close", False)
+    backlog()
+    done = apply().out
+    assert re.search(r"#1: applied.*`auto-close` was not set, because somebody once took it off", done)
+    assert "#2: skipped. The issue is locked." in done
+    assert once_removed.labels == locked.labels == []
+
+
 def test_triage_brings_up_to_date_what_apply_skipped_and_pays_only_for_what_was_sorted(world, backlog, apply, page):
     touched, sorted_since, applied = backlog("VERDICT=SPAM", "VERDICT=SPAM", "VERDICT=FEATURE")
     sorted_since.set_label("bug")

@@ -83,8 +83,23 @@ class Issue:
         return f"/repos/{self.repository}/issues/{self.number}"
 
     @property
+    def id(self):
+        return zlib.crc32(self.path.encode())
+
+    @property
     def json(self):
-        names = ("number", "title", "body", "state", "locked", "created_at", "updated_at", "closed_at", "state_reason")
+        names = (
+            "id",
+            "number",
+            "title",
+            "body",
+            "state",
+            "locked",
+            "created_at",
+            "updated_at",
+            "closed_at",
+            "state_reason",
+        )
         done = len(self.sub_issues) - _open(self.sub_issues)
         return {name: getattr(self, name) for name in names} | {
             "issue_dependencies_summary": {
@@ -341,6 +356,11 @@ class FakeGitHub(Server):
             case "PATCH", "":
                 if request.json.get("state", issue.state) != issue.state:
                     issue.set_state(request.json["state"], login)
+                    issue.state_reason, original = (
+                        request.json.get("state_reason"),
+                        request.json.get("duplicate_issue_id"),
+                    )
+                    issue.duplicate_of = next((each for each in self.issues.values() if each.id == original), None)
                 if isinstance(wanted := request.json.get("type"), dict):
                     issue.suggestions.append(wanted)
                 elif wanted in self.types:

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
+from dataclasses import replace
 from datetime import UTC, datetime
 from urllib.parse import quote, urlencode
 
@@ -239,6 +240,12 @@ class GitHubApi:
         except NotFound:
             if has_label((each["name"] for each in self.issue(ref)["labels"]), name):
                 raise
+
+    def close(self, ref: IssueRef, duplicate_of: int) -> None:
+        change: Json = {"state": "closed", "state_reason": "duplicate" if duplicate_of else "not_planned"}
+        if duplicate_of and (id := self.issue(replace(ref, number=duplicate_of)).get("id")):
+            change["duplicate_issue_id"] = id
+        self._http.request("PATCH", _path(ref), change)
 
     def react(self, ref: IssueRef, comment_id: int, reaction: str) -> None:
         try:

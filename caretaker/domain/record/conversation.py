@@ -149,7 +149,7 @@ def respond(record: Record, event: Activity, has_spoken: bool, is_edited: bool, 
         return False
     if effect == "person":
         reason = "The issue was reopened after" if is_reopened else "The reporter answered"
-        lifecycle.hand_over(record, f"{reason} the verdict {record.status}.", issue.fingerprint, even_if_closed=True)
+        lifecycle.hand_over(record, f"{reason} the verdict {record.status}.", issue.fingerprint, "objection")
     else:
         lifecycle.new_round(record)
         if is_reopened and "already_fixed" not in conversation.past_verdicts:

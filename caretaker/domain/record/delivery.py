@@ -51,13 +51,13 @@ def confirm(
     ours.label_writes = list({label_key(write.name): write for write in (*ours.label_writes, *writes)}.values())
 
 
-def settle(record: Record, event_id: str, state: ActionState, failure: Undeliverable | None = None) -> None:
+def settle(record: Record, event_id: str, state: ActionState, why: Undeliverable | str = "") -> None:
     ours = record.caretaker
     ours.not_found_since = None
     for action in ours.actions:
         if action.event_id == event_id and action.is_open:
-            action.state, action.reason = state, str(failure or "")
-            action.awaits_reopening = isinstance(failure, IssueClosed) and not action.is_aside
+            action.state, action.reason = state, str(why)
+            action.awaits_reopening = isinstance(why, IssueClosed) and not action.is_aside
             if state == "dropped" and shows_draft(action.comment) and not action.awaits_reopening:
                 ours.conversation.is_answered = False
             if action.kind == "UNLABEL" and state in ("done", "written"):

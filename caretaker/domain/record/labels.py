@@ -23,8 +23,16 @@ class Labels:
         wanted = without_labels(names, [*clashing, *(rivals if outranked else ())])
         return [self._write(name, True) for name in wanted if not self._has(name) and not self._is_theirs(name)]
 
-    def to_remove(self, names: Sequence[str]) -> list[LabelWrite]:
-        return [self._write(name, False) for name in names if self._has(name) and not self._is_theirs(name)]
+    def to_remove(self, names: Sequence[str], is_chosen: bool = False) -> list[LabelWrite]:
+        present = filter(self._has, names)
+        return [self._write(name, False) for name in present if is_chosen or not self._is_theirs(name)]
+
+    def why_not_added(self, names: Sequence[str], added: Sequence[LabelWrite]) -> str:
+        return " ".join(
+            f"`{name}` was not set, because "
+            + ("somebody once took it off." if self._is_theirs(name) else "the issue has a label that rules it out.")
+            for name in without_labels(names, [*self.present, *(write.name for write in added)])
+        )
 
     def _has(self, name: str) -> bool:
         return has_label(self.present, name)

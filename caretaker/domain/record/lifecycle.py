@@ -13,10 +13,11 @@ from caretaker.domain.issue.issue import digest
 from caretaker.domain.issue.labels import has_label, without_labels
 from caretaker.domain.record import repeats
 from caretaker.domain.record.messages import actions_for
-from caretaker.domain.record.record import Basis, Claim, Lock, Record
+from caretaker.domain.record.record import Basis, Claim, HandedOverFor, Lock, Record
 from caretaker.domain.text.marker import shows_draft
 from caretaker.domain.text.replies import reporters_text
 from caretaker.domain.verdict.plan import Plan, hand_over_plan
+from caretaker.domain.verdict.result import Result
 from caretaker.domain.verdict.status import NEEDS_HUMAN, OUR_STATUSES, TRIAGING, UNTRIAGED
 
 MAX_ATTEMPTS = 2
@@ -89,11 +90,17 @@ def commit(record: Record, token: str, fingerprint: str, plan: Plan, at: datetim
     plan = repeats.avoid_repeats(plan, record)
     conclude(record, plan, token)
     ours.conversation.basis.as_of = max(filter(None, (at, ours.issue.updated_at)), default=None)
+    keep_result(record, plan.result)
+    return True
+
+
+def keep_result(record: Record, result: Result | None) -> None:
+    """Store the result of the round that has just been concluded."""
+    ours = record.caretaker
     ours.conversation.is_answered = any(shows_draft(each.comment) for each in ours.actions if not each.is_aside)
     if ours.result:
         ours.earlier_runs = [*ours.earlier_runs, dict(ours.result["run"])][-100:]
-    ours.result = plan.result
-    return True
+    ours.result = result
 
 
 def fail(record: Record, token: str, error: str) -> bool:
@@ -130,12 +137,13 @@ def pause_stalled(record: Record, token: str, reason: str, now: datetime, timing
     return True
 
 
-def hand_over(record: Record, reason: str, token: str, *, even_if_closed: bool = False) -> None:
+def hand_over(record: Record, reason: str, token: str, why: HandedOverFor = "failure") -> None:
     _drop_last_round(record)
     # The token is varied because a later verdict may be made under the same one, as in the Action.
     conclude(record, hand_over_plan(reason, record.caretaker.human_label), digest(token, "hand-over"))
+    record.caretaker.handed_over_for = why
     for action in record.caretaker.actions:
-        action.even_if_closed |= even_if_closed
+        action.even_if_closed |= why == "objection"
 
 
 def is_taken(record: Record, now: datetime) -> bool:
@@ -209,5 +217,6 @@ def _drop_last_round(record: Record) -> None:
         ours.questions_asked = max(0, ours.questions_asked - 1)
     ours.actions = [a for a in ours.actions if a.is_aside and a.is_open][-5:]
     ours.delivery_failures, ours.delivery_error, ours.held, ours.not_found_since = 0, "", "", None
+    ours.handed_over_for, ours.decided = "", None
     if not ours.rate_limited:
         ours.retry_at = None

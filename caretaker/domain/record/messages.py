@@ -23,7 +23,7 @@ def actions_for(
 ) -> list[Action]:
     actions = [comment_action(ref, event_id(token, _comment_kind(plan)), plan.comment)] if plan.comment else []
     if stale_labels:
-        actions.append(_egress("UNLABEL", ref, event_id(token, "unlabel"), labels=list(stale_labels)))
+        actions.append(removal(ref, token, stale_labels))
     suggests = bool(plan.result and plan.result.get("only_suggest"))
     excludes = {pick["name"]: pick["excludes"] for pick in plan.picks if not has_label(plan.labels, pick["name"])}
     if labels := [*plan.labels, *(() if suggests else excludes)]:
@@ -64,6 +64,16 @@ def answer(ref: IssueRef, command_id: str, text: str, restarts: bool = False) ->
 def reaction(ref: IssueRef, comment_id: int) -> Action:
     token = digest(ref.key, str(comment_id))
     return _egress("REACTION", ref, event_id(token, "reaction"), commentId=comment_id, reaction="eyes")
+
+
+def removal(ref: IssueRef, token: str, labels: Sequence[str]) -> Action:
+    return _egress("UNLABEL", ref, event_id(token, "unlabel"), labels=list(labels))
+
+
+def closing(ref: IssueRef, token: str, duplicate_of: int) -> Action:
+    """Closes the issue as a duplicate, or with 0 as not planned. Only a maintainer's decision makes one."""
+    reason = {"stateReason": "duplicate" if duplicate_of else "not_planned", "duplicateOf": duplicate_of}
+    return _egress("CLOSE", ref, event_id(token, "close"), **reason).model_copy(update={"even_if_closed": True})
 
 
 def _egress(kind: ActionKind, ref: IssueRef, id: str, **details: object) -> Action:

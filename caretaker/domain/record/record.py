@@ -20,9 +20,10 @@ if TYPE_CHECKING:
 else:
     # It was checked when it was made, and pydantic would drop the fields that a later release adds.
     StoredResult = Document
-ActionKind = Literal["COMMENT", "LABEL", "UNLABEL", "REACTION", "SUGGEST", "TYPE", "READY"]
+ActionKind = Literal["COMMENT", "LABEL", "UNLABEL", "REACTION", "SUGGEST", "TYPE", "READY", "CLOSE"]
 ACTION_KINDS: tuple[ActionKind, ...] = get_args(ActionKind)
 ActionState = Literal["pending", "published", "written", "done", "dropped"]
+HandedOverFor = Literal["", "objection", "failure"]
 HandoverState = Literal["tried", "running", "open", "merged", "closed", "failed", "no_pull", "unknown"]
 
 
@@ -63,6 +64,9 @@ class Action(_Stored):
     state: ActionState = "pending"
     """`published` has left on Pub/Sub, and becomes `done` if our relay applies it. `written` is in the outbox."""
     reason: str = ""
+    """Why it was dropped, or what of it was left undone."""
+    is_chosen: bool = False
+    """A maintainer chose it. So it takes off a label whoever set that, and rewords a comment that has its id."""
     awaits_reopening: bool = False
     """It was dropped only because the issue was closed or locked."""
     even_if_closed: bool = False
@@ -194,6 +198,14 @@ class Handover(BaseModel):
         return self.state in ("failed", "no_pull", "unknown")
 
 
+class Decided(BaseModel):
+    """The round is a maintainer's decision, from the inbox or from `apply`."""
+
+    stamp: str
+    """A digest of what it sends. Empty once it is withdrawn."""
+    is_rehearsal: bool = False
+
+
 class State(_Stored):
     version: int = migrations.RECORD.version
     key: str = ""
@@ -215,6 +227,8 @@ class State(_Stored):
     """What the results before this one cost."""
     held: str = ""
     """Why there is a plan but no ready event."""
+    handed_over_for: HandedOverFor = ""
+    decided: Decided | None = None
     trace: str = ""
     human_label: str = "needs-human"
     """Copied from the config, for hand-overs that happen without a checkout."""

@@ -9,6 +9,8 @@ from caretaker.domain.text.secrets import mask_incoming
 QUESTIONS, NOTICE, HANDED_OVER = "questions", "notice", "human"
 # Comments that a maintainer's command called for, outside any round. A restart is an answer that promises a round.
 ANSWER, RESTART, PLAN, DRAFT = "answer", "restart", "plan", "draft"
+COMMAND = "command"
+"""A maintainer's command to the Action. It is posted with no marker, or the Action would take it for its own words."""
 PLAN_OPENING = "**Automatic triage.**"
 AUTOMATIC = "_This answer is automatic. If it is wrong or does not help, reply and a maintainer will take a look._"
 

@@ -1,0 +1,159 @@
+"""A maintainer's decision, as a round of the record. The inbox and `apply` both store theirs with these rules."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from caretaker.domain.errors import CaretakerError
+from caretaker.domain.issue.issue import Command, Issue, digest
+from caretaker.domain.issue.labels import has_label, without_labels
+from caretaker.domain.record import commands, lifecycle, thread
+from caretaker.domain.record.messages import closing, comment_action, removal
+from caretaker.domain.record.record import Action, ActionKind, Basis, Decided, Record, State
+from caretaker.domain.text.marker import COMMAND, event_id, token_and_kind
+from caretaker.domain.verdict.plan import Plan
+from caretaker.domain.verdict.status import LABELED
+from caretaker.domain.verdict.table import LEFT_ALONE
+
+_NAMES = {"COMMENT": "comment", "READY": "plan", "TYPE": "issue type", "CLOSE": "closing", "UNLABEL": "label's removal"}
+
+
+class Refused(CaretakerError):
+    """The decision does not fit the issue as it is now. The message says why, and nothing was stored."""
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """All that a maintainer has decided on one issue."""
+
+    plan: Plan
+    basis: Basis | None = None
+    """What the plan was made from, where that may not be the issue as it is now."""
+    remove: tuple[str, ...] | None = None
+    """The labels to take off. None takes off those that an earlier round set and this one does not."""
+    approval: Command | None = None
+    for_action: str = ""
+    """A command to post, where the Action holds the plan and no store does."""
+    close: int | None = None
+    """The original's number, or 0 for not planned."""
+
+    @property
+    def stamp(self) -> str:
+        return digest(repr(self))
+
+
+def take(
+    record: Record,
+    ruling: Ruling,
+    issue: Issue,
+    token: str,
+    context: commands.CommandContext,
+    now: datetime,
+    to_outbox: Collection[ActionKind],
+) -> None:
+    """Make the ruling the record's round, in place of whatever is unsent. `to_outbox` has the kinds that go there."""
+    _require_free(record, now)
+    is_rehearsal, written = "LABEL" in to_outbox, set[str]()
+    forgets = not is_rehearsal and is_only_in_outbox(record)
+    if forgets or (record.undelivered and not record.in_triage):
+        # The same event ids, so that what did arrive, or was read from the outbox, is not done twice.
+        token = next((token_and_kind(a.event_id)[0] for a in record.caretaker.actions if not a.is_aside), token)
+    if forgets:
+        written = {action.event_id for action in record.caretaker.actions if action.state == "written"}
+        record.caretaker = State(key=record.caretaker.key)
+    thread.note_issue(record, issue)
+    record.caretaker.human_label = context.config.labels["needs_human"]
+    _conclude(record, ruling, token)
+    if ruling.approval and (refusal := commands.follow_command(record, ruling.approval, issue, context, now)):
+        raise Refused(refusal.words)
+    actions = record.caretaker.actions
+    if ruling.for_action:
+        actions.append(comment_action(record.ref, event_id(token, COMMAND), ruling.for_action))
+    if ruling.close is not None:
+        actions.append(closing(record.ref, token, ruling.close))
+    for action in actions:
+        action.is_chosen |= action.kind == "COMMENT" and not action.is_aside
+        if action.kind in to_outbox and action.event_id in written:
+            action.state = "written"
+    record.caretaker.decided = Decided(stamp=ruling.stamp, is_rehearsal=is_rehearsal)
+
+
+def withdraw(record: Record, now: datetime) -> None:
+    """Drop what the last decision has not sent. If that is all of it, the issue counts as left alone."""
+    ours = record.caretaker
+    if not (ours.decided and record.undelivered):
+        return
+    _require_free(record, now)
+    for action in record.undelivered:
+        action.state, action.reason = "dropped", "A maintainer withdrew it."
+        if action.kind == "LABEL":
+            ours.labelled, ours.picked = (without_labels(each, action.labels) for each in (ours.labelled, ours.picked))
+        elif action.kind == "READY":
+            ours.held = "Its approval was withdrawn."
+        elif action.kind == "COMMENT":
+            ours.conversation.is_answered = False
+    ours.decided.stamp, ours.delivery_error = "", ""
+    if not (ours.labelled or _has_posted(record) or any(action.state != "dropped" for action in ours.actions)):
+        record.status, ours.held, ours.conversation.verdict, ours.conversation.mark = LABELED, "", LEFT_ALONE, ""
+
+
+def left_undone(record: Record) -> list[str]:
+    """What of the round was dropped or passed over, and why."""
+    said = (
+        f"The {_NAMES.get(each.kind, 'label')} was not sent. {each.reason}" if each.state == "dropped" else each.reason
+        for each in record.caretaker.actions
+        if each.reason and not each.is_aside
+    )
+    return list(dict.fromkeys(said))
+
+
+def is_only_in_outbox(record: Record) -> bool:
+    """Whether all that Caretaker has done about the issue is a rehearsal, or is written to the outbox."""
+    ours = record.caretaker
+    states = {action.state for action in ours.actions} - {"dropped"}
+    is_written = states == {"written"} and any(action.kind != "READY" for action in ours.actions)
+    is_ours = not (record.in_triage or record.github_metadata.pr_number or _has_posted(record))
+    return is_ours and (is_written or bool(ours.decided and ours.decided.is_rehearsal))
+
+
+def _has_posted(record: Record) -> bool:
+    ours = record.caretaker
+    return bool(ours.label_writes) or any(each.state in ("done", "published") for each in ours.conversation.comments)
+
+
+def _require_free(record: Record, now: datetime) -> None:
+    if lifecycle.is_taken(record, now):
+        raise Refused("A later stage is at work on this issue.")
+    if (record.lock.is_live(now) and not record.was_reset) or record.caretaker.delivery.is_live(now):
+        raise Refused("Caretaker is at work on this issue just now. Try again in a minute.")
+
+
+def _conclude(record: Record, ruling: Ruling, token: str) -> None:
+    ours, plan = record.caretaker, ruling.plan
+    conversation, ready = ours.conversation, commands.live_ready(record)
+    before = conversation.model_copy()
+    is_same_triage = bool(ours.result and plan.result and ours.result["run"] == plan.result["run"])
+    # A plan goes to a coding agent once, however often its labels are changed.
+    sent: list[Action] = [ready] if ready and ready.state != "pending" and is_same_triage else []
+    if sent or (is_same_triage and before.basis.was_sent):
+        plan = replace(plan, ready=False, held="")
+    lifecycle.new_round(record)
+    lifecycle.conclude(record, plan, token)
+    result = plan.result
+    if is_same_triage and ours.result and result:
+        # The score needs to know where each label came from, and must not count the cost twice.
+        picks = {pick["name"]: pick for pick in (*ours.result.get("labels", ()), *plan.picks)}
+        ours.result, result = None, result | {"labels": list(picks.values())} if picks else result
+    lifecycle.keep_result(record, result)
+    conversation.is_answered |= bool(plan.comment) or (is_same_triage and before.is_answered)
+    if ruling.basis:
+        conversation.basis = ruling.basis.model_copy(update={"token": ruling.basis.token or token})
+    if plan.verdict == before.verdict:
+        conversation.mark = conversation.mark or before.mark
+    if plan.result is None:  # with no result to hold them, the maintainer's own labels came among the plan's
+        ours.labelled = [name for name in ours.labelled if name == ours.human_label or not has_label(plan.labels, name)]
+    if ruling.remove is not None:
+        ours.actions = [action for action in ours.actions if action.kind != "UNLABEL"]
+        if ruling.remove:
+            ours.actions.append(removal(record.ref, token, ruling.remove).model_copy(update={"is_chosen": True}))
+    ours.actions += sent
