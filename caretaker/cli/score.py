@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from caretaker.cli.console import notice, say, say_json, squeezed
+from caretaker.cli.endings import show_endings
 from caretaker.cli.widgets import rate, show_table
 from caretaker.domain.errors import CaretakerError, InputError, SettingsError
 from caretaker.domain.record import following
@@ -62,6 +63,9 @@ def _show(score: dict[str, Any]) -> None:
     say(f"{score['repository']}: Caretaker triaged {plural(score['issues'], 'issue')} since {score['since']}.")
     say(f"Maintainers left {score['unchanged']} unchanged and corrected {score['corrected']}.")
     say(f"Unreviewed, and so neither right nor wrong: {score['unreviewed']}.")
+    if closed := sum(each["cases"] for each in score["endings"].values()):
+        say(f"\nAgainst the endings of the {plural(closed, 'closed issue')}")
+        show_endings(score)
     say()
     show_table(_figures(score))
     if score["by_label"]:
@@ -116,7 +120,7 @@ def _cost(score: dict[str, Any]) -> str:
     used = f"{plural(score['tokens'], 'token')} in {plural(score['rounds'], 'round')}"
     if score["cost"] is None:
         return f"{used}; the config has no prices"
-    unpriced = f", {score['unpriced_rounds']} without prices" if score["unpriced_rounds"] else ""
+    unpriced = f"; it leaves out {score['unpriced_rounds']} that had no price" if score["unpriced_rounds"] else ""
     return f"{score['cost']:.4f} for {used}{unpriced}"
 
 

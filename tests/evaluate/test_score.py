@@ -9,6 +9,7 @@ import pytest
 
 from caretaker.domain.config import CONFIG_PATH
 from caretaker.domain.text.marker import event_id, marker_in, with_marker
+from caretaker.evaluate.headlines import headlines
 from tests.conftest import one_store
 from tests.rigs import github as rig
 from tests.rigs import models, repos
@@ -84,6 +85,10 @@ def test_real_rounds_are_scored_alike_from_the_store_and_from_github_alone(way, 
         "acme/shop#3": f"merged a fix that touched none of {CART}",
         "acme/shop#4": "removed auto-close",
     }
+    assert (counts(found["endings"]["fixed"]), found["agents"]["all"]["count"]) == (
+        {"cases": 2, "ready": 1, "held": 1},
+        1,
+    )
     assert len(world.github.writes) == writes
     if isinstance(way, Action):
         assert (found["cost"], found["rounds"]) == (None, 0)
@@ -91,6 +96,33 @@ def test_real_rounds_are_scored_alike_from_the_store_and_from_github_alone(way, 
         last_rounds = sum(record.caretaker.result["run"]["cost"] for record in world.records.recent(10))
         assert found["rounds"] == 8
         assert found["cost"] > round(last_rounds, 6) > 0
+
+
+@one_store
+def test_closed_issues_are_held_against_their_endings_as_in_a_backtest(world, cli, shop):
+    def ended(words, reason, login=MAINTAINER):
+        world.run(issue := world.open(words))
+        issue.set_state("closed", login)
+        issue.state_reason = reason
+        return issue
+
+    ended("", "not_planned"), ended("", "duplicate"), ended("VERDICT=FEATURE", "not_planned")
+    # A program that acts on our own label bears nothing out.
+    ended("VERDICT=SPAM", "not_planned", "stale[bot]")
+    ended("OUTCOME=intended REPLY=Deliberate", "not_planned")
+    merge(ended("OUTCOME=intended REPLY=Deliberate", "completed"), [CART], pull=20)
+    assert world.run(world.open())
+
+    found = score(cli)
+    assert {name: counts(each) for name, each in found["endings"].items()} == {
+        "fixed": {"cases": 1, "drafted": 1},
+        "duplicate": {"cases": 1, "ready": 1},
+        "declined": {"cases": 3, "ready": 1, "drafted": 1, "closed": 1},
+        "other": {"cases": 1, "closed": 1},
+    }
+    assert (found["agents"]["sent"]["wrong"], found["replies"]["all"]["count"]) == (2, 1)
+    assert [found["turned_away"][side]["count"] for side in ("sent", "all")] == [0, 1]
+    assert "\n".join(headlines(found)) in cli("score", "acme/shop").out
 
 
 def test_a_month_of_corrections_fits_an_actions_rate_limits(cli, github, env, monkeypatch):

@@ -35,7 +35,7 @@ enum IssueTimelineItemsItemType {{
 }}
 enum ReactionContent {{ THUMBS_UP THUMBS_DOWN LAUGH HOORAY CONFUSED HEART ROCKET EYES }}
 type Issue {{
-  number: Int!  title: String!  state: String!  createdAt: DateTime!  lastEditedAt: DateTime
+  number: Int!  title: String!  state: String!  stateReason: String  createdAt: DateTime!  lastEditedAt: DateTime
   author: Actor  authorAssociation: String!  repository: Repository!  duplicateOf: Issue
   timelineItems({_PAGING}, itemTypes: [IssueTimelineItemsItemType!]): IssueTimelineItemsConnection!
   reactions({_PAGING}, content: ReactionContent): ReactionConnection!
@@ -171,6 +171,7 @@ def _issue(issue):
         "number": issue.number,
         "title": issue.title,
         "state": issue.state.upper(),
+        "stateReason": issue.state_reason and issue.state_reason.upper(),
         "createdAt": issue.created_at,
         "lastEditedAt": issue.edited_at,
         "userContentEdits": {

@@ -72,7 +72,7 @@ ISSUES = (
     issues(first: 25, after: $after, filterBy: {since: $since}, orderBy: {field: CREATED_AT, direction: DESC}) {
       pageInfo { hasNextPage endCursor }
       nodes {
-        number title state createdAt lastEditedAt authorAssociation author { ...who } ...events ...closings
+        number title state stateReason createdAt lastEditedAt authorAssociation author { ...who } ...events ...closings
         reactions(content: EYES, first: 20) { nodes { createdAt user { login } } }
       }
     }
@@ -165,7 +165,8 @@ class GitHubGraph:
                 events += [read_event(each | {"content": RECEIPT}, issue.author) for each in _nodes(raw["reactions"])]
                 events.sort(key=lambda event: event.at)
                 closer = None if issue.is_open else _closer(raw)
-                yield IssueHistory(issue, events, closer=closer, edited_at=read_time(raw["lastEditedAt"]))
+                edited_at, reason = read_time(raw["lastEditedAt"]), raw["stateReason"] or ""
+                yield IssueHistory(issue, events, closer=closer, state_reason=reason, edited_at=edited_at)
             if not (after := _cursor(found["issues"])):
                 return
 

@@ -126,9 +126,10 @@ class IssueHistory:
     has_reactions: bool = True
     """False where GitHub will not show them."""
     closer: Closer | None = None
+    state_reason: str = ""
     edited_at: datetime | None = None
     edits: Edits = None
-    """These three come only from GraphQL, and are read only where they can matter."""
+    """These four come only from GraphQL, and are read only where they can matter."""
 
     def of(self, *kinds: EventKind, by: Who | None = None) -> list[IssueEvent]:
         return [event for event in self.events if event.kind in kinds and by in (None, event.who)]

@@ -14,7 +14,10 @@ from caretaker.domain.errors import SetupError, Undeliverable
 from caretaker.domain.issue.history import Closer, IssueHistory
 from caretaker.domain.issue.issue import is_app
 from caretaker.domain.record.record import Handover, Record
+from caretaker.evaluate.grading import Grade
+from caretaker.evaluate.headlines import against_endings
 from caretaker.evaluate.score.attribution import ACTIONS, Attributed, accounts_seen, attribute
+from caretaker.evaluate.score.closed import grade_live
 from caretaker.evaluate.score.judging import Judge, Judged, maintainers_in
 from caretaker.evaluate.score.plans import plan_of
 from caretaker.evaluate.score.tally import tally
@@ -39,6 +42,8 @@ class Histories(Protocol):
 @dataclass(frozen=True)
 class Gathered:
     judged: list[Judged]
+    grades: list[Grade]
+    """Of the issues that are closed."""
     records: list[Record]
     is_cut: bool
 
@@ -59,7 +64,7 @@ class Scorer:
         heading = {"repository": repository, "since": since.date(), "complete": not found.is_cut}
         stops = [stop.model_dump() | {"message": str(stop)} for stop in self.stops.in_force(repository)]
         handovers = [each.model_dump(exclude={"look_at"}) for each in self._handovers(repository, since, found)]
-        figures = tally(found.judged, found.records, self.server_url)
+        figures = tally(found.judged, found.records, self.server_url) | against_endings(found.grades)
         return heading | figures | {"stopped_labels": stops, "handovers": handovers}
 
     def _handovers(self, repository: str, since: datetime, found: Gathered) -> list[Handover]:
@@ -87,15 +92,14 @@ class Scorer:
         every = [attribute(each, records.get(each.issue.ref.key), accounts, config) for each in histories]
         maintainers = maintainers_in(every)
         triaged = [each for each in every if each.of_rounds and each.of_rounds[0].at >= since]
-        judged = [
-            Judge(each, maintainers, config).judge()
-            for each in (self._with_fixed_files(triaged) if with_fixes else triaged)
-        ]
+        triaged = list(self._with_fixed_files(triaged)) if with_fixes else triaged
+        judged = [Judge(each, maintainers, config).judge() for each in triaged]
+        grades = [grade_live(each, config) for each in triaged if not each.history.issue.is_open]
         marked = {each.issue.ref.key for each in judged}
         paid_for = [
             each for key, each in records.items() if key in marked or (each.created_at and each.created_at >= since)
         ]
-        return Gathered(judged, paid_for, is_cut=len(histories) == limit)
+        return Gathered(judged, grades, paid_for, is_cut=len(histories) == limit)
 
     def stop_failing_labels(self, repository: str, config: Config, found: Gathered | None = None) -> None:
         """Stop the labels that fail in what was `found`, or else in the latest issues."""
