@@ -36,12 +36,23 @@ class Blocked(Note):
 
 
 def blockers_of(github: GitHub, issue: Issue) -> list[Issue]:
-    """Its dependencies and the issues that its text names, open or closed. One that GitHub does not show is none."""
+    """Its dependencies and the issues that its text names, open or closed."""
     found = [read_issue(raw) for raw in github.blockers(issue.ref)] if issue.dependencies else []
     for ref in named_blockers(issue):
         with suppress(IssueGone, SetupError):
-            found.append(read_issue(github.issue(ref), ref.repository))
+            found += _named_blocker(github, ref, issue.ref)
     return list({each.ref.key: each for each in found}.values())
+
+
+def _named_blocker(github: GitHub, ref: IssueRef, blocked: IssueRef) -> list[Issue]:
+    """A 404 may pass, so a number that the repository has reached counts as open until it can be read."""
+    try:
+        return [read_issue(github.issue(ref), ref.repository)]
+    except NotFound:
+        if ref.repository.lower() != blocked.repository.lower():  # it may be private, for good
+            return []
+        newest = next(github.issues(ref.repository, state="all", per_page="1"), {"number": 0})
+        return [Issue(ref, "")] if ref.number <= max(newest["number"], blocked.number) else []
 
 
 def wait_for_blockers(records: Records, ref: IssueRef, blockers: Sequence[IssueRef] = ()) -> None:

@@ -79,6 +79,18 @@ def test_it_is_looked_at_again_when_the_last_blocker_closes(world, cli, action, 
 
 
 @one_store
+def test_a_blocker_that_github_fails_to_find_holds_the_plan_until_it_is_seen_closed(world, cli, action):
+    way, blocker = Sweep(world, cli, action), world.github.open("Old", "", created_at="2020-01-01T00:00:00Z")
+    issue = world.open("Blocked by #1")
+    world.github.fault("GET", "/issues/1$", refusal(404), times=2)
+    assert world.run(issue)
+    assert world.record(issue).caretaker.held == "It is blocked by #1."
+    blocker.set_state("closed")
+    way.tell(issue, blocker.delivery("closed", sender=MAINTAINER))
+    assert len(way.ready) == 1
+
+
+@one_store
 def test_the_actions_scheduled_run_looks_again_too(world, action, env, shop):
     repos.write(shop, {".github/workflows/fix.yml": WORKFLOW})
     env.update(GITHUB_REPOSITORY="acme/shop", CARETAKER_HANDOFF="fix.yml", CARETAKER_APPROVAL="never")
