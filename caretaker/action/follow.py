@@ -3,10 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
-from pathlib import Path
 
-from caretaker.adapters.local.sqlite import SqliteStore
-from caretaker.disk.files import scratch_folder
 from caretaker.domain.errors import IssueGone
 from caretaker.domain.issue.github_shapes import read_issue
 from caretaker.domain.issue.history import SENT
@@ -15,11 +12,11 @@ from caretaker.domain.record import conversation, following
 from caretaker.domain.record.last_round import last_ending
 from caretaker.domain.record.rebuild import AT_ONCE, restore
 from caretaker.domain.record.record import Handover, Record
-from caretaker.setup.wiring import Wiring
+from caretaker.setup.wiring import Wiring, scratch_records
 from caretaker.worker.courier import Courier
 from caretaker.worker.history import read_history
 from caretaker.worker.outlets import github_routes
-from caretaker.worker.records import Records, utc_now
+from caretaker.worker.records import utc_now
 
 _FOLLOWED = timedelta(days=7)
 
@@ -49,7 +46,6 @@ def _bring_back(wiring: Wiring, ref: IssueRef, handover: Handover) -> bool:
         record.caretaker.actions = []
         following.bring_back(record, handover)
 
-    with scratch_folder() as folder:
-        records = Records(SqliteStore(Path(folder, "run.db")), SqliteStore(Path(folder, "run.db"), "notes"))
+    with scratch_records() as records:
         records.change(ref, rule, create=True)
         return Courier(records, github_routes(github), github, secrets=wiring.settings.secrets).deliver(ref)

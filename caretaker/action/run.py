@@ -6,14 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from pathlib import Path
 
 from caretaker.action import receipts
 from caretaker.action.resume import Recovery, Round
 from caretaker.action.signed_plan import signed_plan_in, with_signed_plan
 from caretaker.action.waiting import admit, unblocked, waiting
-from caretaker.adapters.local.sqlite import SqliteStore
-from caretaker.disk.files import scratch_folder
 from caretaker.domain.config import Config
 from caretaker.domain.errors import IssueGone, OverCap
 from caretaker.domain.issue.github_shapes import NotForUs, read_issue
@@ -31,7 +28,7 @@ from caretaker.domain.verdict.holds import Approval
 from caretaker.domain.verdict.result import Result
 from caretaker.domain.verdict.status import TRIAGED
 from caretaker.repo.quotes import has_code_changed
-from caretaker.setup.wiring import Wiring
+from caretaker.setup.wiring import Wiring, scratch_records
 from caretaker.triage.case import Settled
 from caretaker.worker.courier import Courier
 from caretaker.worker.history import read_history
@@ -92,8 +89,7 @@ def stateless_round(
         history = replace(history, edited_at=wiring.graph.last_edited(ref))
     if history.verdicts:
         history = replace(history, edits=github.edits(ref))
-    with scratch_folder() as folder:
-        records = Records(SqliteStore(Path(folder, "run.db")), SqliteStore(Path(folder, "run.db"), "notes"))
+    with scratch_records() as records:
         recovery = Recovery(history, command_context.config, trigger, is_rerun, records.now(), wiring.is_offline)
         _, due = records.change(ref, recovery.resume, create=True)
         run = _ActionRun(wiring, records, history, dry_run, has_output=allowance is None)

@@ -1,8 +1,8 @@
 """Build the product from its settings. An adapter is imported only when the settings call for it."""
 
 import os
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from secrets import token_hex
@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 from caretaker.adapters.google.pubsub import Topic
 from caretaker.adapters.google.storage import Bucket
 from caretaker.adapters.local.files import JsonLines, TraceFolder
+from caretaker.disk.files import scratch_folder
 from caretaker.disk.home import cache_folder, home
 from caretaker.domain.config import Config
-from caretaker.domain.errors import CaretakerError, InputError, SettingsError
+from caretaker.domain.errors import InputError, SettingsError
 from caretaker.domain.issue.issue import Issue, digest
 from caretaker.domain.record.commands import instructions_for_plan, standing_of_plan
 from caretaker.domain.record.limits import Caps
@@ -21,17 +22,16 @@ from caretaker.domain.record.record import ACTION_KINDS, Record
 from caretaker.domain.verdict.brief import write_brief
 from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.repo.checkout import Checkout
-from caretaker.repo.remotes import remotes_of
 from caretaker.search.labels.learner import LabelLearner
 from caretaker.search.labels.stopped_store import StopStore
 from caretaker.search.threads.issue_cache import IssueCache
-from caretaker.setup.code_access import require_readable
+from caretaker.setup.code_access import must_fetch_other, require_readable, require_same_code
 from caretaker.setup.config import ConfigFinder, Workspaces
 from caretaker.setup.engines import make_engine
 from caretaker.setup.settings import COPILOT, Settings
 from caretaker.triage.case import EarlierIssues
 from caretaker.triage.engines import Engine
-from caretaker.triage.similar_issues import LiveEarlierIssues
+from caretaker.triage.live_issues import LiveEarlierIssues
 from caretaker.triage.triager import Triager
 from caretaker.triage.workspace import Workspace
 from caretaker.worker.courier import Courier
@@ -50,6 +50,19 @@ if TYPE_CHECKING:
     from caretaker.evaluate.score.gather import Scorer
     from caretaker.repo.clones import Clones
     from caretaker.worker.relay import Relay
+
+
+def _sqlite_records(file: Path) -> Records:
+    from caretaker.adapters.local.sqlite import SqliteStore
+
+    return Records(SqliteStore(file), SqliteStore(file, "notes"))
+
+
+@contextmanager
+def scratch_records() -> Iterator[Records]:
+    """A store that lasts for one run."""
+    with scratch_folder() as folder:
+        yield _sqlite_records(Path(folder, "run.db"))
 
 
 class Wiring:
@@ -147,10 +160,9 @@ class Wiring:
         return self.code_for(repository, opened, folder)
 
     def code_for(self, repository: str, opened: Workspace, folder: Path | None) -> Workspace:
-        """Follow the config to the code. A folder that is a checkout of the code's repository is explored as it is."""
+        """Follow the config to the code, which may be another repository's or another branch's."""
         code = opened.config.code
-        is_elsewhere = code.repository.lower() not in ("", repository.lower())
-        if is_elsewhere and not (folder and code.repository.lower() in map(str.lower, remotes_of(folder))):
+        if must_fetch_other(code.repository, repository, folder):
             require_readable(self.github, code.repository, repository, by_operator=bool(self.configs.operators))
         elif folder or not code.branch:
             return opened
@@ -167,29 +179,10 @@ class Wiring:
         )
 
     def require_checkout_of(self, repositories: Iterable[str]) -> None:
-        """Refuse to plan one repository's issue against another's code."""
-        folder, names = self.settings.target_cwd, {name.lower() for name in repositories}
-        if folder is None or not names:
-            return
-        remotes = [name.lower() for name in remotes_of(folder)]
-        if (setup := self.configs.operators) and setup[0].code.repository.lower() in remotes:
-            return
-        if not remotes:  # then only the allowlist tells whose checkout it is
-            names |= {name.lower() for name in self.settings.repositories}
-        if len(names) > 1 or (remotes and not names <= set(remotes)):
-            names, remotes = set(map(self._present_name, names)), list(map(self._present_name, remotes))
-        if len(names) > 1:
-            several = " and ".join(sorted(names)[:3])
-            raise SettingsError(f"TARGET_CWD is one checkout, but there are several repositories: {several}. Unset it.")
-        if remotes and (name := names.pop()) not in remotes:
-            raise SettingsError(
-                f"TARGET_CWD is a checkout of {remotes[0]}, not of {name}. Unset it, or add {name} to it as a remote."
-            )
-
-    def _present_name(self, repository: str) -> str:
-        with suppress(CaretakerError):
-            self.intake.identify(repository)
-        return self.records.names_of(repository)[-1].lower()
+        """Refuse a TARGET_CWD that is not the code of these repositories."""
+        if (folder := self.settings.target_cwd) and (names := list(repositories)):
+            code = setup[0].code.repository if (setup := self.configs.operators) else ""
+            require_same_code(folder, names, self.settings.repositories, code, lambda n: self.intake.present_name(n))
 
     def config_of(self, repository: str) -> Config:
         """The config alone, for a decision that is not worth a clone. Without credentials it is the default one."""
@@ -271,9 +264,7 @@ class Wiring:
         for name in ("TOPIC_ID", "EGRESS_TOPIC_ID", "READY_FOR_CODE_TOPIC_ID", "FIRESTORE_DATABASE"):
             if getattr(settings, name.lower()):
                 raise SettingsError(f"{name} is set but PROJECT_ID is not. Set both, or neither.")
-        from caretaker.adapters.local.sqlite import SqliteStore
-
-        return Records(SqliteStore(home() / "caretaker.db"), SqliteStore(home() / "caretaker.db", "notes"))
+        return _sqlite_records(home() / "caretaker.db")
 
     @cached_property
     def routes(self) -> Routes:

@@ -1,10 +1,12 @@
 """Turn what people do on GitHub into stored work, whether a webhook, a job or the sweep saw it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 
 from caretaker.domain.config import Config
+from caretaker.domain.errors import CaretakerError
 from caretaker.domain.issue.github_shapes import NotForUs, read_events
 from caretaker.domain.issue.issue import Activity, Command, Issue, is_app, split_repository
 from caretaker.domain.issue.labels import same_label
@@ -69,6 +71,12 @@ class Intake:
         if self.github and (found := self.github.repository(repository)).get("id"):
             names = repository, found["full_name"]
             self.records.note(NAMES_NOTE, RepositoryNames, lambda note: note.add(found["id"], *names))
+
+    def present_name(self, repository: str) -> str:
+        """What the repository is called now, in lower case, as far as GitHub or the store can say."""
+        with suppress(CaretakerError):
+            self.identify(repository)
+        return self.records.names_of(repository)[-1].lower()
 
     def store(self, activities: Sequence[Activity]) -> Record:
         """Like `receive`, for a repository that need not be on the allowlist."""
