@@ -1,7 +1,6 @@
 """`caretaker action`: one GitHub Actions run, from the event file to the step's outputs and summary."""
 
 import os
-import re
 from pathlib import Path
 from secrets import token_hex
 
@@ -14,7 +13,7 @@ from caretaker.domain.record.commands import live_ready
 from caretaker.domain.record.record import Record
 from caretaker.domain.text.encoding import encode, load_json, to_text
 from caretaker.domain.text.marker import shows_plan
-from caretaker.domain.text.wording import action_in_words, held_back
+from caretaker.domain.text.wording import action_in_words, code_block, held_back
 from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.status import state_in_words
 from caretaker.domain.verdict.table import verdict_for
@@ -100,9 +99,8 @@ def _summary(record: Record, writer: CommentWriter, dry_run: bool) -> str:
 
 
 def _ready_to_paste(draft: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", draft))])
     how = "Paste it to post these very words. `/caretaker answer` writes it afresh, and says so in its comment."
-    return f"**Draft reply**\n\n{fence}markdown\n{draft}\n{fence}\n\n{how}"
+    return f"**Draft reply**\n\n{code_block(draft, 'markdown')}\n\n{how}"
 
 
 def _append(variable: str, text: str) -> None:

@@ -12,7 +12,7 @@ from caretaker.agent.arguments import calls_in, coerce, is_garbage, schema_error
 from caretaker.agent.budget import Budget
 from caretaker.agent.events import Listener, ModelReplied, Prompted, Retried, ToolCalled
 from caretaker.agent.model import FINISH, Chat, ChatModel, Schema, ToolCall, ToolSpec, Turn
-from caretaker.agent.model_test import try_model
+from caretaker.agent.model_check import try_model
 from caretaker.agent.policy import Policy
 from caretaker.agent.toolbox import Tool
 from caretaker.domain.config import ModelChoice

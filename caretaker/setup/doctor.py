@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, get_args
 
 from pydantic import BaseModel
 
-from caretaker.agent.model_test import try_model
+from caretaker.agent.model_check import try_model
 from caretaker.disk.home import home
 from caretaker.domain.config import Config, ModelChoice, SkillName
 from caretaker.domain.errors import CaretakerError, SetupError, describe

@@ -30,6 +30,9 @@ class Triager:
     """Set only to go back in time."""
     download: Download | None = None
 
+    def writer(self, repository: str) -> CommentWriter:
+        return CommentWriter(f"{self.server_url}/{repository}", self.secrets)
+
     def decide(
         self,
         issue: Issue,
@@ -43,5 +46,5 @@ class Triager:
         case = Case(issue, workspace, budget, emit, today, self.earlier_issues, settled or Settled())
         if self.download:
             case.reader = AttachmentReader(self.server_url, self.download, wants_images=bool(self.engine.model))
-        writer = CommentWriter(f"{self.server_url}/{issue.ref.repository}", self.secrets)
+        writer = self.writer(issue.ref.repository)
         return make_plan(issue, triage(case, self.engine, writer), workspace.config, writer)

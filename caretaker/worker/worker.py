@@ -20,7 +20,6 @@ from caretaker.domain.record.lifecycle import Found, LeaseLost, Timing
 from caretaker.domain.record.limits import USAGE_NOTE, Caps, Usage
 from caretaker.domain.record.record import Record
 from caretaker.domain.text.secrets import mask
-from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.plan import Plan, make_plan
 from caretaker.triage.case import Settled
 from caretaker.triage.trace import Trace
@@ -210,7 +209,7 @@ class Worker:
         plan = self.triager.decide(issue, workspace, emit, settled)
         config = workspace.config.posting_plans() if ours.conversation.shows_plan else workspace.config
         config = config.asking_for_a_mention() if ours.conversation.needs_mention else config
-        writer = CommentWriter(f"{self.triager.server_url}/{issue.ref.repository}", self.triager.secrets)
+        writer = self.triager.writer(issue.ref.repository)
         return make_plan(issue, plan.result, config, writer) if plan.result and config != workspace.config else plan
 
     def _commit(self, ref: IssueRef, token: str, issue: Issue, plan: Plan) -> Attempt:

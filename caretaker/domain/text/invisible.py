@@ -1,5 +1,7 @@
 """Drop the characters that a model reads and a person cannot see."""
 
+from caretaker.domain.text.escapes import without_controls
+
 _INVISIBLE = r"""(?V1x)
   (?=[\p{Default_Ignorable_Code_Point}\p{Format}]) (?:
     (?P<needed>
@@ -11,6 +13,11 @@ _INVISIBLE = r"""(?V1x)
       | (?<=\p{Letter}) [\u200c\u200d] (?=\p{ccc=Virama})
     ) | .
   )"""
+
+
+def printable(text: str) -> str:
+    """The text without them, and without control characters."""
+    return visible(without_controls(text))
 
 
 def visible(text: str) -> str:

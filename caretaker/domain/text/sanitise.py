@@ -9,9 +9,9 @@ from collections.abc import Collection, Sequence
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from caretaker.domain.text.escapes import without_controls
-from caretaker.domain.text.invisible import visible
+from caretaker.domain.text.invisible import printable, visible
 from caretaker.domain.text.secrets import mask
+from caretaker.domain.text.wording import code_block
 
 MAX_CHARACTERS = 6000
 _BREAK = "\u200b"
@@ -38,16 +38,15 @@ _ESCAPES = [
 
 
 def sanitise(text: str, repository_url: str, secrets: Collection[str] = ()) -> str:
-    text = mask(visible(without_controls(text)), secrets)
+    text = mask(printable(text), secrets)
     if len(text) > MAX_CHARACTERS:
         text = text[:MAX_CHARACTERS] + "…"
     blocks = []
     for block in _PARSER.parse(text):
         if block.type == "fence":
-            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.content))])
             language = block.info.strip().lower()
             language = language if language.isalnum() and language not in _DRAWN else ""
-            blocks.append(f"{fence}{language}\n{block.content.rstrip()}\n{fence}")
+            blocks.append(code_block(block.content.rstrip(), language))
         elif block.type == "inline":
             blocks.append(_paragraph(block.children or [], repository_url, secrets))
     # Other bots read commands and markers from the raw text, code included.
@@ -57,7 +56,7 @@ def sanitise(text: str, repository_url: str, secrets: Collection[str] = ()) -> s
 
 def outside_fences(text: str) -> str:
     """What a reader sees of the text outside its blocks of code, with the address of each link."""
-    paragraphs = (block.children or [] for block in _PARSER.parse(visible(without_controls(text))))
+    paragraphs = (block.children or [] for block in _PARSER.parse(printable(text)))
     return visible("\n".join("".join(map(_as_read, tokens)) for tokens in paragraphs if tokens))
 
 
@@ -89,7 +88,7 @@ def _paragraph(tokens: Sequence[Token], repository_url: str, secrets: Collection
 
 def _prose(text: str, repository_url: str, secrets: Collection[str]) -> str:
     # Cleaned again, because entities have been decoded and link text joined since the first time.
-    parts = _URL.split(mask(visible(without_controls(text)), secrets))
+    parts = _URL.split(mask(printable(text), secrets))
     for index, part in enumerate(parts):
         if index % 2:
             parts[index] = f"<{part}>" if _is_inside(part, repository_url) else " (link removed)"

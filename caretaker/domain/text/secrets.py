@@ -7,8 +7,8 @@ from typing import Any
 
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.text.credentials import Credential, Risk, credentials_in
-from caretaker.domain.text.escapes import COLOUR, without_controls
-from caretaker.domain.text.invisible import visible
+from caretaker.domain.text.escapes import COLOUR
+from caretaker.domain.text.invisible import printable
 
 MASK = "[redacted]"
 # Stored text has only this to say that a real secret was pasted. People type the other mask themselves.
@@ -76,8 +76,8 @@ def _hide(text: str, least: Risk, mask_of_real: str) -> str:
 def _credentials(text: str) -> Iterator[Credential]:
     """The credentials in a text, also those that a terminal's colours or invisible characters split."""
     yield from credentials_in(text)
-    if visible(without_controls(text)) != text:
-        unseen = {char for char in set(text) if not visible(without_controls(char))}
+    if printable(text) != text:
+        unseen = {char for char in set(text) if not printable(char)}
         blanked = COLOUR.sub(lambda colour: "\x1b" * len(colour[0]), text)
         places = [at for at, char in enumerate(blanked) if char not in unseen]
         for start, end, risk in credentials_in("".join(text[at] for at in places)):

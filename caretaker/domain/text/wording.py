@@ -1,5 +1,6 @@
 """Small helps for sentences."""
 
+import re
 from collections.abc import Callable, Sequence
 
 Notify = Callable[[str], None]
@@ -8,6 +9,12 @@ Notify = Callable[[str], None]
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def code_block(text: str, info: str = "") -> str:
+    """The text in a fence that nothing in it can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{info}\n{text}\n{fence}"
 
 
 def action_in_words(kind: str, labels: Sequence[str]) -> str:

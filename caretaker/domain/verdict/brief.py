@@ -5,10 +5,11 @@ from textwrap import dedent, indent
 
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.text.encoding import encode
-from caretaker.domain.text.escapes import disarm, without_controls
-from caretaker.domain.text.invisible import visible
+from caretaker.domain.text.escapes import disarm
+from caretaker.domain.text.invisible import printable
 from caretaker.domain.text.replies import statements
 from caretaker.domain.text.secrets import mask
+from caretaker.domain.text.wording import code_block
 from caretaker.domain.verdict.comments import CommentWriter, code_url
 from caretaker.domain.verdict.result import NO_TEST, Evidence, Guides, Result
 
@@ -121,28 +122,22 @@ def _evidence(evidence: Evidence) -> str:
 
 def _plain(text: str, writer: CommentWriter) -> str:
     """The text without terminal or runner commands, secrets, or what an agent reads and the approver cannot see."""
-    return disarm(mask(_seen(text), writer.secrets)).strip()
-
-
-def _seen(text: str) -> str:
-    return visible(without_controls(text))
+    return disarm(mask(printable(text), writer.secrets)).strip()
 
 
 def _fenced(text: str, info: str = "") -> str:
     # Backticks in a long run are spaced out, so that the fence stays short and nothing inside can close it.
-    text = re.sub(r"`{8}(?=`)", "```````` ", _seen(text))
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{info}\n{text}\n{fence}"
+    return code_block(re.sub(r"`{8}(?=`)", "```````` ", printable(text)), info)
 
 
 def _quoted(text: str) -> str:
     """The text as a quotation, in which the model's words cannot open a section of their own."""
-    return "\n".join(f"> {line}".rstrip() for line in _seen(text).strip().splitlines())
+    return "\n".join(f"> {line}".rstrip() for line in printable(text).strip().splitlines())
 
 
 def _listed(items: list[str], numbered: bool = False) -> str:
     bullets = (f"{number}. " if numbered else "- " for number in range(1, len(items) + 1))
-    texts = (_seen(item).strip() for item in items)
+    texts = (printable(item).strip() for item in items)
     return "\n".join(lead + indent(text, " " * len(lead)).lstrip() for lead, text in zip(bullets, texts, strict=True))
 
 

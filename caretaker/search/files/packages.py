@@ -39,7 +39,7 @@ class Installed(NamedTuple):
     inside: str
     """The rest of the path."""
     homes: tuple[str, ...]
-    """The folders of the checkout that the package is made from, each with its slash. None, for a library."""
+    """The folders of the checkout that the package is made from, each with its slash. Empty for a library."""
 
 
 class Packages:

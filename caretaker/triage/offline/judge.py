@@ -11,7 +11,7 @@ from caretaker.issues.words import INQUIRY, SYMPTOM, content_words
 from caretaker.triage.certain import is_bare, says_something
 from caretaker.triage.offline.answers import own_words, read_answer, read_reply
 from caretaker.triage.offline.classifier import Classifiers, shipped_classifiers
-from caretaker.triage.offline.kinds import kind_of
+from caretaker.triage.offline.kinds import issue_kind
 from caretaker.triage.offline.questions import ask
 from caretaker.triage.offline.substance import Gap, gaps, plainly_thin, shows_failure, signs, supplies_details
 from caretaker.triage.offline.tasks import is_task
@@ -46,7 +46,7 @@ def judge(
 
     answers = [read_answer(text) for text in written]
     thread, answered = _joined(report, answers), any(map(supplies_details, answers))
-    kind = known_kind or kind_of(thread, model)
+    kind = known_kind or issue_kind(thread, model)
     if kind == "question" and not known_kind and answers and _was_asked_for_more(report, answers, model):
         kind = "bug"
     if kind != "bug":
@@ -91,7 +91,7 @@ def _says_nothing(report: Report) -> bool:
 
 def _was_asked_for_more(report: Report, answers: Sequence[Report], model: Classifiers) -> bool:
     """Whether the answers are to our own questions, so that a "please help" before them makes it no question."""
-    return kind_of(report, model) == "bug" and not any(INQUIRY.count(answer.prose) for answer in answers)
+    return issue_kind(report, model) == "bug" and not any(INQUIRY.count(answer.prose) for answer in answers)
 
 
 def _is_thin(report: Report, model: Classifiers) -> bool:

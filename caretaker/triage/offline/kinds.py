@@ -37,7 +37,7 @@ _FEATURE_FORM = re.compile(
 _STEPS_LABEL = re.compile(r"^\W{0,9}(?:steps|(?:how )?to reproduce|reproduc)", re.I | re.M)
 
 
-def kind_of(report: Report, model: Classifiers) -> IssueKind:
+def issue_kind(report: Report, model: Classifiers) -> IssueKind:
     written = f"{report.title}\n{report.prose}"
     if _FEATURE_TAG.match(report.title):
         return "feature"

@@ -49,7 +49,7 @@ def plainly_thin(report: Report) -> bool | None:
 
 
 def supplies_details(reply: Report) -> bool:
-    """Whether a reply makes up for a thin report, however little that report.wording."""
+    """Whether a reply makes up for a thin report, however little that report said."""
     prose = reply.prose
     if _STEPS.search(reply.text) or (reply.pasted and shows_failure(reply)):
         return True
