@@ -62,7 +62,9 @@ Source = Annotated[
     str, Argument(metavar="SOURCE", help="An issue's URL, owner/repo#42, 42, an export, or - for stdin.")
 ]
 RepoDir = Annotated[Path | None, Option(help="The checkout. Default: this one if it fits, else a cached clone.")]
-EngineOption = Annotated[EngineChoice | None, Option(help="Default: CARETAKER_ENGINE, else gemini if there is a key.")]
+EngineOption = Annotated[
+    EngineChoice | None, Option(help="The engine. Default: CARETAKER_ENGINE, else gemini if there is a key.")
+]
 JsonOption = Annotated[bool, Option("--json", help="Print only JSON, for programs.")]
 Earlier = Annotated[str | None, Option(help="An export of issues. Default: a cache kept from GitHub.")]
 Top = Annotated[int, Option(min=1, max=1000, help="How many to list.")]
@@ -192,7 +194,7 @@ def backtest(
     as_json: JsonOption = False,
     limit: Limit = None,
     max_cost: Annotated[float | None, Option(min=0, help="Start no issue once this much is spent.")] = None,
-    max_tokens: Annotated[int | None, Option(min=0, help="The same, in tokens.")] = None,
+    max_tokens: Annotated[int | None, Option(min=0, help="Start no issue once this many tokens are used.")] = None,
     concurrency: Concurrency = 1,
     save: Save = None,
     fresh: Annotated[bool, Option("--fresh", help="Discard the saved results and start again.")] = False,
@@ -332,7 +334,9 @@ def score(
     repository: Annotated[
         str | None, Argument(help="owner/repo. Default: the allowlist, the store's, or this.")
     ] = None,
-    since: Annotated[datetime | None, Option(parser=_date, metavar="DATE", help="Default: 90 days ago.")] = None,
+    since: Annotated[
+        datetime | None, Option(parser=_date, metavar="DATE", help="The first day. Default: 90 days ago.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show what people kept and corrected of live triage, and the cost."""

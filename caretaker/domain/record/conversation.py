@@ -14,7 +14,7 @@ from caretaker.domain.record.messages import reaction
 from caretaker.domain.record.record import Record
 from caretaker.domain.text.marker import is_our_comment
 from caretaker.domain.text.replies import is_only_thanks, statements
-from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED, TRIAGING
+from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED, TRIAGING, state_in_words
 from caretaker.domain.verdict.table import VERDICTS
 
 
@@ -148,8 +148,9 @@ def respond(record: Record, event: Activity, has_spoken: bool, is_edited: bool, 
     if not is_news or effect == "nothing":
         return False
     if effect == "person":
-        reason = "The issue was reopened after" if is_reopened else "The reporter answered"
-        lifecycle.hand_over(record, f"{reason} the verdict {record.status}.", issue.fingerprint, "objection")
+        reason = "The issue was reopened" if is_reopened else "The reporter replied to the issue"
+        reason += f" after it was {state_in_words(record.status)}."
+        lifecycle.hand_over(record, reason, issue.fingerprint, "objection")
     else:
         lifecycle.new_round(record)
         if is_reopened and "already_fixed" not in conversation.past_verdicts:

@@ -82,7 +82,7 @@ def drop(record: Record, action: Action, failure: Undeliverable) -> None:
         settle(record, action.event_id, "dropped", failure)
         # A verdict that turns an issue away does not stand without the comment that explains it.
         if stored and explains_verdict(action, record):
-            hand_over(record, f"The comment for {record.status} was refused. {failure}", action.event_id)
+            hand_over(record, f"The comment that explains the finding was refused. {failure}", action.event_id)
 
 
 def _hold(record: Record, ready: Action, failure: Undeliverable) -> None:
