@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, TypeAdapter, ValidationError, model_validator
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from caretaker.domain.config import Config
 from caretaker.domain.errors import InputError
@@ -68,12 +68,6 @@ class Truth(BaseModel):
     bm25: list[str] = []
     index: list[str] = []
     labels: LabelTruth | None = None
-
-    @model_validator(mode="after")
-    def _ending_of_an_older_run(self) -> "Truth":
-        if "ending" not in self.model_fields_set:
-            self.ending = "fixed" if self.fix_files else "declined" if self.label == "invalid" else "other"
-        return self
 
 
 class Spent(BaseModel):

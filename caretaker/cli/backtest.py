@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from caretaker.backlog.saved_run import SavedTriage
-from caretaker.cli.console import notice, say, say_json
+from caretaker.cli.console import notice, say, say_json, squeezed
 from caretaker.cli.endings import show_endings
 from caretaker.cli.trials import label_row, show_labels
 from caretaker.cli.widgets import show_table, with_progress
@@ -21,6 +21,7 @@ from caretaker.setup.dry_runs import use_offline_without_key
 from caretaker.setup.inputs import Inputs
 
 _RANKINGS = {"hit_at": "Caretaker's plan", "index_hit_at": "Its index alone", "bm25_hit_at": "Plain BM25"}
+_LISTED = 10
 _ADVICE = {"on": "Supported", "off": "Not supported", "more": "Needs more cases"}
 
 
@@ -75,7 +76,10 @@ def _judge(path: Path, entries: list[SavedTriage], judge: Judge, limits: Limits)
 def _show(summary: dict[str, Any]) -> None:
     show_endings(summary)
     if closed := summary["real_bugs_closed"]:
-        say(f"  Real bugs marked to be closed: {', '.join(closed[:10])}" + (" and more" if closed[10:] else ""))
+        say(
+            f"  Real bugs marked to be closed: {', '.join(closed[:_LISTED])}"
+            + (" and more" if closed[_LISTED:] else "")
+        )
     if summary["judge"]:
         _show_opinions(summary["judge"])
     if summary["sent"]:
@@ -105,6 +109,11 @@ def _show_opinions(judge: dict[str, Any]) -> None:
     show_table(
         [("", *map(str.capitalize, judge["plans"])), *((title, *judge[w].values()) for w, title in works.items())]
     )
+    differing = [each for each in judge["issues"] if each["answer"] == "different"]
+    for each in differing[:_LISTED]:
+        say(f"  {each['issue']} is different: {squeezed(each['reason'])}")
+    if differing[_LISTED:]:
+        say("  --json has the reason for every answer.")
 
 
 def _show_files(summary: dict[str, Any]) -> None:
@@ -143,7 +152,7 @@ def _show_labels(labels: dict[str, Any]) -> None:
     cases, history = plural(labels["cases"], "labelled case"), plural(labels["history"], "older issue")
     say(f"\nLearned and described labels, against what the maintainers set on {cases}, after learning from {history}")
     rows = []
-    for each in labels["scores"]:
+    for each in (each for each in labels["scores"] if each["picked"] or (each["applied"] and each["examples"])):
         name = f"{each['name']} (described)" if each["source"] == "described" else each["name"]
         rows.append(label_row(name, each["examples"], each["picked"], each["right"], each["applied"]))
     show_labels(rows)

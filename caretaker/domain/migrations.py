@@ -110,6 +110,9 @@ def _run_line_2(line: Document) -> Document:
     line |= {"issue": mask_issue(_issue(line["issue"])), "result": _result_2(line.get("result"))}
     line["events"] = mask_json(line.get("events", []))
     line |= {"checksum": line.pop("seal", ""), "lasting_hold": line.pop("claim", "")}
+    if truth := line.get("truth"):  # a backtest knew only of a fix and a label
+        ending = "fixed" if truth.get("fix_files") else "declined" if truth.get("label") == "invalid" else "other"
+        line["truth"] = {"ending": ending} | truth
     if line["result"] and line.get("config") is None:
         verdict = verdict_for(line["result"]["triage_metadata"])
         line["verdict"] = verdict.name

@@ -11,7 +11,7 @@ from caretaker.backlog.attempt import recipe_of
 from caretaker.backlog.dry_run import in_parallel
 from caretaker.backlog.paid_results import Choices, refuse_other_version, refuse_unasked_change
 from caretaker.backlog.run_file import default_name, open_run
-from caretaker.backlog.saved_run import SavedTriage, Truth, entry_key, latest_entries, read_entries
+from caretaker.backlog.saved_run import SavedTriage, Truth, latest_entries, read_entries, subject_of
 from caretaker.disk.home import index_folder
 from caretaker.domain.config import Config
 from caretaker.domain.errors import CaretakerError, InputError
@@ -66,7 +66,7 @@ class Backtest:
         self.save = save or self._default_file(cases.repository, source.name, root)
 
         labeller = Labeller.taught_by(self._history(source.is_remote), config)
-        for issue, truth in cases.chosen:
+        for issue, truth in cases.chosen.values():
             truth.labels = labeller.truth_of(as_filed(issue), issue.labels)
 
         def workspace_at(commit: str) -> Workspace:
@@ -81,32 +81,32 @@ class Backtest:
 
     def run(self, fresh: bool, progress: Progress) -> list[SavedTriage]:
         """The entries of the cases that are done, without their events."""
-        cases = {entry_key(as_filed(issue), truth.commit): (issue, truth) for issue, truth in self.cases.chosen}
+        cases = self.cases.chosen
         with open_run(self.save, self._notify) as file:
             refuse_unasked_change(self.save, file.entries.values(), self._given, self._engine)
             if fresh:
                 file.clear()
             refuse_other_version(self.save, file.entries.values(), self._engine)
+            done = {entry.key: entry for entry in file.entries.values() if entry.recipe == self._recipe}
 
-            def done() -> dict[str, SavedTriage]:
-                return {entry.key: entry for entry in list(file.entries.values()) if entry.recipe == self._recipe}
+            def keep(entry: SavedTriage) -> None:
+                file.add(entry)
+                done[entry.key] = entry.model_copy(update={"events": []})
 
             def triage(case: tuple[Issue, Truth]) -> None:
-                if not self._limits.are_reached(e for e in list(file.entries.values()) if e.recipe == self._recipe):
+                if not self._limits.are_reached(list(done.values())):
                     entry = self._replay.run(*case)
                     entry.config_from = str(self._given.config.absolute()) if self._given.config else ""
-                    file.add(entry)
+                    keep(entry)
 
-            saved = done()
-            todo = [case for key, case in cases.items() if key not in saved]
+            todo = [case for key, case in cases.items() if key not in done]
             if resumed := len(cases) - len(todo):
                 self._notify(f"Resuming: {plural(resumed, 'issue')} already done. --fresh starts again.")
-                for entry in latest_entries(self.save).values():
-                    if entry.key in saved and entry.key in cases and _renew(entry, cases[entry.key][1]):
-                        file.add(entry)
+                for key, entry in latest_entries(self.save).items():
+                    if key in done and key in cases and _renew(entry, cases[key][1]):
+                        keep(entry)
             list(progress(in_parallel(triage, todo, self._limits.concurrency), len(todo), "Backtesting"))
-            saved = done()
-        return [saved[key] for key in cases if key in saved]
+        return [done[key] for key in cases if key in done]
 
     def _default_file(self, repository: str, source: str, root: Path) -> Path:
         """The run's file. Another export, model, prompt or config gets its own, but a forgotten setting does not."""
@@ -123,7 +123,7 @@ class Backtest:
         return ours
 
     def _history(self, is_remote: bool) -> list[Issue]:
-        cases, history = [issue for issue, _ in self.cases.chosen], list[Issue]()
+        cases, history = [issue for issue, _ in self.cases.chosen.values()], list[Issue]()
         issues = (row.issue for row in chain(list(self.cases.seen), self.cases.unread()) if row.issue)
         try:
             history.extend(islice(older_than(cases, issues), _MOST_FETCHED if is_remote else None) if cases else ())
@@ -141,8 +141,10 @@ def _renew(entry: SavedTriage, truth: Truth) -> bool:
 
 
 def saved_backtest(path: Path) -> list[SavedTriage]:
-    if entries := [entry for entry in latest_entries(path, keep_events=False).values() if entry.truth]:
-        return entries
+    """Its entries, without their events. An issue that was run again, at any commit, counts as it last ended."""
+    every = (entry.model_copy(update={"events": []}) for entry in read_entries(path) if entry.truth)
+    if entries := {subject_of(entry.issue): entry for entry in every}:
+        return list(entries.values())
     raise InputError(f"{path} holds no backtest, so nothing says what was right. Name a run that `backtest` saved.")
 
 
@@ -151,12 +153,12 @@ def have_judged(
 ) -> None:
     """Give these entries of the run their opinions, each saved as it comes."""
     with open_run(path, notify) as file:
-        ours, whole = {entry.key: entry for entry in entries}, latest_entries(path) if entries else {}
+        ours, whole = {entry.key: entry for entry in entries}, latest_entries(path)
 
         def ask(entry: SavedTriage) -> None:
             if not limits.are_reached(entries):
                 ours[entry.key].opinion = entry.opinion = judge.judge(entry)
                 file.add(entry)
 
-        todo = [entry for key, entry in whole.items() if key in ours and judge.has_work_on(entry)]
+        todo = [entry for key, entry in whole.items() if key in ours and judge.has_work_on(ours[key])]
         list(progress(in_parallel(ask, todo, limits.concurrency), len(todo), "Judging"))

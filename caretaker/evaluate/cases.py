@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from caretaker.backlog.saved_run import Truth
+from caretaker.backlog.saved_run import Truth, entry_key
 from caretaker.domain.errors import InputError
 from caretaker.domain.issue.issue import Issue
+from caretaker.domain.issue.threads import as_filed
 from caretaker.domain.text.wording import Notify, plural
 from caretaker.evaluate.endings import NEEDS_INFO, ending_of, label_of
 from caretaker.evaluate.fix_commits import FixCommits
@@ -36,7 +37,8 @@ class Cases:
     def __init__(self, source: ClosedIssues, limit: int | None, notify: Notify) -> None:
         self._source, self._notify = source, notify
         self.has_bad_rows, self.left_out = False, 0
-        self.chosen: list[tuple[Issue, Truth]] = []
+        self.chosen: dict[str, tuple[Issue, Truth]] = {}
+        """By the key of the entry that each will be."""
         self.seen = [] if source.is_remote else list(self._readable(source.rows))
         """The whole of an export, or as much as has been read from GitHub."""
         # An export that names fixes or originals is taken at its word where it names none.
@@ -71,7 +73,7 @@ class Cases:
         assert row.issue
         try:
             if truth := self._truth_of(row, row.issue):
-                self.chosen.append((row.issue, truth))
+                self.chosen[entry_key(as_filed(row.issue), truth.commit)] = row.issue, truth
             else:
                 self.left_out += 1
         except InputError as error:
@@ -106,7 +108,7 @@ class Cases:
         doubt = "Is this the right repository, cloned with its whole history?"
         if self.left_out:
             self._notify(f"Left out {plural(self.left_out, 'issue')} whose commit the clone does not have. {doubt}")
-        if self.chosen and not any(truth.fix_files for _, truth in self.chosen):
+        if self.chosen and not any(truth.fix_files for _, truth in self.chosen.values()):
             self._notify(f"No issue could be paired with a commit or pull request that closed it. {doubt}")
         if not self._columns & {"created_at", "createdAt", "base_commit"} and not self._source.is_remote:
             self._notify("The issues have no dates, so triage may see later code. Export `createdAt` too.")

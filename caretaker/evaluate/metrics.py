@@ -111,15 +111,18 @@ def _sent(cases: Sequence[Case]) -> list[dict[str, Any]]:
 
 def _opinions(cases: Sequence[Case]) -> dict[str, Any] | None:
     """What the judge said. None if it was never asked."""
-    asked = [("plans" if graded.move.act == "plan" else "drafts", e.opinion) for e, graded in cases if e.opinion]
+    asked = [(entry.issue.ref, graded.move.act, entry.opinion) for entry, graded in cases if entry.opinion]
     if not asked:
         return None
-    counts = Counter[tuple[str, str]]((work, opinion.answer) for work, opinion in asked)
+    counts = Counter[tuple[bool, str]]((act == "plan", opinion.answer) for _, act, opinion in asked)
     answers = ("same", "partly", "different")
-    return {work: {answer: counts[work, answer] for answer in answers} for work in ("plans", "drafts")} | {
-        "failed": sum(bool(opinion.error) for _, opinion in asked),
-        "models": sorted({opinion.model for _, opinion in asked} - {""}),
-        "spent": sum((opinion.spent for _, opinion in asked), Spent()).model_dump(),
+    return {
+        "plans": {answer: counts[True, answer] for answer in answers},
+        "drafts": {answer: counts[False, answer] for answer in answers},
+        "failed": sum(bool(opinion.error) for *_, opinion in asked),
+        "models": sorted({opinion.model for *_, opinion in asked} - {""}),
+        "spent": sum((opinion.spent for *_, opinion in asked), Spent()).model_dump(),
+        "issues": [{"issue": str(ref), "answer": each.answer, "reason": each.reason} for ref, _, each in asked],
     }
 
 

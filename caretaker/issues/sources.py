@@ -46,8 +46,6 @@ class InputRow:
     number: int
     issue: Issue | None
     error: str = ""
-    truth: Json = field(default_factory=dict)
-    """What a backtest's row says of its own fix and label."""
     names_repository: bool = True
     lacks_comments: bool = False
     """GitHub's lists give only their number."""
@@ -183,12 +181,10 @@ def _row(number: int, value: Any, repository: str) -> list[InputRow]:
 
 
 def row_of(number: int, issue: Issue, raw: Json) -> InputRow:
-    truth = {key: raw[key] for key in ("base_commit", "fix_files", "test_files", "label", OWN_PROJECT) if key in raw}
     comments = raw.get("comments")
     return InputRow(
         number,
         issue,
-        truth=truth,
         names_repository=bool(repository_in(raw)),
         lacks_comments=isinstance(comments, int) and comments > 0 and not issue.replies,
         has_comments=isinstance(comments, list) or comments == 0,

@@ -38,6 +38,7 @@ _COLUMNS = {
     "closed_at": ("closedat", "resolved", "lastresolved", "cflastresolved"),
     "pull_request": ("pullrequest", "ispullrequest"),
     "base_commit": ("basecommit",),
+    "fix_commit": ("fixcommit",),
     "fix_files": ("fixfiles",),
     "test_files": ("testfiles",),
     "label": ("label",),

@@ -7,12 +7,12 @@ from caretaker.agent.loop import Agent
 from caretaker.domain.config import Config
 from caretaker.domain.errors import InputError, SettingsError
 from caretaker.domain.issue.issue import Issue
-from caretaker.domain.issue.threads import with_whole_thread
 from caretaker.evaluate.cases import ClosedIssues
 from caretaker.evaluate.fix_commits import FixCommits
 from caretaker.issues.sources import InputRow
 from caretaker.repo.checkout import Commit, open_checkout
 from caretaker.repo.remotes import checkout_root
+from caretaker.search.threads.live import read_thread
 from caretaker.setup.engines import make_engine
 from caretaker.setup.inputs import Inputs
 from caretaker.setup.settings import Settings
@@ -23,8 +23,9 @@ from caretaker.triage.workspace import Setup
 def closed_issues(inputs: Inputs) -> ClosedIssues:
     def thread(row: InputRow) -> Issue:
         assert row.issue
-        if inputs.remote and (row.lacks_comments or row.raw.get("state_reason") == "duplicate"):
-            return with_whole_thread(row.issue, inputs.wiring.github.thread(row.issue.ref))
+        # Without a token, GitHub's few requests are needed for finding the fixes.
+        if inputs.remote and inputs.wiring.has_github and row.lacks_comments:
+            return read_thread(inputs.wiring.github, row.issue.ref) or row.thread
         return row.thread
 
     rows = inputs.rows("closed", needs_body=True)

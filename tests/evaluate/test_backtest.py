@@ -10,6 +10,7 @@ from caretaker.domain.issue.closing import closed_by
 from caretaker.evaluate.rates import interval
 from tests.rigs import repos
 from tests.rigs.closed_issues import CART, TEST, closed, day, edit, said
+from tests.rigs.github import MAINTAINER
 from tests.rigs.github_fixes import merge
 from tests.rigs.http import Response
 from tests.rigs.models import call
@@ -49,6 +50,7 @@ def test_pairs_from_githubs_linked_pull_requests(cli, github, shop, env, token):
     commit(shop, edit(shop, CART, "a"), "First half", day(2))
     rebased = commit(shop, edit(shop, TEST, "a"), "Second half", day(3))
     issue = github.open(TITLE, BODY, state="closed", created_at=day(1))
+    issue.say("Which version?", MAINTAINER, "MEMBER")
     pull = issue.json | {"number": 9, "body": "Resolves #1", "pull_request": {"url": "x"}}
     github.pulls[9] = pull | {"merged_at": day(3), "merge_commit_sha": rebased, "commits": 2}
     issue.events += [
@@ -60,6 +62,7 @@ def test_pairs_from_githubs_linked_pull_requests(cli, github, shop, env, token):
     with open(summary["saved"]) as saved:
         truth = json.load(saved)["truth"]
     assert (truth["commit"], truth["fix_files"], truth["paired_by"]) == (start, [CART], "GitHub")
+    assert (truth["said"], truth["was_asked"]) == (["Which version?"] * token, token)
     assert (("POST", "/api/graphql") in github.requests) == token
 
 
@@ -117,8 +120,8 @@ def test_the_newest_closed_issues_are_tried_whatever_their_endings(backtest, sho
     rows = [closed(1, fix_commit=fix), closed(2, created_at=day(2)), closed(3, created_at=day(3), state="open")]
     rows += [closed(4, created_at=day(4), state_reason="not_planned"), closed(5, created_at="2019-01-01T00:00:00Z")]
     assert list(backtest(rows, "--limit", 2)[1]) == [4, 2]
-    summary, truths = backtest(rows)
-    assert (list(truths), summary["unpaired"]) == ([4, 2, 1], 3)
+    summary, truths = backtest([*rows, rows[0]])
+    assert (list(truths), summary["unpaired"], summary["not_run"]) == ([4, 2, 1], 3, 0)
 
 
 def test_an_undated_issue_is_triaged_just_before_its_fix(backtest, shop):

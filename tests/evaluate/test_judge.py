@@ -37,7 +37,9 @@ def test_it_holds_plans_against_fixes_and_drafts_against_comments(backtest, rows
     assert summary["judge"]["plans"] == {"same": 0, "partly": 0, "different": 1}
     assert summary["judge"]["drafts"] == {"same": 0, "partly": 1, "different": 0}
     assert summary["per_issue"]["calls"] == pytest.approx(model.count / 3)
-    assert "Model-judged by gemini-flash-latest" in cli("backtest", summary["saved"]).out
+    shown = cli("backtest", summary["saved"]).out
+    assert "Model-judged by gemini-flash-latest" in shown
+    assert "acme/shop#1 is different: Scripted." in shown
 
 
 def test_choosing_its_model_costs_no_triage_and_nothing_is_judged_twice(backtest, rows, shop, model):
