@@ -80,7 +80,7 @@ def load(path: Path) -> list[Issue]:
         return [read_issue(json.loads(line)) for line in lines]
 
 
-def row(answers: Answers, tested: Sequence[Issue], split: Split) -> str:
+def row(answers: Answers, tested: Sequence[Issue], split: Split) -> list[float]:
     truths = [set(filter(split.scores, issue.labels)) for issue in tested]
     every = [([s for s in said if split.scores(s.name)], truth) for said, truth in zip(answers, truths, strict=True)]
     scored, labels = [(said, truth) for said, truth in every if truth], sum(map(len, truths))
@@ -91,7 +91,11 @@ def row(answers: Answers, tested: Sequence[Issue], split: Split) -> str:
     hits = np.cumsum([is_right for _, is_right in by_score])
     hindsight = [hits[hits >= level * np.arange(1, len(hits) + 1)].max(initial=0) / labels for level in (0.8, 0.75)]
     precisions = [sum(applied) / max(count, 1) for count in (len(applied), applied_to_any)]
-    return "".join(f"{each:9.1%}" for each in (first, three, *precisions, sum(applied) / labels, *hindsight))
+    return [float(each) for each in (first, three, *precisions, sum(applied) / labels, *hindsight)]
+
+
+def show(figures: Sequence[float]) -> str:
+    return "".join(f"{each:9.1%}" for each in figures)
 
 
 def measure_quality(data: Path, split: Split) -> None:
@@ -103,10 +107,10 @@ def measure_quality(data: Path, split: Split) -> None:
     print(f"\n{split.name}: {len(past):,} issues to learn from, {len(tested)} later ones, {scored} with a scored label")
     headings = ("first", "in three", "precise", "on all", "recall", "best@80", "best@75")
     print(" " * 26 + "".join(f"{each:>9}" for each in headings))
-    print(f"  {'baseline':24}{row(Baseline(past, split).answer(asked), tested, split)}")
+    print(f"  {'baseline':24}{show(row(Baseline(past, split).answer(asked), tested, split))}")
     models = {"Caretaker": learn(past)} | {f"  with precision {p}": learn(past, precision=p) for p in (0.9,)}
     for name, model in models.items():
-        print(f"  {name:24}{row([model.suggest(issue) for issue in asked], tested, split)}")
+        print(f"  {name:24}{show(row([model.suggest(issue) for issue in asked], tested, split))}")
     saved = models["Caretaker"].to_bytes()
     loading = timed(lambda: LabelModel.from_bytes(saved))
     asking = timed(lambda: list(map(models["Caretaker"].suggest, asked))) / len(asked)
@@ -117,9 +121,24 @@ def measure_drift(data: Path, split: Split) -> None:
     """One split may be a lucky one."""
     issues = sorted(load(data / split.file), key=lambda issue: str(issue.created_at))
     for cut in range(800, 3300, 600):
-        model, tested = learn(issues[:cut]), issues[cut : cut + 600]
-        answers = [model.suggest(replace(issue, labels=())) for issue in tested]
-        print(f"  {f'the 600 after {cut:,}':24}{row(answers, tested, split)}")
+        print(f"  {f'the 600 after {cut:,}':24}{show(learn_afresh(issues[:cut], issues[cut : cut + 600], split))}")
+
+
+def measure_quarters(data: Path, split: Split) -> None:
+    """Learn afresh for each of the last six quarters, from all the issues before it."""
+    issues = load(data / split.file)
+    quarters = [f"{at.year} Q{(at.month + 2) // 3}" if (at := issue.created_at) else "" for issue in issues]
+    rows = []
+    for quarter in sorted(set(quarters))[-6:]:
+        past = [issue for issue, its in zip(issues, quarters, strict=True) if its < quarter]
+        rows.append(learn_afresh(past, [i for i, its in zip(issues, quarters, strict=True) if its == quarter], split))
+        print(f"  {quarter:24}{show(rows[-1])}")
+    print(f"  {'mean of the quarters':24}{show(np.mean(rows, axis=0).tolist())}")
+
+
+def learn_afresh(past: Sequence[Issue], tested: Sequence[Issue], split: Split) -> list[float]:
+    model = learn(past)
+    return row([model.suggest(replace(issue, labels=())) for issue in tested], tested, split)
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -160,4 +179,4 @@ def main() -> None:
     print("best@N: the recall at N% precision, with one threshold set in hindsight.")
     for split in (NEOVIM, RUST):
         measure_quality(data, split)
-        measure_drift(data, split)
+        (measure_quarters if split is NEOVIM else measure_drift)(data, split)

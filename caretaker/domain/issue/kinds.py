@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
+from caretaker.domain.issue.labels import same_label
+
 IssueKind = Literal["bug", "feature", "question", "task", "elsewhere"]
 
 # A name must match whole, after a prefix that only says "kind": `area/feature-flags` is no feature.
@@ -25,3 +27,13 @@ def is_named(pattern: str, names: Iterable[str]) -> bool:
 def kind_named(names: Iterable[str]) -> IssueKind | None:
     names = list(names)
     return next((kind for kind, pattern in _NAMES.items() if is_named(pattern, names)), None)
+
+
+def is_only_a_kind(label: str) -> bool:
+    """Whether the label names a kind and says no more, as `bug` does and `bug-crash` does not."""
+    return kind_named([label]) is not None and not re.search("crash|regression|confirmed|verified", label, re.I)
+
+
+def repeats_type(label: str, issue_type: str) -> bool:
+    is_same_kind = is_only_a_kind(label) and kind_named([label]) == kind_named([issue_type])
+    return bool(issue_type) and (is_same_kind or same_label(label, issue_type))

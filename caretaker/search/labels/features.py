@@ -1,4 +1,4 @@
-"""An issue as a TF-IDF vector. Terms are kept as checksums, so a saved model holds no text of any issue.
+"""An issue as a TF-IDF vector. Terms are kept as checksums, which keeps a saved model small.
 
 The body is read nearly as it stands. Template headings and version lines tell of the kind of issue and its
 platform, and stripping them would take longer than all the rest of the learning.

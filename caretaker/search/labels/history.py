@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,14 @@ class LabelHistory:
     known: Flags
     """False where only Caretaker has spoken, which is evidence neither way."""
     refused: Flags
+    handled: Flags
+    """Where a label is known, and maintainers dealt with the issue, so that they would have set it if it fitted."""
+
+
+def is_handled(issue: Issue) -> bool:
+    """Whether maintainers have dealt with it. A type is no sign of that, since forms set types."""
+    is_answered = any(reply.role == "maintainer" for reply in issue.replies)
+    return bool(issue.labels or issue.assignees or is_answered or not issue.is_open)
 
 
 def read_history(
@@ -64,7 +72,11 @@ def read_history(
         return flags
 
     against = table(removed)
-    return LabelHistory(ordered, [spelled[name] for name in columns], table(held), ~table(unsure) | against, against)
+    known = ~table(unsure) | against
+    # Our own labels are no sign that anyone has looked.
+    theirs = (replace(each, labels=tuple(_keys(each.labels) - unsure[at])) for at, each in enumerate(ordered))
+    handled = known & np.array(list(map(is_handled, theirs)), bool)[:, None] | against
+    return LabelHistory(ordered, [spelled[name] for name in columns], table(held), known, against, handled)
 
 
 def find_rivals(history: LabelHistory) -> Flags:

@@ -7,19 +7,22 @@ import numpy as np
 
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.labels import label_key
+from caretaker.domain.text.secrets import holds_secret
 from caretaker.issues.words import content_words
 from caretaker.search.files.index.terms import parts
 from caretaker.search.labels.features import Floats, Keys, keys_of_word
 from caretaker.search.labels.fitting import WeightFitter, fit_calibration
+from caretaker.search.labels.forms import answers_of, find_meanings, with_answers
 from caretaker.search.labels.history import LabelHistory, find_rivals, read_history
-from caretaker.search.labels.model import LabelModel
+from caretaker.search.labels.model import Example, LabelGuide, LabelModel
 from caretaker.search.labels.names import split_family
 from caretaker.search.labels.scoring import Calibration
-from caretaker.search.labels.trials import LabelTrial, try_labels
+from caretaker.search.labels.trials import PERIODS, LabelTrial, try_labels
 
 MIN_LABELLED = 50
-_MAX_HELD_OUT = 750
-"""In each of two stretches."""
+_MAX_HELD_OUT = 1500
+_FIRST_EXAMPLES, _LAST_EXAMPLES = 2, 6
+"""The first ones are for an old issue, which must be shown none from after it."""
 
 
 def learn(
@@ -38,32 +41,54 @@ def learn(
     """
     history = read_history(issues, include, exclude, refused, unconfirmed, descriptions)
     fitter = WeightFitter(history, _cues(history.names, descriptions))
+    answers = list(map(answers_of, history.issues))
     labelled = int(history.has.any(axis=1).sum())
     if labelled >= MIN_LABELLED:
         caveat = ""
-        calibration, trials = _hold_out(history, fitter, precision)
+        calibration, trials = _hold_out(history, fitter, answers, precision)
     else:
         caveat = f"No label is applied: learning needs {MIN_LABELLED} labelled issues, and found {labelled}."
         calibration = Calibration.by_margin(len(history.names))
         trials = tuple(LabelTrial(name, 0, 0, 0, None) for name in history.names)
     weights = fitter.fit(len(history.issues))
-    return LabelModel(trials, caveat, fitter.vocabulary, weights, calibration, find_rivals(history))
+    described = {label_key(name): text or "" for name, text in descriptions.items()}
+    guides = tuple(
+        LabelGuide(described.get(label_key(name), ""), _examples(history, at)) for at, name in enumerate(history.names)
+    )
+    meanings = find_meanings(history, answers)
+    return LabelModel(trials, caveat, guides, meanings, fitter.vocabulary, weights, calibration, find_rivals(history))
 
 
 def _hold_out(
-    history: LabelHistory, fitter: WeightFitter, precision: float
+    history: LabelHistory, fitter: WeightFitter, answers: Sequence[Mapping[str, str]], precision: float
 ) -> tuple[Calibration, tuple[LabelTrial, ...]]:
-    """Score the two latest stretches of issues, each with weights fitted only on what came before it."""
+    """Score the latest periods of issues, each with what was learned only from the issues before it."""
     end = len(history.issues)
-    size = min(end // 4, _MAX_HELD_OUT)
-    signals = np.concatenate([fitter.held_out_signals(at, at + size) for at in (end - 2 * size, end - size)])
-    has, known = history.has[-2 * size :], history.known[-2 * size :]
-    # Each stretch is calibrated by the other, or the trial would mark its own work.
-    older, newer = slice(size), slice(size, None)
+    size = min(end // 2, _MAX_HELD_OUT) // PERIODS
+    starts = range(end - PERIODS * size, end, size)
+    held_out = slice(starts[0], end)
+    signals = np.concatenate([fitter.held_out_signals(start, start + size) for start in starts])
+    has, known = history.has[held_out], history.known[held_out]
+    # Each half is calibrated by the other, or the trial would mark its own work.
+    older, newer = slice(len(has) // 2), slice(len(has) // 2, None)
     by_older, by_newer = (fit_calibration(signals[part], has[part], known[part]) for part in (older, newer))
     chances = np.concatenate([by_newer.chances(signals[older]), by_older.chances(signals[newer])])
-    trials = try_labels(history.names, chances, has, known, history.refused[-2 * size :], precision)
+    for start in starts:
+        meanings = find_meanings(history, answers[:start])
+        for row in range(start, start + size):
+            with_answers(chances[row - starts[0]], answers[row], meanings)
+    trials = try_labels(history.names, chances, has, history.handled[held_out], history.refused[held_out], precision)
     return fit_calibration(signals, has, known), trials
+
+
+def _examples(history: LabelHistory, label: int) -> list[Example]:
+    rows = np.flatnonzero(history.has[:, label]).tolist()
+    issues = (history.issues[row] for row in sorted({*rows[:_FIRST_EXAMPLES], *rows[-_LAST_EXAMPLES:]}))
+    return [
+        Example(each.ref.number, each.created_at.timestamp() if each.created_at else 0, each.title[:300])
+        for each in issues
+        if not holds_secret(each.title)
+    ]
 
 
 def _cues(names: Sequence[str], descriptions: Mapping[str, str]) -> list[tuple[Keys, Floats]]:

@@ -5,25 +5,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from caretaker.domain.issue.kinds import kind_named
+from caretaker.domain.issue.kinds import is_only_a_kind
 from caretaker.search.labels.features import Floats
 from caretaker.search.labels.history import Flags
 
+PERIODS = 4
 # How far below the wanted precision each of these may fall.
-_LOWEST_SCORE, _ONE_LABEL, _ON_ALL_ISSUES, _LATELY = 0.4, 0.2, 0.3, 0.3
+_LOWEST_SCORE, _IN_A_PERIOD, _WITH_BARE_ISSUES, _ONE_LABEL = 0.325, 0.1, 0.15, 0.3
 _USUAL = 0.8
-_DRIFT = 0.01
-"""Asked for on top, because the next issues are a little less like the past than the held-out ones."""
 _STEP = 0.0125
-_MIN_HITS, _MIN_HITS_EACH = 20, 2
-# Issues filed in a burst are alike, so the picks within this share of the issues count as only a few.
-_NEIGHBOURHOOD, _PICKS_IN_A_BURST = 0.08, 3
-_LAST_PICKS = 10
+_MIN_HITS, _MIN_HITS_EACH, _FEW_PICKS = 20, 2, 10
+_BAD_PERIOD = 3
+"""A label fails if a period had this many more misses than hits."""
+_Z = 1.28
+"""The true share is above the lower bound nine times in ten."""
 
 
 @dataclass(frozen=True)
 class LabelTrial:
-    """How a label did on the recent held-out issues, at its threshold, or else at the lowest score that was tried."""
+    """How a label did on the held-out issues that were handled, at its threshold or else at the lowest one tried."""
 
     name: str
     examples: int
@@ -34,41 +34,42 @@ class LabelTrial:
     """The score from which it is applied. None if it never is."""
 
     @property
-    def precision(self) -> float:
-        return self.right / max(self.picked, 1)
-
-    @property
     def applied(self) -> bool:
         return self.threshold is not None
 
 
+def lower_bound(right: float, total: float) -> float:
+    """The low end of Wilson's interval for a share."""
+    spread = _Z * (right * (total - right) / total + _Z**2 / 4) ** 0.5 if total else _Z**2 / 2
+    return float((right + _Z**2 / 2 - spread) / (total + _Z**2))
+
+
 def try_labels(
-    names: Sequence[str], chances: Floats, has: Flags, known: Flags, refused: Flags, precision: float
+    names: Sequence[str], chances: Floats, has: Flags, handled: Flags, refused: Flags, precision: float
 ) -> tuple[LabelTrial, ...]:
     """Give each label its threshold, if it earns one. The tables have a row for each issue, oldest first.
 
-    Labels share a threshold, since few have examples enough for one of their own. Those that name a kind of issue
-    share another, or an easy `bug` would pay for the mistakes of the rest.
+    `handled` is where a label's absence tells something. Labels share a threshold, since few have examples enough for
+    one of their own. Those that name a kind share another, or an easy `bug` would pay for the mistakes of the rest.
     """
-    is_kind = np.array([kind_named([name]) is not None for name in names], bool)
-    # An issue with no label of the sort was more often passed over than judged.
-    judged = np.where(is_kind, has.any(axis=1, keepdims=True), has[:, ~is_kind].any(axis=1, keepdims=True)) | refused
-    lowest = max(precision - _LOWEST_SCORE, _STEP)
+    is_kind = np.array(list(map(is_only_a_kind, names)), bool)
+    labelled = np.where(is_kind, has.any(axis=1, keepdims=True), has[:, ~is_kind].any(axis=1, keepdims=True)) | refused
+    lowest = round(precision - _LOWEST_SCORE, 4)
     thresholds: dict[int, float] = {}
     # A label that fails the usual trial can pass a stricter one on a few lucky picks.
-    usual = try_labels(names, chances, has, known, refused, _USUAL) if precision > _USUAL else None
+    usual = try_labels(names, chances, has, handled, refused, _USUAL) if precision > _USUAL else None
     allowed = np.array([usual is None or usual[at].applied for at in range(len(names))], bool)
     for group in (np.flatnonzero(is_kind & allowed), np.flatnonzero(~is_kind & allowed)):
         for threshold in np.arange(lowest, 1, _STEP).round(4).tolist():
-            picked = (chances >= threshold) & known
-            sound = [at for at in group.tolist() if _is_sound(picked[:, at], has[:, at], judged[:, at], precision)]
-            right, counted = (picked & has)[:, sound].sum(), (picked & judged)[:, sound].sum()
-            if right >= max(_MIN_HITS, min(precision + _DRIFT, 1) * counted):
+            picked = (chances >= threshold) & handled
+            right, judged = picked & has, picked & labelled
+            sound = [at for at in group.tolist() if _is_sound(right[:, at], judged[:, at], picked[:, at], precision)]
+            if _hold_together(right[:, sound], judged[:, sound], picked[:, sound], precision):
                 thresholds |= dict.fromkeys(sound, threshold)
                 break
 
     def trial(at: int) -> LabelTrial:
-        picked = (chances[:, at] >= thresholds.get(at, lowest)) & known[:, at] & judged[:, at]
+        picked = (chances[:, at] >= thresholds.get(at, lowest)) & handled[:, at]
         return LabelTrial(
             names[at], int(has[:, at].sum()), int(picked.sum()), int(has[picked, at].sum()), thresholds.get(at)
         )
@@ -76,13 +77,38 @@ def try_labels(
     return tuple(map(trial, range(len(names))))
 
 
-def _is_sound(picked: Flags, has: Flags, judged: Flags, precision: float) -> bool:
-    right, counts = has[picked], judged[picked]
-    # The last picks show when a project has stopped using a label, long before the average does.
-    if right.sum() < _MIN_HITS_EACH or right[counts][-_LAST_PICKS:].mean() < precision - _LATELY:
+def _hold_together(right: Flags, judged: Flags, picked: Flags, precision: float) -> bool:
+    """Whether the picks are precise enough: on labelled issues, in each period of those, and on bare ones too."""
+
+    def reach(hits: int, picks: int, wanted: float) -> bool:
+        # No lower bound reaches 100%, which a config may ask for.
+        return hits == picks or lower_bound(hits, picks) >= wanted
+
+    periods = (each for each in _by_period(right, judged) if each[1] >= _FEW_PICKS)
+    return bool(
+        right.sum() >= _MIN_HITS
+        and reach(right.sum(), judged.sum(), precision)
+        and reach(right.sum(), picked.sum(), precision - _WITH_BARE_ISSUES)
+        and all(reach(hits, picks, precision - _IN_A_PERIOD) for hits, picks in periods)
+    )
+
+
+def _is_sound(right: Flags, judged: Flags, picked: Flags, precision: float) -> bool:
+    """Whether one label holds up by itself."""
+    if right.sum() < _MIN_HITS_EACH:
         return False
-    places, reach = np.flatnonzero(picked), _NEIGHBOURHOOD / 2 * len(picked)
-    neighbours = np.searchsorted(places, places + reach, side="right") - np.searchsorted(places, places - reach)
-    worth = np.minimum(1, _PICKS_IN_A_BURST / neighbours)
-    needed = max((precision - _ONE_LABEL) * worth[counts].sum(), (precision - _ON_ALL_ISSUES) * worth.sum())
-    return bool(worth[right].sum() + 1e-9 >= needed)
+    needed = round(precision - _ONE_LABEL, 4)
+    periods = [(hits, picks) for hits, picks in _by_period(right, judged) if picks]
+    return bool(
+        right.sum() > needed * picked.sum()
+        # Each period has one vote, since the issues of a burst are alike.
+        and np.mean([hits / picks for hits, picks in periods]) >= needed
+        and all(picks - 2 * hits < _BAD_PERIOD for hits, picks in periods)
+        # The last picks show when a project has stopped using a label, long before a period does.
+        and right[judged][-_FEW_PICKS:].mean() >= needed
+    )
+
+
+def _by_period(right: Flags, picked: Flags) -> list[tuple[int, int]]:
+    pairs = zip(np.array_split(right, PERIODS), np.array_split(picked, PERIODS), strict=True)
+    return [(int(hits.sum()), int(picks.sum())) for hits, picks in pairs]

@@ -50,7 +50,7 @@ def test_clear_labels_are_applied_with_a_reason(learned):
     assert learned.caveat == ""
     assert len(learned.suggest(issue(0, PRINTING), top=2)) == 2
     crash = trial(learned, "crash")
-    assert crash.precision > 0.9 < crash.right / crash.examples
+    assert crash.right / crash.picked > 0.9 < crash.right / crash.examples
 
 
 @pytest.mark.parametrize("title", ["", "Entirely different words", "导出表格时中文乱码 \ud83d"])
@@ -95,14 +95,63 @@ def test_a_label_that_fell_out_of_use_is_not_applied():
     assert applied(learn(issues), f"{PRINTING} segfault") == {"area:printing"}
 
 
-@pytest.mark.parametrize(("hits", "is_applied"), [(range(260, 290), False), (range(0, 300, 10), True)])
-def test_one_burst_of_issues_does_not_outweigh_steady_misses(hits, is_applied):
+def tried(hits, misses):
+    """The trial of a label that was picked on these of 300 issues, which all have another label."""
     chances, has = np.zeros((300, 2), np.float32), np.zeros((300, 2), bool)
-    chances[[*hits, *range(5, 250, 50)], 0] = 0.9
+    chances[[*hits, *misses], 0] = 0.9
     has[hits, 0] = has[:, 1] = True
-    result, _ = try_labels(["stabilisation", "themes"], chances, has, np.ones_like(has), np.zeros_like(has), 0.8)
-    assert result.precision > 0.8
-    assert result.applied == is_applied
+    return try_labels(["printing", "themes"], chances, has, np.ones_like(has), np.zeros_like(has), 0.8)[0]
+
+
+@pytest.mark.parametrize(("hits", "is_applied"), [(range(230, 290), False), (range(0, 300, 5), True)])
+def test_one_burst_of_issues_does_not_outweigh_steady_misses(hits, is_applied):
+    assert tried(hits, misses=range(6, 250, 50)).applied == is_applied
+
+
+def test_the_lower_bound_must_reach_the_precision_and_not_only_the_share():
+    assert not tried(range(0, 300, 10), misses=range(1, 300, 60)).applied
+    assert tried(range(0, 300, 2), misses=range(1, 300, 12)).applied
+
+
+def test_one_poor_period_is_not_made_up_for_by_the_others():
+    assert tried(range(0, 300, 2), misses=range(1, 300, 14)).applied
+    assert not tried(range(0, 300, 2), misses=range(75, 119, 2)).applied
+
+
+def test_an_issue_that_maintainers_handled_and_left_bare_counts_against():
+    def learned_with(**handling):
+        bare = {"labels": (), **handling}
+        return learn([each if each.ref.number % 10 < 6 else replace(each, **bare) for each in history(600)])
+
+    assert applied(learned_with(), PRINTING) == {"area:printing"}
+    assert applied(learned_with(is_open=False), PRINTING) == set()
+
+
+def test_a_dropdown_that_stands_for_a_label_is_learned_as_such():
+    def filled_in(each, system):
+        body = f"### What happened?\n\n{each.body}\n\n### System\n\n{system}\n\n### Terms\n\nAgreed\n"
+        return replace(each, body=body, labels=(*each.labels, "bug", *["port:b"] * ("Haiku" in system)))
+
+    chance = random.Random(0)
+    issues = [filled_in(each, chance.choice(["Haiku"] + ["Linux"] * 19)) for each in history(400)]
+    # The word alone says nothing.
+    issues = [replace(each, title=f"{each.title} {chance.choice(['Haiku', ''])}") for each in issues]
+    model = LabelModel.from_bytes(learn(issues).to_bytes())
+    on_haiku, on_linux = (
+        {each.name: each for each in model.suggest(filled_in(issue(0, f"{PRINTING} Haiku"), system))}
+        for system in ("Linux, Haiku", "Linux")
+    )
+    assert (on_haiku["port:b"].apply, on_linux["port:b"].apply) == (True, False)
+    assert on_haiku["port:b"].why.startswith('the form\'s "System" is "Haiku"')
+    assert "form" not in on_haiku["bug"].why
+
+
+def test_a_labels_examples_are_all_from_before_the_issue():
+    start = datetime(2020, 1, 1, tzinfo=UTC)
+    dated = [replace(each, created_at=start + timedelta(each.ref.number)) for each in history()]
+    guide, transferred = learn(dated).guide("crash"), replace(issue(999, ""), created_at=start + timedelta(100))
+    assert max(each.number for each in guide.before(issue(999, ""))) > 200
+    assert guide.before(issue(100, "")) == guide.before(transferred) == guide.examples[:2]
 
 
 def test_unconfirmed_labels_count_neither_for_nor_against():
@@ -112,7 +161,7 @@ def test_unconfirmed_labels_count_neither_for_nor_against():
     result = trial(learn(issues, unconfirmed=unsure), "crash")
     assert result.examples == len(having(issues[200:], "crash").keys() - unsure.keys())
     assert result.applied
-    assert result.precision > 0.9
+    assert result.right / result.picked > 0.9
 
 
 def test_a_removed_label_counts_against():
@@ -169,7 +218,7 @@ def test_the_order_of_the_input_changes_nothing_and_dates_outrank_numbers(learne
         replace(each, ref=replace(each.ref, number=999 - at), created_at=start + timedelta(at))
         for at, each in enumerate(history())
     ]
-    assert learn(dated).to_bytes() == learned.to_bytes()
+    assert list(map(learn(dated).suggest, dated[:20])) == list(map(learned.suggest, dated[:20]))
 
 
 def test_a_saved_model_answers_the_same_in_any_thread(learned):
