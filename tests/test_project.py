@@ -64,6 +64,7 @@ def test_each_skill_has_front_matter_and_a_schema_that_its_type_mirrors(skill, s
 def assert_mirrors(shape, schema):
     if schema["type"] == "object":
         ours = ("issue_id", "labels", "contradictory", "original", "comment_id", "by_maintainer")
+        ours += ("veto_labels", "confirm_labels")
         fields = {name: hint for name, hint in get_type_hints(shape).items() if name not in ours}
         assert set(fields) == set(schema["properties"])
         for name, hint in fields.items():

@@ -91,7 +91,7 @@ def row(answers: Answers, tested: Sequence[Issue], split: Split) -> list[float]:
     hits = np.cumsum([is_right for _, is_right in by_score])
     hindsight = [hits[hits >= level * np.arange(1, len(hits) + 1)].max(initial=0) / labels for level in (0.8, 0.75)]
     precisions = [sum(applied) / max(count, 1) for count in (len(applied), applied_to_any)]
-    return [float(each) for each in (first, three, *precisions, sum(applied) / labels, *hindsight)]
+    return [float(first), float(three), *precisions, sum(applied) / labels, *hindsight]
 
 
 def show(figures: Sequence[float]) -> str:

@@ -17,7 +17,7 @@ from caretaker.domain.text.marker import without_marker
 from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.holds import Approval, Facts, why_held
 from caretaker.domain.verdict.plan import Plan, make_plan, without_picks
-from caretaker.domain.verdict.result import LabelPick, Result
+from caretaker.domain.verdict.result import LEARNED_SOURCES, LabelPick, Result
 from caretaker.domain.verdict.status import TRIAGED
 from caretaker.domain.verdict.table import verdict_for
 from caretaker.search.labels.names import is_learned
@@ -166,7 +166,7 @@ def _under(config: Config, stopped: Collection[str], result: Result, issue: Issu
     excluded = [*learned.exclude, *config.reserved_labels, *stopped]
 
     def is_wanted(pick: LabelPick) -> bool:
-        if pick["source"] == "learned":
+        if pick["source"] in LEARNED_SOURCES:
             return learned.apply and is_learned(pick["name"], learned.include, excluded)
         return pick["name"] in config.described_labels
 

@@ -1,7 +1,6 @@
 """`caretaker similar` and `labels`: what a repository's earlier issues say about one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cache
 from math import inf
 
@@ -11,12 +10,15 @@ from caretaker.cli.widgets import show_table
 from caretaker.domain.config import Config
 from caretaker.domain.errors import InputError
 from caretaker.domain.issue.issue import Issue
+from caretaker.domain.issue.threads import as_filed
 from caretaker.issues.sources import InputRow
 from caretaker.search.answers import labels_json, similar_json
 from caretaker.search.labels.model import LabelModel, Suggestion
 from caretaker.search.threads.similar import Similar, SimilarIndex
 from caretaker.setup.inputs import Inputs
 from caretaker.triage.exported_issues import of_repository
+from caretaker.triage.labelling import as_triage_would
+from caretaker.triage.stages.quality import at_a_glance
 
 
 def similar(inputs: Inputs, issues: str | None, top: int, as_json: bool) -> int:
@@ -36,10 +38,10 @@ def similar(inputs: Inputs, issues: str | None, top: int, as_json: bool) -> int:
 
 def labels(inputs: Inputs, issues: str | None, top: int, as_json: bool) -> int:
     wiring, (export, status) = inputs.wiring, inputs.earlier(issues)
-    exported = None if export is None else [row.issue for row in export if row.issue]
-    rows, models = list(inputs.rows()), dict[str, LabelModel]()
+    exported = None if export is None else [row.thread for row in export]
+    rows, models = list(inputs.rows()), dict[str, tuple[LabelModel, Config]]()
 
-    def learn(repository: str, row: InputRow) -> LabelModel:
+    def learn(repository: str, row: InputRow) -> tuple[LabelModel, Config]:
         asked = (each.issue.ref for each in rows if each.issue)
         first = min(ref.number or inf for ref in asked if ref.repository.lower() == repository)
         earlier = [each for each in _issues_of(repository, exported, wiring.learner.history) if each.ref.number < first]
@@ -48,13 +50,17 @@ def labels(inputs: Inputs, issues: str | None, top: int, as_json: bool) -> int:
         model = wiring.learner.learn(earlier, config, repository if export is None else None)
         if model.caveat:
             notice(model.caveat)
-        return model
+        elif not (as_json or config.learned_labels.apply):
+            notice("Triage sets the labels marked `apply` only once the config has `learned_labels.apply = true`.")
+        return model, config
 
     def suggestions(row: InputRow, issue: Issue) -> list[Suggestion]:
         if (repository := issue.ref.repository.lower()) not in models:
             models[repository] = learn(repository, row)
-        # Its own labels would only hide their rivals, and the command is often used to compare with them.
-        return models[repository].suggest(replace(issue, labels=()), top)
+        model, config = models[repository]
+        # A closed issue is asked about to compare with how it was labelled.
+        issue = issue if issue.is_open else as_filed(issue)
+        return as_triage_would(model, issue, at_a_glance(issue, config), config, top)
 
     return answer_each(rows, suggestions, labels_json if as_json else None, _show_labels) or status
 

@@ -1,17 +1,26 @@
 """Build what makes and reads dry runs. It is apart from `Wiring` so that a job loads none of it."""
 
+import threading
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from caretaker.backlog.brief import Brief, BriefWriter
 from caretaker.backlog.current_config import Proposer
 from caretaker.backlog.dry_run import DryRun, Filters
 from caretaker.backlog.paid_results import Choices
 from caretaker.backlog.proposals import Operator
+from caretaker.domain.config import Config
 from caretaker.domain.record.record import ACTION_KINDS, ActionKind
+from caretaker.issues.sources import InputRow
+from caretaker.search.labels.learner import LabelLearner
 from caretaker.setup.inputs import Inputs
 from caretaker.setup.settings import Settings
 from caretaker.setup.wiring import Wiring
-from caretaker.triage.exported_issues import Archive, ExportedIssues
+from caretaker.triage.exported_issues import Archive, ExportedIssues, of_repository
+
+if TYPE_CHECKING:
+    from caretaker.search.labels.model import LabelModel
 
 
 def dry_run(inputs: Inputs, filters: Filters, save: Path | None = None) -> DryRun:
@@ -48,8 +57,21 @@ def use_export(inputs: Inputs, path: str | None) -> int:
         inputs.issues_from = path if path == "-" else str(Path(path).resolve())
         live = inputs.wiring.earlier_issues
         archive = Archive(lambda: (row.thread for row in rows), live.index)
-        inputs.wiring.exported_issues = ExportedIssues(archive, live.label_model)
+        inputs.wiring.exported_issues = ExportedIssues(archive, _learning_from(rows, inputs.wiring.learner))
     return status
+
+
+def _learning_from(rows: list[InputRow], learner: LabelLearner) -> "Callable[[str, Config, bool], LabelModel | None]":
+    """Learn each repository's labels from an export, once, as `labels --issues` does."""
+    issues, models, learning = [row.thread for row in rows], dict[str, "LabelModel"](), threading.Lock()
+
+    def model_of(repository: str, config: Config, may_learn: bool) -> "LabelModel | None":
+        with learning:
+            if repository not in models and config.learned_labels.apply:
+                models[repository] = learner.learn(of_repository(issues, repository), config)
+            return models.get(repository)
+
+    return model_of
 
 
 def proposer(wiring: Wiring) -> Proposer:

@@ -13,7 +13,7 @@ from caretaker.domain.config import Config
 from caretaker.domain.issue.issue import Issue, IssueRef, split_repository
 from caretaker.domain.issue.kinds import IssueKind
 from caretaker.domain.lazy import lazy
-from caretaker.domain.verdict.result import NO_TEST, Exploration, Metadata, Result, Spec
+from caretaker.domain.verdict.result import NO_TEST, Exploration, Judgement, Metadata, Result, Spec
 from caretaker.issues.report import Report, read_report
 from caretaker.repo.history import History
 from caretaker.search.files.leads import Lead, Leads
@@ -94,8 +94,8 @@ class Case:
     settled: Settled
     reader: AttachmentReader | None = None
     result: Result = field(default_factory=_blank_result, init=False)
-    chosen_labels: list[str] | None = field(default=None, init=False)
-    """The model's choice from the config's groups. None if it made none."""
+    judgement: Judgement | None = field(default=None, init=False)
+    """What the first stage answered, for its choice of labels. None if that is not to be trusted."""
     _ahead: threading.Thread | None = field(default=None, init=False)
 
     @property
@@ -112,6 +112,10 @@ class Case:
 
     def label_model(self, may_learn: bool) -> "LabelModel | None":
         return self.earlier_issues.label_model(self.issue.ref.repository, self.workspace.config, may_learn)
+
+    @lazy
+    def kept_label_model(self) -> "LabelModel | None":
+        return self.label_model(may_learn=False)
 
     @lazy
     def report(self) -> Report:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from caretaker.domain.config import Config
 from caretaker.domain.issue.issue import Issue
+from caretaker.domain.issue.kinds import repeats_type
 from caretaker.domain.text.marker import AUTOMATIC
 from caretaker.domain.text.secrets import mask
 from caretaker.domain.verdict.comments import CommentWriter
@@ -122,7 +123,9 @@ def _turn_away(verdict: Verdict, issue: Issue, result: Result, config: Config, w
         text = _join(questions, config.comments["questions_footer"])
     elif handling == "label":
         text = reply
-    return Plan(verdict.status, result, _named(labels.get(verdict.name, "")), comment=text, questions=questions)
+    label = labels.get(verdict.name, "")
+    label = "" if repeats_type(label, issue.type) else label
+    return Plan(verdict.status, result, _named(label), comment=text, questions=questions)
 
 
 def _accept(issue: Issue, result: Result, config: Config, writer: CommentWriter) -> Plan:

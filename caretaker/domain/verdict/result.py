@@ -1,5 +1,6 @@
 """The result of a triage. The skills' JSON Schemas rule these shapes; the types here mirror them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NotRequired, TypedDict
 
@@ -42,6 +43,9 @@ class Judgement:
     kind: IssueKind | None = None
     labels: list[str] | None = None
     """From the config's groups, the best first. None if the engine was not asked."""
+    veto_labels: Sequence[str] = ()
+    confirm_labels: Sequence[str] = ()
+    """These two are of the learned labels that the model was shown."""
     images_show: str = ""
     contradictory: bool = False
     """The quality and the kind rule each other out, even after repairs."""
@@ -202,11 +206,15 @@ class Run(TypedDict):
     """The operator lets this offline plan go without approval."""
 
 
+LEARNED_SOURCES = ("learned", "confirmed")
+
+
 class LabelPick(TypedDict):
     """One of the project's own labels."""
 
     name: str
-    source: Literal["learned", "described", "kind", "reviewed"]
+    source: Literal["learned", "confirmed", "described", "kind", "reviewed"]
+    """`confirmed` is a learned label that fell just short, and that the model confirmed."""
     why: str
     excludes: list[str]
 

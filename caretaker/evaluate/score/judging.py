@@ -12,6 +12,7 @@ from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.kinds import kind_named
 from caretaker.domain.issue.labels import has_label, label_key
 from caretaker.domain.text.marker import NOTICE, QUESTIONS
+from caretaker.domain.verdict.result import LEARNED_SOURCES
 from caretaker.evaluate.score.attribution import Attributed
 from caretaker.evaluate.score.plans import is_touched, plan_of
 from caretaker.search.labels.names import split_family
@@ -125,7 +126,7 @@ class Judge:
         result = self.work.record and self.work.record.caretaker.result
         sources = {label_key(pick["name"]): pick["source"] for pick in result.get("labels", [])} if result else {}
         if source := sources.get(label_key(name)):
-            return source == "learned"
+            return source in LEARNED_SOURCES
         return self.config.learned_labels.apply and not has_label(self.config.all_labels, name)
 
     def _judge_verdict(self, judged: Judged, key: Literal["auto_close", "duplicate"], kind: str) -> None:

@@ -9,11 +9,14 @@ from caretaker.agent.loop import ImagesRefused
 from caretaker.agent.model import Schema
 from caretaker.domain.config import Config
 from caretaker.domain.errors import PromptFailed
+from caretaker.domain.issue.issue import Issue
 from caretaker.domain.verdict.result import Judgement, Metadata
+from caretaker.issues.report import read_report
+from caretaker.issues.templates import Templates
 from caretaker.triage import labelling, sorted_by_people
 from caretaker.triage.case import Case
 from caretaker.triage.certain import certain_verdict
-from caretaker.triage.context import issue, project, threads
+from caretaker.triage.context import issue, labels, project, threads
 from caretaker.triage.stages.sources import confirm_duplicate, offered
 from caretaker.triage.stages.stage import Stage
 
@@ -35,7 +38,8 @@ class Quality(Stage[Judgement]):
         issue.thread,
         issue.decision,
         issue.labels_so_far,
-        project.likely_labels,
+        labels.likely,
+        labels.learned,
         threads.candidates,
     )
 
@@ -45,7 +49,7 @@ class Quality(Stage[Judgement]):
             return
         judgement = _consistent(certain_verdict(case.report, case.issue.replies) or case.attachments.verdict or ask())
         case.result["triage_metadata"] = _verdict(case, judgement)
-        case.chosen_labels = None if "contradictory" in case.verdict else judgement.labels
+        case.judgement = None if "contradictory" in case.verdict else judgement
 
     def offline(self, case: Case) -> Judgement:
         from caretaker.triage.offline.judge import judge, nothing_matches  # slow to load, and a model needs none of it
@@ -76,7 +80,7 @@ class Quality(Stage[Judgement]):
         return self.with_model(case, converse)
 
     def prompt(self, config: Config) -> tuple[str, Schema]:
-        return labelling.with_groups(*super().prompt(config), config)
+        return labelling.with_labels(*super().prompt(config), config)
 
     def check(self, case: Case, answer: dict[str, Any], is_last_try: bool) -> list[str]:
         """Send back a quality and a kind that rule each other out. If they stay so, a person decides."""
@@ -90,6 +94,19 @@ class Quality(Stage[Judgement]):
         answer.update(quality="NEEDS_INFO", kind=None, confident=False, contradictory=True)
         answer["reasoning"] = f"The model contradicted itself, with {quality} and kind {kind}. {answer['reasoning']}"
         return []
+
+
+def at_a_glance(filed: Issue, config: Config) -> Metadata:
+    """What the offline engine makes of an issue with no checkout."""
+    from caretaker.triage.offline.judge import judge
+
+    report = read_report(filed.title, filed.body, Templates())
+    known = sorted_by_people.kind_set_by_people(filed, config, Templates())
+    judgement = _consistent(certain_verdict(report, filed.replies) or judge(report, filed.replies, known_kind=known))
+    verdict = _metadata(judgement if judgement.sensitive else sorted_by_people.defer(judgement, filed, known))
+    is_left_alone = known and config.verdicts.get(known) == "auto-close"
+    verdict["skipped"] = bool(is_left_alone or sorted_by_people.reason_to_skip(filed, config))
+    return verdict
 
 
 def _verdict(case: Case, judgement: Judgement) -> Metadata:
