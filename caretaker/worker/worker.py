@@ -11,6 +11,7 @@ from datetime import timedelta
 from enum import Enum, auto
 from functools import partial
 
+from caretaker.agent.budget import Budget
 from caretaker.agent.events import Event, StageFinished
 from caretaker.domain.errors import CaretakerError, ModelUnavailable, SetupError, Stalled, Unavailable, describe
 from caretaker.domain.issue.issue import Issue, IssueRef
@@ -18,7 +19,7 @@ from caretaker.domain.issue.labels import has_label, without_labels
 from caretaker.domain.record import conversation, lifecycle, thread
 from caretaker.domain.record.lifecycle import Found, LeaseLost, Timing
 from caretaker.domain.record.limits import USAGE_NOTE, Caps, Usage
-from caretaker.domain.record.record import Record
+from caretaker.domain.record.record import Document, Record
 from caretaker.domain.text.secrets import mask
 from caretaker.domain.verdict.plan import Plan, make_plan
 from caretaker.triage.case import Settled
@@ -206,7 +207,14 @@ class Worker:
             self.records.change(issue.ref, lambda record: setattr(record.caretaker.conversation, "is_decided", True))
         is_bug, is_decided = self.is_accepted or has_decision, ours.conversation.is_decided or has_decision
         settled = Settled(is_bug or doubted, is_bug, was_sent_back, ours.conversation.is_asked_for, is_decided)
-        plan = self.triager.decide(issue, workspace, emit, settled)
+        budget = Budget(workspace.config.budgets)
+        try:
+            plan = self.triager.decide(issue, workspace, emit, settled, budget)
+        except CaretakerError:
+            cost = budget.cost(workspace.config.prices)
+            priced = {} if cost is None else {"cost": cost}
+            self._note_waste(issue.ref, {"model_calls": len(budget.calls), "tokens": budget.tokens, **priced})
+            raise
         config = workspace.config.posting_plans() if ours.conversation.shows_plan else workspace.config
         config = config.asking_for_a_mention() if ours.conversation.needs_mention else config
         writer = self.triager.writer(issue.ref.repository)
@@ -220,7 +228,19 @@ class Worker:
             log.info("%s is %s", ref, record.status, extra={"issue": ref})
             return Attempt.ENDED
         log.info("%s changed during the run, so it is read again", ref, extra={"issue": ref})
+        if plan.result:
+            self._note_waste(ref, dict(plan.result["run"]))
         return Attempt.TEXT_CHANGED
+
+    def _note_waste(self, ref: IssueRef, run: Document) -> None:
+        """Keep for the score what an attempt spent that left no result."""
+
+        def note(record: Record) -> None:
+            record.caretaker.earlier_runs = [*record.caretaker.earlier_runs, run][-100:]
+
+        if run["model_calls"]:
+            with suppress(CaretakerError):
+                self.records.change(ref, note)
 
     def _store_failure(self, ref: IssueRef, token: str, failure: Exception, error: str) -> Attempt:
         now, about = self.records.now(), {"issue": ref}

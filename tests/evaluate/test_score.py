@@ -125,6 +125,20 @@ def test_closed_issues_are_held_against_their_endings_as_in_a_backtest(world, cl
     assert "\n".join(headlines(found)) in cli("score", "acme/shop").out
 
 
+@one_store
+def test_a_failed_attempt_is_in_the_cost_and_a_round_with_no_price_is_named(world, cli, shop):
+    assert world.run(world.open("VERDICT=SPAM"))
+    repos.write(shop, {CONFIG_PATH: PRICES})
+    world.model.script("quality", *[models.finish(quality="PERHAPS")] * 3)
+    world.run(issue := world.open("VERDICT=SPAM"))
+    assert world.resume(issue)
+
+    found = score(cli)
+    assert (found["rounds"], found["unpriced_rounds"]) == (3, 1)
+    assert found["cost"] > 3 * world.record(issue).caretaker.result["run"]["cost"]
+    assert "leaves out 1 that had no price" in cli("score", "acme/shop").out
+
+
 def test_a_month_of_corrections_fits_an_actions_rate_limits(cli, github, env, monkeypatch):
     """Each story is one issue: what it adds to the score, by (heading, figure)."""
     env.update(GITHUB_TOKEN=ACTIONS_TOKEN, CARETAKER_BOT_LOGIN=ACTIONS)
