@@ -98,10 +98,11 @@ def _sent(cases: Sequence[Case]) -> list[dict[str, Any]]:
         plan, truth = entry.plan, graded.truth.labels
         things = {("comment", title_of(graded.move.finding)): graded.is_miss} if plan.comment else {}
         picks = [] if entry.result and entry.result.get("only_suggest") else [pick["name"] for pick in plan.picks]
-        for name in (*plan.labels, *picks):
+        # The first release did not save which labels the issue got.
+        for name in (*plan.labels, *picks) if truth else ():
             # No maintainer sets a label such as `auto-close`, so the ending has to speak for it.
             stands_for_move = name in plan.labels and graded.move.act != "plan"
-            is_undone = graded.is_miss and plan.status != NEEDS_HUMAN if stands_for_move else bool(truth)
+            is_undone = graded.is_miss and plan.status != NEEDS_HUMAN if stands_for_move else True
             things["label", name] = is_undone and not (truth and truth.was_set(name))
         sent.update(things.keys())
         unwanted.update(thing for thing, is_unwanted in things.items() if is_unwanted)
