@@ -27,9 +27,11 @@ from caretaker.search.files.ranking.query import Query
 from caretaker.search.files.weights import Linear, write_weights
 from caretaker.search.fixes.index import index_changes
 from caretaker.search.fixes.ranking import WEIGHTS_FILE, odds_of
-from caretaker.search.fixes.signals import AGAINST, Comparison
+from caretaker.search.fixes.signals import Comparison
 from caretaker.search.fixes.window import Window
 
+AGAINST = frozenset(("title_left_out", "other_subject", "code_size", "new_files", "message_size", "notes_size"))
+"""The more of these a change has, the less likely it is the fix."""
 CREDIT = "Fitted on the issues of SWE-bench Verified (Jimenez et al.)."
 FALSE_ALARMS = 0.03
 SHRINKAGE = 0.1

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from benchmarks.locate.cases import indexed, options, read_cases
-from benchmarks.locate.fit import Sample, Samples, collect, fit, with_file_shares
+from benchmarks.locate.fit import FROM_HISTORY, Sample, Samples, collect, fit, with_file_shares
 from benchmarks.locate.tables import Scored, heading, row
-from caretaker.search.files.ranking.signals import FROM_HISTORY
 
 
 def refitted(samples: Sequence[Sample], without: frozenset[str]) -> Iterator[Scored]:

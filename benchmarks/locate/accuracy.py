@@ -29,7 +29,8 @@ class Ranked:
     @property
     def passages(self) -> list[bool]:
         fixed = self.case.fix_lines
-        return [any(p.start <= n <= p.end for n in fixed.get(path, ())) for path, p in self.leads.passages]
+        every = sorted(((f.path, p) for f in self.leads.files for p in f.passages), key=lambda each: -each[1].score)
+        return [any(p.start <= n <= p.end for n in fixed.get(path, ())) for path, p in every]
 
     @property
     def on_screen(self) -> bool:

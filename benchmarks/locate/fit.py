@@ -14,7 +14,7 @@ from caretaker.search.files.locator import Analysis
 from caretaker.search.files.ranking.blend import WEIGHTS_FILE, RankingWeights
 from caretaker.search.files.ranking.collection import Collection
 from caretaker.search.files.ranking.functions import FILE, Shortlist
-from caretaker.search.files.ranking.signals import FROM_HISTORY, PENALTIES, Signals
+from caretaker.search.files.ranking.signals import PENALTIES, Signals
 from caretaker.search.files.weights import Linear, write_weights
 
 CREDIT = "Fitted on SWE-bench Verified (Jimenez et al.), Multi-SWE-bench (ByteDance) and SWE-ContextBench."
@@ -23,6 +23,7 @@ FILES, FILES_WITH_FUNCTIONS, FUNCTIONS = 100, 30, 400
 SHRINKAGE = 0.3
 AMPLE_CASES = 30
 """Each case of a repository that has more counts for less, so that the weights are not that one repository's."""
+FROM_HISTORY = frozenset(("commit_words", "similar_commits", "tested_by", "changed_together"))
 AGAINST = PENALTIES | {"wordiness", "file_size"}
 
 

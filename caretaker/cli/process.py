@@ -35,6 +35,8 @@ def start_sooner(is_job: bool = False) -> None:
     gc.set_threshold(500_000 if is_job else 50_000)
     atexit.register(gc.freeze)
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    if is_job:  # one issue's arrays are too small to gain from numpy's threads
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _share_heaps()
 
 

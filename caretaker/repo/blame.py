@@ -45,7 +45,7 @@ class Blame:
         deadline, changes = time.monotonic() + seconds, list[LastChange]()
         with suppress(GitError, OSError), scratch_folder() as folder:
             # A bare clone has no file to point git at, and one bad line would make git refuse the whole list.
-            listed = "".join(text for _, text in self._checkout.read_many([".git-blame-ignore-revs"]))
+            listed = self._checkout.read_or_empty(".git-blame-ignore-revs")
             (ignored := Path(folder, "ignored")).write_text("\n".join(_FULL_ID.findall(listed)))
             # The edge of a shallow clone seems to have written every older line.
             root = "--no-root" if self._history.is_shallow else "--root"

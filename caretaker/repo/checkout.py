@@ -55,6 +55,12 @@ def is_private(path: str) -> bool:
     return _HIDDEN.search(path) is not None
 
 
+def folders_above(path: str) -> Iterator[str]:
+    """The folders that hold the path, the nearest first. The root is the empty string."""
+    while path:
+        yield (path := path.rpartition("/")[0])
+
+
 def decode(data: bytes) -> str | None:
     """The text with plain line ends, or None for a binary file."""
     text = to_text(data, errors="replace")
@@ -84,7 +90,7 @@ class Checkout(ABC):
     @cached_property
     def absent_submodules(self) -> tuple[str, ...]:
         """The submodules whose files are not here: all of a commit's, and those not checked out in a folder."""
-        declared = (path.strip() for _, text in self.read_many([".gitmodules"]) for path in _SUBMODULE.findall(text))
+        declared = map(str.strip, _SUBMODULE.findall(self.read_or_empty(".gitmodules")))
         return tuple(path for path in declared if path not in self.folders and not self.withholds(f"{path}/"))
 
     def without(self, patterns: Sequence[str]) -> Self:
@@ -136,6 +142,9 @@ class Checkout(ABC):
         for _, text in self.read_many([path]):
             return text
         raise Unreadable(f"{path} is binary, holds a private key or is over {MAX_FILE_BYTES:,} bytes.")
+
+    def read_or_empty(self, path: str) -> str:
+        return "".join(text for _, text in self.read_many([path]))
 
     def read_many(self, paths: Iterable[str]) -> Iterator[tuple[str, str]]:
         """Yield (path, text) for each path that is readable text, and pass over the rest."""

@@ -23,7 +23,7 @@ def codeowners_of(checkout: Checkout, paths: Iterable[str]) -> list[str]:
     place = next((place for place in _PLACES if place in checkout.files), None)
     if place is None or checkout.files[place].size > _MAX_BYTES:
         return []
-    last_first = [rule for _, text in checkout.read_many([place]) for rule in _rules(text)][::-1]
+    last_first = list(_rules(checkout.read_or_empty(place)))[::-1]
     found: dict[str, str] = {}
     for path in paths:
         for name in next((names for pattern, names in last_first if _matches(pattern, path)), []):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from caretaker.domain.verdict.result import NO_TEST
-from caretaker.repo.checkout import Checkout
+from caretaker.repo.checkout import Checkout, folders_above
 from caretaker.repo.kinds import FileKind, extension, kind_of
 
 Clues = dict[str, str]
@@ -129,7 +129,7 @@ def _survey(checkout: Checkout, ecosystem: Ecosystem) -> tuple[list[str], dict[s
     extensions, manifest = ecosystem.extensions.split(), re.compile(ecosystem.manifests)
     tests = (name for name in checkout.files if extension(name) in extensions and kind_of(name) is FileKind.TEST)
     best_first = sorted(tests, key=lambda name: "test" not in name.rpartition("/")[2].lower())
-    test_below = {folder: name for name in reversed(best_first) for folder in _folders_above(name)}
+    test_below = {folder: name for name in reversed(best_first) for folder in folders_above(name)}
     return [name for name in checkout.files if manifest.fullmatch(name, name.rfind("/") + 1)], test_below
 
 
@@ -137,17 +137,11 @@ def _evidence(checkout: Checkout, ecosystem: Ecosystem, path: str, test: str | N
     """Texts with the clues to look for in each, most decisive first."""
     manifests, test_below = _survey(checkout, ecosystem)
     if test not in checkout.files:
-        test = next(filter(None, map(test_below.get, _folders_above(path))), None)
+        test = next(filter(None, map(test_below.get, folders_above(path))), None)
     sample = [text for _, text in checkout.read_many([test] if test else [])]
     yield from ((ecosystem.in_test, text) for text in sample)
-    folders = {*_folders_above(path), *_folders_above(test or "")}
+    folders = {*folders_above(path), *folders_above(test or "")}
     above = [name for name in manifests if name.rpartition("/")[0] in folders]
     for name, text in checkout.read_many(sorted(above, key=lambda name: -name.count("/"))):
         yield ecosystem.in_manifest, f"{name.rpartition('/')[2]}\n{text}"
     yield from ((ecosystem.failing_that, text) for text in sample)
-
-
-def _folders_above(path: str) -> Iterator[str]:
-    """The folders that hold the path, the nearest first. The root is the empty string."""
-    while path:
-        yield (path := path.rpartition("/")[0])

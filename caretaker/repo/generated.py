@@ -5,9 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from pathspec import GitIgnoreSpec
-
-from caretaker.repo.checkout import Checkout
+from caretaker.repo.checkout import Checkout, folders_above
 from caretaker.repo.kinds import CODE, extension, is_copied_or_built, is_generated
 
 _ATTRIBUTE = re.compile(r"^([\w.*/]\S*+)[ \t](.*linguist-.*)", re.MULTILINE)
@@ -38,8 +36,9 @@ class GeneratedFiles:
         files = self._checkout.files
         known = (path for path in files if self._declared.get(path) or is_copied_or_built(path))
         found = self.among(sorted({*known, *with_headers}))
-        mixed = {folder for path in (files.keys() - found if found else ()) for folder in _folders(path)}
-        return list(dict.fromkeys(next((f for f in _folders(path) if f not in mixed), path) for path in found))
+        mixed = {"", *(folder for path in (files.keys() - found if found else ()) for folder in folders_above(path))}
+        inside = ([f"{folder}/" for folder in folders_above(path) if folder not in mixed] or [path] for path in found)
+        return list(dict.fromkeys(names[-1] for names in inside))
 
 
 def marked(checkout: Checkout, attribute: str) -> dict[str, bool]:
@@ -72,12 +71,14 @@ def _named(checkout: Checkout, *names: str) -> list[tuple[str, str]]:
 
 def _matches(checkout: Checkout, folder: str, patterns: Sequence[str]) -> dict[str, bool]:
     """The files under the folder that a pattern matches, with False where that is an exception."""
+    if not patterns:
+        return {}
+    from pathspec import GitIgnoreSpec  # most repositories have no patterns, and their jobs need not load it
+
     spec = GitIgnoreSpec([])
     for pattern in patterns:
         with suppress(ValueError, re.error):  # git passes over a bad line too
             spec += GitIgnoreSpec.from_lines([pattern])
-    if not spec:
-        return {}
     check = spec.check_file
     checked = ((path, check(path.removeprefix(folder)).include) for path in checkout.files if path.startswith(folder))
     return {path: is_matched for path, is_matched in checked if is_matched is not None}
@@ -86,7 +87,3 @@ def _matches(checkout: Checkout, folder: str, patterns: Sequence[str]) -> dict[s
 def _has_header(path: str, text: str) -> bool:
     suffix = extension(path)
     return suffix not in _TEMPLATES and is_generated(_STRING.split(text, maxsplit=1)[0] if suffix in CODE else text)
-
-
-def _folders(path: str) -> list[str]:
-    return [path[: slash.end()] for slash in re.finditer("/", path)]

@@ -38,9 +38,8 @@ def guides_for(checkout: Checkout, files: Sequence[str]) -> Guides:
     commands: dict[str, str] = {}
     for path, text in [*instructions.items(), *checkout.read_many(["README.md", "README.rst"])]:
         for line in (line for code in _CODE.findall(text) for line in "".join(code).split("\n")):
-            if len(command := line.partition(" #")[0].strip().removeprefix("$ ")) < 200 and _RUNS_TESTS.fullmatch(
-                command
-            ):
+            command = line.partition(" #")[0].strip().removeprefix("$ ")
+            if len(command) < 200 and _RUNS_TESTS.fullmatch(command):
                 commands.setdefault(command, path)
     for path, text in () if commands else checkout.read_many(nearby(*_MANIFESTS)):
         sign, command = _MANIFESTS[path.rpartition("/")[2]]

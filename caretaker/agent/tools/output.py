@@ -1,6 +1,6 @@
 """Keep what a tool says within bounds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 MAX_OUTPUT_BYTES = 12_000
 MAX_LINES = 200
@@ -18,6 +18,12 @@ def fit(lines: Iterable[str], limit: int) -> list[str]:
             break
         kept.append(line)
     return kept
+
+
+def fit_marked(lines: Sequence[str], limit: int) -> list[str]:
+    """The same, with "…" in the place of those that do not fit."""
+    kept = fit(lines, limit)
+    return kept if len(kept) == len(lines) else [*kept, "…"]
 
 
 def clip(line: str, length: int) -> str:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from posixpath import dirname
 
-from caretaker.repo.checkout import Checkout
+from caretaker.repo.checkout import Checkout, folders_above
 from caretaker.repo.kinds import FileKind, kind_of
 
 _LINE_BYTES = 260
@@ -17,11 +17,9 @@ class SourceMap:
             if kind_of(path) is FileKind.SOURCE and not path.startswith("."):
                 self._sources[dirname(path)].append(path)
         self._sizes = Counter[str]()
-        for folder, files in self._sources.items():
+        for files in self._sources.values():
             size = sum(checkout.files[path].size for path in files)
-            while folder:
-                self._sizes[folder] += size
-                folder = dirname(folder)
+            self._sizes.update(dict.fromkeys(filter(None, folders_above(files[0])), size))
         self._folders: dict[str, list[str]] = defaultdict(list)
         # At the root every folder is named, so that the tests and the docs can be found.
         at_root = {folder for folder in checkout.folders if folder and "/" not in folder and folder[0] != "."}

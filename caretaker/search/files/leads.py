@@ -74,9 +74,3 @@ class Leads:
     spots: tuple[Spot, ...] = ()
     """The best first."""
     references: tuple[Reference, ...] = ()
-
-    @property
-    def passages(self) -> list[tuple[str, Passage]]:
-        """Every file's passages with its path, the best first."""
-        every = [(lead.path, passage) for lead in self.files for passage in lead.passages]
-        return sorted(every, key=lambda each: -each[1].score)

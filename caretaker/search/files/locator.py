@@ -149,7 +149,7 @@ class Locator:
         order = np.argsort(-scores, kind="stable")
         best_of_each_file = order[np.unique(shortlist.file[order], return_index=True)[1]]
         spots = []
-        for at in np.union1d(order[:_MOST_SPOTS], best_of_each_file):
+        for at in {*order[:_MOST_SPOTS], *best_of_each_file}:
             section = shortlist.sections[at]
             start, end, head = files.index.outline[section, :3].tolist()
             path = files.index.paths[files.owner[section]]

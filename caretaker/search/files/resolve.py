@@ -60,7 +60,7 @@ class Resolver:
         self._contents = lru_cache(maxsize=256)(self._read)
 
     def _read(self, path: str) -> _Contents:
-        text = "".join(text for _, text in self.checkout.read_many([path]))
+        text = self.checkout.read_or_empty(path)
         declared = _DECLARED.search(text)
         names = frozenset(each.name for each in outline_of(path, text).definitions)
         return _Contents(declared[1] if declared else "", names)

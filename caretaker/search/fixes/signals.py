@@ -11,9 +11,6 @@ from caretaker.search.files.ranking.query import Query
 from caretaker.search.fixes.index import WORDED
 from caretaker.search.fixes.window import Window
 
-AGAINST = frozenset(("title_left_out", "other_subject", "code_size", "new_files", "message_size", "notes_size"))
-"""The more of these a change has, the less likely it is the fix."""
-
 _SHARES_WORDS = {
     "message": "its message has",
     "notes": "its docs have",

@@ -4,7 +4,7 @@ from functools import lru_cache
 from posixpath import commonpath
 
 from caretaker.agent.tools.files import list_directory
-from caretaker.agent.tools.output import fit, numbered
+from caretaker.agent.tools.output import fit_marked, numbered
 from caretaker.search.files.examples import nearest_case
 from caretaker.search.files.layout import SourceMap
 from caretaker.search.files.leads import FOLDER
@@ -41,8 +41,7 @@ def generated(case: Case) -> str:
     """The files and folders that a plan should not edit, those nearest to the leads first."""
     near = [*(lead.path for lead in case.leads.files[:5]), *(each.path for each in case.leads.references[:5]), ""]
     names = sorted(case.workspace.generated_names, key=lambda name: -max(len(commonpath([name, p])) for p in near))
-    kept = fit(names, _GENERATED_BYTES)
-    return " ".join(kept) + ("" if kept == names else " …")
+    return " ".join(fit_marked(names, _GENERATED_BYTES))
 
 
 @section(_GENERATED, budget=_GENERATED_BYTES)
@@ -55,8 +54,7 @@ def folders(case: Case) -> str:
     lines = []
     for path in [each.path for each in case.leads.references if each.why == FOLDER][:_FOLDERS]:
         entries = list_directory(case.workspace.checkout, path).split("\n")
-        kept = fit(entries, _FOLDER_BYTES)
-        lines.append(" ".join([f"{path}/:", *kept]) + ("" if kept == entries else " …"))
+        lines.append(" ".join([f"{path}/:", *fit_marked(entries, _FOLDER_BYTES)]))
     return "\n".join(lines)
 
 
@@ -101,8 +99,7 @@ def nearest_test(case: Case) -> str:
     about = " ".join([case.report.title, case.found["exploration_notes"], *quotes])
     for path, text in case.workspace.checkout.read_many(paths):
         start, lines = nearest_case(text, about)
-        kept = fit(numbered(lines, start), _TEST_BYTES)
-        return "\n".join([f"## {path}", *kept, *(["…"] if len(kept) < len(lines) else [])])
+        return "\n".join([f"## {path}", *fit_marked(numbered(lines, start), _TEST_BYTES)])
     return ""
 
 

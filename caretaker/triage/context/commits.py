@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from caretaker.agent.tools.output import fit, numbered
+from caretaker.agent.tools.output import fit_marked, numbered
 from caretaker.domain.text.secrets import mask
 from caretaker.repo.git import GitError
 from caretaker.repo.history import pulls_named
@@ -45,11 +45,9 @@ def linked_lines(case: Case) -> str:
         if not then or (then.are_the_same and (then.path, then.start) == (path, line)):
             continue
         heading = f"{then.path}:{then.start} at {then.revision}"
-        lines = fit(numbered(then.lines, then.start), _LINK_BYTES // 3 if then.are_the_same else _LINK_BYTES)
+        lines = fit_marked(numbered(then.lines, then.start), _LINK_BYTES // 3 if then.are_the_same else _LINK_BYTES)
         today = "unchanged, and today at" if then.are_the_same else "since changed; see"
-        blocks.append(
-            "\n".join([f"{heading} ({today} {path}:{line})", *lines, *(["…"] if then.lines[len(lines) :] else [])])
-        )
+        blocks.append("\n".join([f"{heading} ({today} {path}:{line})", *lines]))
     return fence(mask("\n".join(blocks[:_MOST_LINKS]))) if blocks else ""
 
 

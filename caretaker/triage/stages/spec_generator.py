@@ -10,7 +10,7 @@ from caretaker.domain.config import Config
 from caretaker.domain.record.messages import MAX_READY_BYTES
 from caretaker.domain.text.encoding import encode
 from caretaker.domain.verdict.result import NO_TEST, Owners, PlanAnswer
-from caretaker.repo.checkout import Checkout
+from caretaker.repo.checkout import Checkout, folders_above
 from caretaker.repo.codeowners import codeowners_of
 from caretaker.repo.frameworks import detect_framework
 from caretaker.repo.guides import guides_for
@@ -141,8 +141,7 @@ def _framework(checkout: Checkout, source: str, test: str, given: str) -> str:
     """The model's answer if the repository bears it out, else what is detected there."""
     detected = detect_framework(checkout, source, test)
     word = given.split()[0].lower()
-    folders = ["/".join(test.split("/")[:depth]) for depth in range(test.count("/") + 1)]
-    nearby = [test, *(posixpath.join(folder, name) for folder in folders for name in _MANIFESTS)]
+    nearby = [test, *(posixpath.join(folder, name) for folder in folders_above(test) for name in _MANIFESTS)]
     if detected == NO_TEST or word in detected.lower():
         return given
     return given if any(word in text.lower() for _, text in checkout.read_many(nearby)) else detected

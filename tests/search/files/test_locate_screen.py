@@ -88,7 +88,7 @@ def test_neighbours_come_as_one_passage_and_a_file_once_and_in_order(case_of):
     best = case.leads.files[0].passages[0]
     assert "def reopen" in best.text
     assert "def archive" in best.text
-    assert all(passage.end - passage.start < 60 for _, passage in case.leads.passages)
+    assert all(passage.end - passage.start < 60 for lead in case.leads.files for passage in lead.passages)
     shown = code(case)
     assert shown.count(f"## {PATH}") == 1
     assert numbers(shown) == sorted(set(numbers(shown)))

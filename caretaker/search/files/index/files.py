@@ -140,6 +140,7 @@ def _build(documents: Sequence[SourceFile]) -> FileIndex:
         outline += found
         texts += ["\n".join(lines[section.start : section.end]) for section in found]
     corpus = Corpus(map(tokens, texts))
+    is_quotable = np.array([kind in (FileKind.SOURCE, FileKind.CONFIG) for kind in kinds], bool)
     return FileIndex(
         paths=[document.path for document in documents],
         stamps=[document.stamp for document in documents],
@@ -150,7 +151,7 @@ def _build(documents: Sequence[SourceFile]) -> FileIndex:
         outline=np.array([section[:COLUMNS] for section in outline], np.int32).reshape(-1, COLUMNS),
         lengths=corpus.lengths,
         text=corpus.postings(terms),
-        phrases=corpus.phrases(np.repeat(np.isin(kinds, (FileKind.SOURCE, FileKind.CONFIG)), counts)),
+        phrases=corpus.phrases(np.repeat(is_quotable, counts)),
         names=Corpus(map(_defined, outline)).postings(exact),
         name_words=Corpus([name.encode() for name in section.names[:1]] for section in outline).postings(terms),
         path_terms=Corpus(tokens(document.path.rsplit(".", 1)[0]) for document in documents).postings(terms),

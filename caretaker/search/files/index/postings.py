@@ -31,7 +31,8 @@ def triples(hashes: Ints) -> NDArray[np.uint32]:
 
 
 def phrases_of(words: Iterable[bytes]) -> NDArray[np.uint32]:
-    return np.unique(triples(np.array([crc32(word) for word in words], np.uint32)))
+    # Without the counts, `unique` loads numpy's masked arrays, which would add to every job's memory.
+    return np.unique(triples(np.array([crc32(word) for word in words], np.uint32)), return_counts=True)[0]
 
 
 class Hits(NamedTuple):

@@ -12,7 +12,6 @@ from caretaker.search.files.ranking.collection import Collection
 from caretaker.search.files.ranking.commits import commit_words, similar_commits
 from caretaker.search.files.ranking.search import SPECIFIC, Search, Signal
 
-FROM_HISTORY = frozenset(("commit_words", "similar_commits", "tested_by", "changed_together"))
 PENALTIES = frozenset(("off_topic", "stray_path"))
 PRIORS = PENALTIES | {"in_functions"}
 """These move a file that matches, and make none match."""
@@ -105,7 +104,8 @@ def _name_words(search: Search) -> Floats:
 def _stray_path(search: Search) -> Signal:
     """A penalty for rare words in a path that the issue lacks, such as another platform or plug-in."""
     collection, words = search.collection, search.collection.index.path_terms
-    unsaid = collection.path_rarity * ~np.isin(words.terms, search.query.terms)
+    said = np.sort(search.query.terms)
+    unsaid = collection.path_rarity * (said.searchsorted(words.terms) == said.searchsorted(words.terms, "right"))
     return Signal(np.bincount(words.docs, unsaid, collection.size) / 2, lambda _: "")
 
 
