@@ -69,4 +69,4 @@ def _say_what_next(save: Path, findings: Counter[str], total: int) -> None:
     notice(f"\n{plural(findings.total(), 'issue')}: {counts}. Nothing was posted.")
     if findings.total() < total or findings[_FAILED]:
         notice(f"Run the rest:  the same command with --save {path}")
-    notice(f"Review them:   CARETAKER_ACTIONS=github caretaker review {path}")
+    notice(f"Review them:   caretaker review {path}")

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 COMMANDS_BY_JOB = {
     "Try it, with nothing posted": ("triage", "brief", "backtest"),
     "Switch it on": ("init", "doctor", "serve"),
-    "Daily work": ("status", "approve", "retry", "report", "apply"),
+    "Daily work": ("review", "status", "approve", "retry", "report", "apply"),
     "Tune it": ("score", "compare", "learn"),
     "Search, with no model": ("locate", "similar", "fixed", "labels"),
     "Run by an editor or a deployment": ("mcp", "action", "job", "relay", "sweep"),
@@ -230,22 +230,38 @@ def compare(
 
 
 @app.command()
+def review(
+    what: Annotated[
+        str | None, Argument(metavar="[RUN | owner/repo]", help="A saved run, or a repository. Default: the store.")
+    ] = None,
+    port: Annotated[int, Option(min=0, max=65535, help="The port to listen on. Default: a free one.")] = 0,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+    repo_dir: RepoDir = None,
+) -> None:
+    """Open the inbox: approve plans, post answers and decide the rest."""
+    from caretaker.cli import review as command
+
+    stop_on_sigterm()
+    command.review(_wiring().settings, what, repo_dir, port, opens_browser=not no_browser)
+
+
+@app.command()
 def report(
     run: Annotated[Path | None, Argument(help="A run that triage or backtest saved. Default: the store.")] = None,
     output: Annotated[Path, Option("--output", "-o", help="The file to write.")] = Path("caretaker-report.html"),
     limit: Annotated[int, Option(min=1, help="How many of the store's newest records.")] = 1000,
 ) -> None:
-    """Write one HTML page about a run or the live store."""
-    from caretaker.cli import report as command
+    """Write a run or the live store as one read-only page, to share."""
+    from caretaker.cli import review as command
 
-    command.report(_wiring(), run, output, limit)
+    command.report(_wiring().settings, run, output, limit)
 
 
 @app.command()
 def apply(
     run: Annotated[Path, Argument(help="A run that triage saved.")],
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
-    decisions: Annotated[Path | None, Option(help="What to skip or change, as the report downloads it.")] = None,
+    decisions: Annotated[Path | None, Option(help="A JSON file of what to skip or change.")] = None,
 ) -> None:
     """Act on a saved dry run, with no model call."""
     from caretaker.cli import apply as command
@@ -323,7 +339,7 @@ def status(
     limit: Annotated[int, Option(min=1, help="How many to list for each state.")] = 20,
     as_json: JsonOption = False,
 ) -> None:
-    """List the issues of live triage, with errors and anything unsent."""
+    """List what waits for you, and then the other issues of live triage."""
     from caretaker.cli import status as command
 
     command.status(_wiring(), issue, state, limit, as_json)

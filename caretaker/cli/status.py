@@ -7,13 +7,14 @@ from caretaker.cli.views import show_result
 from caretaker.domain.record import following
 from caretaker.domain.record.commands import live_ready
 from caretaker.domain.record.record import Record
+from caretaker.domain.record.waiting import Group, unposted_draft, waiting_in
 from caretaker.domain.text.wording import held_back, plural
-from caretaker.domain.verdict.status import OUR_STATUSES
+from caretaker.domain.verdict.status import OUR_STATUSES, state_in_words
 from caretaker.issues.sources import read_ref
 from caretaker.setup.wiring import Wiring
 from caretaker.worker.approve import approve
 from caretaker.worker.records import NoRecord
-from caretaker.worker.status import by_state, retry
+from caretaker.worker.status import by_state, retry, waiting_records
 
 
 def run_retry(wiring: Wiring, issue: str) -> None:
@@ -49,24 +50,39 @@ def status(wiring: Wiring, issue: str | None, state: str | None, limit: int, as_
         return
     state = state and state.upper().replace("-", "_")
     groups = by_state(wiring.records, state, limit + 1)
-    for name, group in groups.items():
-        if not as_json:
-            say(f"{name} ({len(group) if len(group) <= limit else f'more than {limit}'})")
-        for record in group[:limit]:
-            if as_json:
-                line = {"issue": str(record.ref), "status": name, "problems": list(_problems(record))}
-                handovers = [each.model_dump() for each in record.caretaker.handovers]
-                say_json(line | {"handovers": handovers} if handovers else line)
-            else:
-                say(f"  {record.ref}  {squeezed(record.github_metadata.title)[:80]}")
-                for remark in _remarks(record):
-                    say(f"      {remark}")
-    if not groups and not as_json:
+    if as_json:
+        for record in (each for group in groups.values() for each in group[:limit]):
+            line = {"issue": str(record.ref), "status": record.status, "problems": list(_problems(record))}
+            handovers = [each.model_dump() for each in record.caretaker.handovers]
+            say_json(line | {"handovers": handovers} if handovers else line)
+    elif not groups:
         known = "" if state in OUR_STATUSES else f" Caretaker's states are {', '.join(OUR_STATUSES)}."
         say(f"No record is {state}.{known}" if state else "There are no records yet.")
+    else:
+        if not state:
+            _show_inbox(waiting_records(wiring.records), limit)
+        for name, group in groups.items():
+            if rest := [record for record in group if state or not waiting_in(record)]:
+                count = f"at least {min(len(rest), limit)}" if len(group) > limit else len(rest)
+                _show_group(f"{state_in_words(name).capitalize()} ({count}; --state {name})", rest[:limit])
     # With --json, every line of standard output is an issue.
     for stop in wiring.stops.in_force():
         (notice if as_json else say)(f"{stop.repository}: {stop}")
+
+
+def _show_inbox(waiting: list[Record], limit: int) -> None:
+    for group in Group:
+        members = [record for record in waiting if waiting_in(record) is group]
+        _show_group(f"{group} ({len(members)})", members[:limit])
+    say("`caretaker review` goes through them.\n" if waiting else "Nothing needs you.\n")
+
+
+def _show_group(heading: str, records: list[Record]) -> None:
+    say(heading)
+    for record in records:
+        say(f"  {record.ref}  {squeezed(record.github_metadata.title)[:80]}")
+        for remark in _remarks(record):
+            say(f"      {remark}")
 
 
 def _remarks(record: Record) -> list[str]:
@@ -79,7 +95,7 @@ def _problems(record: Record) -> Iterator[str]:
         yield str(record.error)
     if ours.held:
         yield held_back(ours.held)
-    if ours.result and "draft" in ours.result and not (ours.conversation.is_answered or record.in_triage):
+    if unposted_draft(record):
         yield "A reply is drafted. Comment `/caretaker answer` to post it."
     if record.undelivered:
         yield "Undelivered: " + ", ".join(action.kind for action in record.undelivered)
@@ -91,7 +107,7 @@ def _problems(record: Record) -> Iterator[str]:
 def _show_in_full(record: Record) -> None:
     ours = record.caretaker
     say(f"{record.ref}  {record.github_metadata.title}")
-    say(f"{record.status} after {plural(record.triage_attempts, 'attempt')}")
+    say(f"It is {state_in_words(record.status)} ({record.status}), after {plural(record.triage_attempts, 'attempt')}.")
     if record.lock.holder:
         say(f"Locked by {record.lock.holder} until {record.lock.expires_at}")
     for remark in _remarks(record):

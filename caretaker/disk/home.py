@@ -9,7 +9,7 @@ from caretaker.domain.issue.issue import digest
 # These are closed to other users, rather than the folder that holds them, which may be shared.
 _IN_CACHE = ("issues", "labels", "embeddings")
 _DATABASE = ("caretaker.db", "caretaker.db-wal", "caretaker.db-shm")
-_IN_HOME = (*_IN_CACHE, *_DATABASE, "outbox.jsonl", "runs", "rosters", "traces", "clones", "index")
+_IN_HOME = (*_IN_CACHE, *_DATABASE, "outbox.jsonl", "runs", "rosters", "inboxes", "traces", "clones", "index")
 
 ANY_DIGEST = "[0-9a-f]" * len(digest())
 """A glob for the folders that Caretaker has named."""

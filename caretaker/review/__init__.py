@@ -1,1 +1,1 @@
-"""The edge that writes the HTML report."""
+"""The edge that serves the inbox, and writes the report from the same templates."""

@@ -173,6 +173,8 @@ class Settings(BaseModel):
     """How often `serve` looks for missed events."""
     caretaker_write_seconds: float = Field(default=1, ge=0, le=60)
     """The gap between writes to GitHub. 0 also lifts the limit of 480 an hour."""
+    caretaker_undo_seconds: float = Field(default=5, ge=0, le=600)
+    """How long a decision in the inbox can be undone before it is sent."""
 
     # Set by Cloud Run
     cloud_run_job: str = ""

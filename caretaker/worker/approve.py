@@ -34,7 +34,7 @@ def approve(intake: Intake, courier: Courier, ref: IssueRef) -> Approved:
         raise InputError(f"{ref}: {error}") from None
     if (seen := fetched or known.caretaker.issue) is None:
         raise InputError(f"The record of {ref} has no plan of Caretaker's. Run `caretaker retry {ref}`.")
-    command = with_comments_since_plan(github, known, Command("approve", _operator(github)))
+    command = with_comments_since_plan(github, known, Command("approve", operator_name(github)))
     command_context = intake.command_context(ref.repository)
 
     def follow_command(record: Record) -> commands.Refusal | None:
@@ -54,7 +54,7 @@ def approve(intake: Intake, courier: Courier, ref: IssueRef) -> Approved:
     return Approved(record, obstacle)
 
 
-def _operator(github: GitHub | None) -> str:
+def operator_name(github: GitHub | None) -> str:
     with suppress(SetupError):
         if github and not is_app(github.login):
             return github.login

@@ -8,10 +8,8 @@ from caretaker.domain.issue.issue import IssueRef
 from caretaker.domain.record.labels import Labels
 from caretaker.domain.record.record import Action, ActionKind, ActionState, LabelWrite, Record
 from caretaker.domain.text.marker import (
-    COMMAND,
     has_marker,
     shows_plan,
-    token_and_kind,
     with_marker,
     without_marker,
     wording,
@@ -98,7 +96,7 @@ class _Writer:
         body = with_marker(parcel.action.comment, event_id)
         # The first one, since a maintainer who shares our account may have pasted it further down.
         earlier = next((id for id, each in ours.items() if shows_plan(each)), None) if shows_plan(body) else None
-        if token_and_kind(event_id)[1] == COMMAND:
+        if parcel.action.is_for_action:
             body = without_marker(body)
             earlier = next((each["id"] for each in listed[-1:] if ours.get(each["id"]) == body), None)
         elif earlier is None:

@@ -4,11 +4,14 @@ from caretaker.domain.errors import InputError, IssueGone
 from caretaker.domain.issue.issue import IssueRef
 from caretaker.domain.record import conversation, thread
 from caretaker.domain.record.record import Record
-from caretaker.domain.verdict.status import OUR_STATUSES
+from caretaker.domain.record.waiting import waiting_in
+from caretaker.domain.verdict.status import LABELED, NEEDS_HUMAN, OUR_STATUSES, TRIAGED
 from caretaker.worker.history import fetch_issue
 from caretaker.worker.intake import Intake
 from caretaker.worker.records import Records
 from caretaker.worker.sweep import END_OF_TIME
+
+MOST_READ = 1000
 
 
 def retry(intake: Intake, ref: IssueRef) -> Record:
@@ -33,6 +36,13 @@ def retry(intake: Intake, ref: IssueRef) -> Record:
             raise InputError(f"The record of {ref} has no issue text. Set GITHUB_TOKEN so that it can be fetched.")
 
     return intake.records.change(fetched.ref if fetched else ref, start_again, create=fetched is not None)[0]
+
+
+def waiting_records(records: Records) -> list[Record]:
+    """Those that wait for a maintainer, among the newest of each status that can."""
+    found = records.due(MOST_READ, END_OF_TIME)
+    found += (each for name in (NEEDS_HUMAN, TRIAGED, LABELED) for each in records.with_status(name, MOST_READ))
+    return list(filter(waiting_in, {record.ref.key: record for record in found}.values()))
 
 
 def by_state(records: Records, state: str | None, limit: int) -> dict[str, list[Record]]:

@@ -6,7 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from caretaker.backlog.saved_run import read_entries
 from caretaker.domain.text.marker import without_marker
+from caretaker.setup.dry_runs import proposer
+from caretaker.setup.wiring import Wiring
 from tests.conftest import one_store
 from tests.rigs import models, repos
 from tests.rigs.coding_agents import WORKFLOW
@@ -237,24 +240,22 @@ def test_triage_brings_up_to_date_what_apply_skipped_and_pays_only_for_what_was_
     assert (touched.labels, sorted_since.labels) == (["auto-close"], ["bug", "needs-human"])
 
 
-def shown_in(page):
-    """What the page says that each issue gets, and the decisions that accept it all."""
-    data = json.loads(re.search(r'<script id="data".*?>(.*?)</script>', page)[1])
-    proposed = {issue["name"]: issue["options"][""] for issue in data["issues"]}
-    groups = [data["sendings"][index]["group"] for index, _ in proposed.values()]
-    return groups, {name: {"shown": stamp} for name, (_, stamp) in proposed.items()}
+def as_shown(run):
+    """The decisions that accept it all, with the stamps that an earlier release's page put in its download."""
+    proposals = proposer(Wiring()).proposals(list(read_entries(run)))
+    return {str(each.entry.issue.ref): {"shown": each.stamp(each.plan)} for each in proposals}
 
 
 @pytest.mark.parametrize("set_for", ["triage", "report", "apply", "nothing, as the cause is only suspected"])
-def test_a_plan_that_needs_approval_is_held_until_it_is_approved(world, cli, backlog, apply, page, env, set_for):
+def test_a_plan_that_needs_approval_is_held_until_it_is_approved(world, cli, backlog, apply, page, run, env, set_for):
     def during(step):
         env["CARETAKER_APPROVAL"] = "always" if set_for == step else "never"
 
     during("triage")
     [issue] = backlog("OUTCOME=suspected" * ("suspected" in set_for))
     during("report")
-    groups, decisions = shown_in(written := page())
-    assert groups == ["Ready event" if set_for == "apply" else "Ready event held"]
+    written, decisions = page(), as_shown(run)
+    assert ("The plan waits for approval" in written) == (set_for != "apply")
     assert "config has changed" not in written
     during("apply")
     if set_for == "report":

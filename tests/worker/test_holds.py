@@ -1,5 +1,6 @@
 """Every way in holds the same plans, for the same reason."""
 
+import html
 import json
 import re
 
@@ -44,8 +45,7 @@ def test_a_dry_run_the_report_the_action_and_live_triage_agree(world, cli, actio
     held = {"a dry run": cli("triage", "acme/shop#1", "--json").lines[0].get("held", "")}
     held["of an export"] = cli("triage", export, "--repo-dir", shop, "--save", run, "--json").lines[0].get("held", "")
     assert cli("report", run, "-o", page).code == 0
-    data = json.loads(re.search(r'<script id="data".*?>(.*?)</script>', page.read_text())[1])
-    held["the report"] = data["sendings"][data["issues"][0]["options"][""][0]]["held"]
+    held["the report"] = html.unescape("".join(re.findall(r'<span class="held">(.*?)</span>', page.read_text())))
     assert world.run(issue)
     live = world.record(issue).caretaker.held
 

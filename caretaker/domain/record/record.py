@@ -9,7 +9,7 @@ from caretaker.domain import migrations
 from caretaker.domain.errors import InputError
 from caretaker.domain.issue.issue import Issue, IssueRef
 from caretaker.domain.issue.labels import has_label
-from caretaker.domain.text.marker import is_aside
+from caretaker.domain.text.marker import COMMAND, is_aside, token_and_kind
 from caretaker.domain.verdict.result import Result
 from caretaker.domain.verdict.status import TRIAGING, UNTRIAGED
 
@@ -97,6 +97,10 @@ class Action(_Stored):
     def is_aside(self) -> bool:
         """It answers a maintainer, and belongs to no round."""
         return self.kind == "REACTION" or is_aside(self.event_id)
+
+    @property
+    def is_for_action(self) -> bool:
+        return token_and_kind(self.event_id)[1] == COMMAND
 
     @property
     def is_open(self) -> bool:

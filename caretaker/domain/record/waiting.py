@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from caretaker.domain.issue.issue import Issue, is_app
+from caretaker.domain.issue.labels import has_label
 from caretaker.domain.record.record import Record
 from caretaker.domain.verdict.status import AUTO_CLOSE, NEEDS_HUMAN, TRIAGED
 
@@ -14,11 +16,18 @@ class Group(StrEnum):
     FAILURES = "Failures"
 
 
-def waiting_in(record: Record) -> Group | None:
-    ours, is_open = record.caretaker, record.caretaker.issue is None or record.caretaker.issue.is_open
-    if ours.handed_over_for == "objection" and record.status == NEEDS_HUMAN:
-        return Group.OBJECTIONS  # even on a closed issue, since the closing may be what is objected to
-    if not is_open:
+def waiting_in(record: Record, seen: Issue | None = None) -> Group | None:
+    """The record's group, if it waits. `seen` is the issue as GitHub has it now, where a person may have settled it."""
+    ours, issue = record.caretaker, seen or record.caretaker.issue
+    was_labelled = any(a.kind == "LABEL" and a.state == "done" and not a.reason for a in ours.actions)
+    is_unlabelled = seen and seen.is_open and was_labelled and not has_label(seen.labels, ours.human_label)
+    if record.status == NEEDS_HUMAN and ours.human_label and is_unlabelled:
+        return None
+    # A program's closing may be the very thing that is objected to.
+    is_heard = issue is None or issue.is_open or is_app(ours.conversation.closed_by)
+    if ours.handed_over_for == "objection" and record.status == NEEDS_HUMAN and is_heard:
+        return Group.OBJECTIONS
+    if issue and not issue.is_open:
         return None
     if (record.in_triage and record.error) or (record.undelivered and ours.delivery_error):
         return Group.FAILURES

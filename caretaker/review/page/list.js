@@ -1,177 +1,144 @@
-// The table, its filters, and the address that holds them.
-const one = (selector) => document.querySelector(selector);
-const make = (tag, properties, ...children) => {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
-  return element;
+// The list, its filters and the open issue. The report has only this; the inbox adds decide.js.
+"use strict";
+const $ = (selector) => document.querySelector(selector);
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const DONE = ["accepted", "sent", "rehearsed", "skipped"];
+const isNarrow = () => matchMedia("(max-width: 50rem)").matches;
+const rows = new Map(all("#rows li").map((row) => [row.dataset.key, row]));
+const shownRows = () => all("#rows section:not([hidden]) li:not([hidden])");
+const isDone = (row) => DONE.includes(row.dataset.fate);
+const place = { group: "", finding: "", search: "", issue: "" };
+const keys = {};
+
+// decide.js puts a request in the place of this.
+let articleOf = async (key) => {
+  const article = document.getElementById(key).content.cloneNode(true);
+  for (const each of all("[data-prompt]", article)) each.append($(`#prompt-${each.dataset.prompt}`).content.textContent);
+  return article;
 };
-const figure = (count) => count.toLocaleString("en");
-const counted = (count, noun) => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-const data = JSON.parse(one("#data").textContent);
-const tones = new Map(data.tones);
-const body = one("#issues tbody");
-const dialog = one("dialog");
-const fields = [...document.querySelectorAll(".filters input, .filters select")];
-const issues = data.issues.map((issue, index) => ({ ...issue, row: body.rows[index] }));
-const issueAt = new Map(issues.map((issue) => [issue.row, issue]));
-let opened = null;
+function matches(row) {
+  const { finding, key, words } = row.dataset;
+  const wanted = place.search.trim().toLowerCase();
+  const number = wanted.match(/^(?:#|\S+\/issues\/)(\d+)/);
+  if (place.finding && finding !== place.finding) return false;
+  if (!wanted || number) return !wanted || key.endsWith(`#${number[1]}`);
+  return `${words} ${row.textContent} ${document.getElementById(key)?.content.textContent ?? ""}`.toLowerCase().includes(wanted);
+}
 
-// Each facet gives the values that an issue has. All but the labels divide the issues, so their counts add up.
-const facets = {
-  outcome: (issue) => [issue.outcome],
-  verdict: (issue) => [issue.verdict],
-  comment: (issue) => [issue.sent.comment ? "Gets a comment" : "No comment"],
-  label: (issue) => (labelsOf(issue).length ? labelsOf(issue) : ["(no label)"]),
-  decision: (issue) => [issue.decided],
-};
-const labelsOf = ({ sent }) => [...sent.labels, ...sent.suggested];
-
-function drawRow(issue) {
-  const [outcome, , verdict, sends] = issue.row.cells;
-  const { sent } = issue;
-  outcome.replaceChildren(make("span", { className: `chip ${tones.get(issue.outcome)}` }, issue.outcome));
-  if (["Accepted", "Changed"].includes(issue.decided)) outcome.append(make("small", {}, `✓ ${issue.decided}`));
-  verdict.textContent = issue.verdict;
-  if (sends.matches(".sends")) {
-    const tags = labelsOf(issue).map((name) => make("bdi", { className: "tag" }, name));
-    sends.replaceChildren(...tags, make("span", { className: "said" }, sent.comment.slice(0, 200)));
+function filter() {
+  let waiting = 0;
+  for (const button of all("#groups button")) {
+    const section = $(`#rows [data-group="${button.value}"]:not(li)`);
+    const members = all("li", section);
+    const waits = "waits" in button.dataset;
+    const count = members.filter((row) => !(waits && isDone(row))).length;
+    for (const row of members) row.hidden = !matches(row);
+    // The inbox opens on what needs a person. A report, or a search, covers everything.
+    const isChosen = place.group ? place.group === button.value : waits || place.search || !$("#accept");
+    section.hidden = !isChosen || members.every((row) => row.hidden);
+    button.firstChild.textContent = count.toLocaleString("en");
+    button.hidden = !waits && !count;
+    button.setAttribute("aria-pressed", place.group === button.value);
+    waiting += waits ? count : 0;
   }
-  issue.sentWords = [...labelsOf(issue), sent.comment].join("\n").toLowerCase();
+  const listed = all("#finding option").map((option) => option.value);
+  const findings = new Set([...rows.values()].map((row) => row.dataset.finding));
+  $("#finding").append(...[...findings].filter((name) => !listed.includes(name)).sort().map((name) => new Option(name)));
+  $("#finding").value = place.finding;
+  $("#empty").hidden = waiting > 0 || "asking" in document.body.dataset;
+  $("#no-match").hidden = !waiting || shownRows().length > 0;
+  markCurrent();
 }
 
-function drawCounts() {
-  const wanted = address();
-  for (const select of fields.filter((field) => field.id in facets)) {
-    const counts = new Map(select.id === "outcome" ? [...tones.keys()].map((name) => [name, 0]) : []);
-    for (const value of issues.flatMap(facets[select.id])) counts.set(value, (counts.get(value) ?? 0) + 1);
-    const chosen = wanted.get(select.id);
-    if (chosen && !counts.has(chosen)) counts.set(chosen, 0);
-    const listed = [...counts].filter(([value, count]) => count || value === chosen);
-    if (select.id !== "outcome") listed.sort((a, b) => b[1] - a[1]);
-    select.replaceChildren(new Option("All", ""), ...listed.map(([value, n]) => new Option(`${value} (${figure(n)})`, value)));
-    if (select.id === "outcome") one("#groups")?.replaceChildren(...listed.map(groupButton));
+// Only one row is a tab stop, or Tab would have to pass them all.
+function markCurrent() {
+  for (const button of all('#rows [tabindex="0"]')) Object.assign(button, { tabIndex: -1, ariaCurrent: null });
+  const shown = shownRows();
+  const row = shown.find((each) => each.dataset.key === place.issue);
+  const button = (row ?? shown[0])?.firstElementChild;
+  if (button) Object.assign(button, { tabIndex: 0, ariaCurrent: row ? "true" : null });
+}
+
+function remember(how) {
+  const address = `#${new URLSearchParams(Object.entries(place).filter(([, value]) => value))}`;
+  if (address !== location.hash) history[how](null, "", address);
+}
+
+async function open(key, takesFocus = true) {
+  const isAnother = key !== $("article")?.dataset.key;
+  place.issue = rows.has(key) ? key : "";
+  remember(document.body.classList.contains("has-issue") || !isNarrow() ? "replaceState" : "pushState");
+  document.body.classList.toggle("has-issue", place.issue !== "");
+  markCurrent();
+  if (!place.issue) return $("#issue").replaceChildren();
+  if (isAnother) rows.get(key).scrollIntoView({ block: "nearest" });
+  const article = await articleOf(key);
+  if (place.issue !== key) return;
+  const hadFocus = $("#issue").contains(document.activeElement);
+  $("#issue").replaceChildren(article);
+  if (isAnother) $("#issue").scrollTop = 0;
+  if (takesFocus || hadFocus) $("article").focus({ preventScroll: true });
+}
+
+function neighbour(step, fits = () => true) {
+  const shown = step > 0 ? shownRows() : shownRows().reverse();
+  return shown.slice(shown.indexOf(rows.get(place.issue)) + 1).find(fits);
+}
+
+function move(step) {
+  const row = neighbour(step);
+  if (row) open(row.dataset.key);
+}
+
+function openFirst() {
+  const first = shownRows().find((row) => !isDone(row)) ?? shownRows()[0];
+  return open(isNarrow() ? "" : first?.dataset.key, false);
+}
+
+function setFilter(name, value) {
+  place[name] = value;
+  filter();
+  if (!shownRows().includes(rows.get(place.issue))) openFirst();
+  remember("replaceState");
+}
+
+function backToList() {
+  const row = rows.get(place.issue);
+  if (isNarrow()) open("");
+  row?.firstElementChild.focus();
+}
+
+function followAddress() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  for (const name in place) place[name] = given.get(name) ?? "";
+  $("#search").value = place.search;
+  filter();
+  rows.has(place.issue) ? open(place.issue) : openFirst();
+}
+
+Object.assign(keys, { j: () => move(1), k: () => move(-1), "/": () => $("#search").focus(), Escape: backToList });
+$("#next").onclick = keys.j;
+$("#previous").onclick = keys.k;
+$("#back").onclick = backToList;
+$("#search").oninput = (event) => setFilter("search", event.target.value);
+$("#finding").onchange = (event) => setFilter("finding", event.target.value);
+for (const button of all("#groups button")) button.onclick = () => setFilter("group", place.group === button.value ? "" : button.value);
+$("#rows").onclick = (event) => event.target.closest("li") && open(event.target.closest("li").dataset.key);
+
+addEventListener("keydown", (event) => {
+  if ($("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  const field = event.target.closest("textarea, select, input:not([type=checkbox])");
+  if (field) {
+    // In a menu, a letter would pick whatever starts with it.
+    if (field.matches("select") && /^\S$/.test(event.key)) event.preventDefault();
+    if (event.key !== "Escape" && !(event.key === "Enter" && field.id === "search")) return;
+    event.preventDefault();
+    ($("article") ?? $('#rows [tabindex="0"]') ?? $("#groups button")).focus({ preventScroll: true });
+  } else if (keys[event.key] && !(event.repeat && !"jk".includes(event.key))) {
+    event.preventDefault();
+    keys[event.key]();
   }
-}
-
-function groupButton([name, count]) {
-  const number = make("strong", {}, figure(count));
-  return make("button", { className: tones.get(name), value: name }, number, name);
-}
-
-// "#12", "owner/repo#12" and an issue's URL each mean that issue alone.
-function matcher(word) {
-  const [, repository, number] = word.match(/(?:^|([\w.-]+\/[\w.-]+))(?:#|\/issues\/)(\d+)\/?(?:[?#].*)?$/) ?? [];
-  if (!number) return (issue) => issue.words.includes(word) || issue.sentWords.includes(word);
-  return (issue) => issue.number === +number && (!repository || issue.name.toLowerCase() === `${repository}#${number}`);
-}
-
-const address = () => new URLSearchParams(location.hash.slice(1));
-
-function go(changes, { replace = false } = {}) {
-  const next = address();
-  for (const [name, value] of Object.entries(changes)) value ? next.set(name, value) : next.delete(name);
-  history[replace ? "replaceState" : "pushState"](null, "", `#${next}`);
-  follow();
-}
-
-function follow() {
-  const wanted = address();
-  for (const field of fields) if (field.value !== (wanted.get(field.id) ?? "")) field.value = wanted.get(field.id) ?? "";
-  for (const button of document.querySelectorAll("#groups button")) button.ariaPressed = button.value === wanted.get("outcome");
-  const tests = (wanted.get("search") ?? "").toLowerCase().split(/\s+/).filter(Boolean).map(matcher);
-  for (const [name, valuesOf] of Object.entries(facets)) {
-    if (wanted.get(name)) tests.push((issue) => valuesOf(issue).includes(wanted.get(name)));
-  }
-  for (const issue of issues) {
-    const isHidden = !tests.every((test) => test(issue));
-    if (issue.row.hidden !== isHidden) issue.row.hidden = isHidden;
-  }
-  one("#count").value = `${figure(shown().length)} of ${figure(issues.length)} shown`;
-  one("#clear").hidden = !tests.length;
-  open(issues.find((issue) => issue.name === wanted.get("issue")) ?? null);
-  if (data.review) drawReview();
-}
-
-const shown = () => issues.filter((issue) => !issue.row.hidden);
-
-function neighbour(issue, step) {
-  const others = step > 0 ? issues.slice(issues.indexOf(issue) + 1) : issues.slice(0, issues.indexOf(issue)).reverse();
-  return others.find((other) => !other.row.hidden);
-}
-
-function open(issue) {
-  const before = opened;
-  opened = issue;
-  if (issue) {
-    one("#place").textContent = issue.row.hidden ? "" : `${figure(shown().indexOf(issue) + 1)} of ${figure(shown().length)}`;
-    one("#previous").disabled = !neighbour(issue, -1);
-    one("#next").disabled = !neighbour(issue, 1);
-  }
-  if (issue === before) return;
-  if (!issue) {
-    dialog.close();
-    (before.row.hidden ? shown()[0] : before)?.row.querySelector(".open").focus();
-    return;
-  }
-  const content = issue.row.querySelector("template").content.cloneNode(true);
-  one("#heading").replaceChildren(content.querySelector("header"));
-  one("article").replaceChildren(content);
-  for (const place of dialog.querySelectorAll("[data-prompt]")) {
-    place.textContent = one(`#prompt-${place.dataset.prompt}`).content.textContent;
-  }
-  if (data.review) fillForm();
-  if (!dialog.open) dialog.showModal();
-  dialog.focus();
-  dialog.scrollTop = 0;
-}
-
-// Back leads to the list, however many issues have been stepped through.
-function step(by) {
-  const other = neighbour(opened, by);
-  if (other) go({ issue: other.name }, { replace: true });
-  return other;
-}
-
-function sort(header) {
-  const sign = header.ariaSort === "ascending" ? -1 : 1;
-  for (const other of header.parentElement.cells) other.ariaSort = null;
-  header.ariaSort = sign > 0 ? "ascending" : "descending";
-  const order = [...tones.keys()];
-  const valueOf = ({ row, outcome }) => {
-    const cell = row.cells[header.cellIndex];
-    return header.cellIndex === 0 ? order.indexOf(outcome) : "number" in cell.dataset ? +cell.dataset.number : cell.textContent;
-  };
-  issues.sort((a, b) => sign * ((valueOf(a) > valueOf(b)) - (valueOf(a) < valueOf(b))));
-  body.append(...issues.map((issue) => issue.row));
-}
-
-function redraw(changed = issues) {
-  for (const issue of changed) {
-    issue.sent = data.sendings[issue.options[""][0]];
-    if (data.review) applyDecision(issue);
-    drawRow(issue);
-  }
-  drawCounts();
-  follow();
-}
-
-one(".filters").addEventListener("input", ({ target }) =>
-  go({ [target.id]: target.value }, { replace: target.id === "search" && address().has("search") }),
-);
-one("#clear").addEventListener("click", () => go(Object.fromEntries(fields.map((field) => [field.id, ""]))));
-one("#close").addEventListener("click", () => go({ issue: "" }));
-one("#previous").addEventListener("click", () => step(-1));
-one("#next").addEventListener("click", () => step(1));
-dialog.addEventListener("close", () => opened && !dialog.open && go({ issue: "" }));
-document.addEventListener("click", ({ target }) => {
-  const group = target.closest("#groups button");
-  if (group) go({ outcome: group.ariaPressed === "true" ? "" : group.value });
-  else if (target.closest("#issues th")) sort(target.closest("th"));
-  else if (target.closest(".open")) go({ issue: issueAt.get(target.closest("tr")).name });
 });
-addEventListener("popstate", () => redraw([]));
-addEventListener("DOMContentLoaded", () => {
-  if (data.review) startReview();
-  redraw();
-});
+addEventListener("popstate", followAddress);
+addEventListener("DOMContentLoaded", followAddress);

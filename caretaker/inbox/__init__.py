@@ -1,0 +1,1 @@
+"""What waits for a maintainer, their choices on it, and the sending of those."""

@@ -1,0 +1,139 @@
+"""One issue in the inbox, made from a line of a saved run or from a record."""
+
+from dataclasses import dataclass, field, replace
+
+from caretaker.backlog.proposals import Operator, Proposal
+from caretaker.backlog.saved_run import SavedTriage, Spent
+from caretaker.domain.config import Config
+from caretaker.domain.issue.issue import Issue, digest
+from caretaker.domain.issue.labels import has_label, without_labels
+from caretaker.domain.record.record import Basis, Record
+from caretaker.domain.record.waiting import Group, unposted_draft, waiting_in
+from caretaker.domain.text.marker import shows_draft, without_marker
+from caretaker.domain.text.replies import reporters_text
+from caretaker.domain.verdict.plan import Plan, without_picks
+from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, TRIAGED
+from caretaker.domain.verdict.table import LEFT_ALONE
+
+NO_PLAN = Plan(LABELED, verdict=LEFT_ALONE)
+
+
+@dataclass(frozen=True)
+class Item:
+    proposal: Proposal
+    issue: Issue
+    """As GitHub last showed it, which may be later than triage read it."""
+    group: Group | None
+    origin: str
+    """Changes with each new reason to look at the issue. A skip holds only until then."""
+    basis: Basis = field(default_factory=Basis)
+    draft: str = ""
+    record: Record | None = None
+    ours: tuple[str, ...] = ()
+    """The labels of an earlier round, which come off unless the plan has them too."""
+    for_action: str = ""
+    """The command that has the Action hand over a plan, on an issue that only its marks tell of."""
+    corrections: tuple[str, ...] = ()
+
+    @property
+    def entry(self) -> SavedTriage:
+        return self.proposal.entry
+
+    @property
+    def plan(self) -> Plan:
+        return self.proposal.plan or NO_PLAN
+
+    @property
+    def key(self) -> str:
+        return self.issue.ref.key if self.issue.ref.number else self.issue.fingerprint
+
+    @property
+    def is_untriaged(self) -> bool:
+        return bool(self.for_action) and not (self.entry.result or self.entry.error)
+
+    @property
+    def stamp(self) -> str:
+        """A digest of what the page shows. A decision holds for this alone."""
+        return digest(self.origin, repr([self.entry.result and self.entry.result["run"], _aspects(self.issue)]))
+
+
+def what_changed(before: Issue, after: Issue) -> str:
+    old, new = _aspects(before), _aspects(after)
+    return " and ".join(name for name in old if old[name] != new[name])
+
+
+def _aspects(issue: Issue) -> dict[str, object]:
+    return {
+        "text": (issue.title, issue.body),
+        "replies": [reply.body for reply in issue.replies if reply.body and reply.role != "bot"],
+        "labels": sorted(issue.labels),
+        "assignees": sorted(issue.assignees),
+        "state": (issue.is_open, issue.is_locked),
+    }
+
+
+def round_of(record: Record | None) -> str:
+    """What tells one round of a record from the next."""
+    if record is None or record.created_at is None:
+        return ""
+    ours = record.caretaker
+    return digest(record.status, ours.conversation.basis.token, ours.decided.stamp if ours.decided else "")
+
+
+def from_run(proposal: Proposal, record: Record | None = None) -> Item:
+    """An issue whose triage has sent nothing."""
+    entry, plan = proposal.entry, proposal.plan or NO_PLAN
+    has_draft = plan.result and "draft" in plan.result and not (shows_draft(plan.comment) or plan.status == AUTO_CLOSE)
+    draft, issue = plan.result["draft"]["text"] if has_draft and plan.result else "", entry.issue
+    if proposal.plan is None:
+        group: Group | None = Group.FAILURES
+    elif plan.status == TRIAGED:
+        group = Group.PLANS
+    elif (draft or plan.comment) and plan.status != AUTO_CLOSE and plan.verdict != "needs_decision":
+        group = Group.ANSWERS
+    else:
+        group = Group.DECISIONS if plan.labels or plan.picks or plan.status != LABELED else None
+    read_up_to = max((reply.number for reply in issue.replies), default=0)
+    basis = Basis(text=reporters_text(issue), as_of=issue.updated_at, read_up_to=read_up_to)
+    return Item(proposal, issue, group, digest(entry.checksum_now, issue.fingerprint), basis, draft, record)
+
+
+def from_record(record: Record, config: Config, operator: Operator, server_url: str, seen: Issue | None = None) -> Item:
+    """An issue as its record stands. `seen` is GitHub's account of it, which outranks the record's."""
+    ours, pending = record.caretaker, {a.kind: a for a in record.undelivered if not a.is_aside}
+    stored = ours.issue or Issue(record.ref, record.github_metadata.title)
+    unsent = pending["LABEL"].labels if "LABEL" in pending else []
+    taken_off = [write.name for write in ours.label_writes if not write.added]
+    labels = without_labels([*stored.labels, *ours.labelled, *ours.picked], [*unsent, *taken_off])
+    issue = seen or replace(stored, labels=tuple(labels))
+    plan = Plan(
+        record.status,
+        ours.result and (ours.result if unsent else without_picks(ours.result)),
+        tuple(name for name in ours.labelled if has_label([*issue.labels, *unsent], name)),
+        comment=without_marker(pending["COMMENT"].comment) if "COMMENT" in pending else "",
+        ready="READY" in pending,
+        reason=str(record.error or ""),
+        verdict=ours.conversation.verdict,
+        held=ours.held,
+        hold_labels=ours.hold_labels,
+    )
+    entry = SavedTriage(issue=stored, repository_url=f"{server_url}/{record.ref.repository}", result=ours.result)
+    if ours.result:
+        run = ours.result["run"]
+        calls, tokens = run["model_calls"], run["tokens"]["total"]
+        entry.spent = Spent(calls=calls, tokens=tokens, seconds=run["seconds"], cost=run.get("cost"))
+    proposal = Proposal(entry, config, operator, NO_PLAN if record.in_triage else plan)
+    group, basis = waiting_in(record, seen), ours.conversation.basis
+    return Item(proposal, issue, group, round_of(record), basis, unposted_draft(record), record, tuple(ours.labelled))
+
+
+def triaged_again(item: Item, proposal: Proposal) -> Item:
+    """The item with a new triage in place of its last. An objection stays one, and is never answered by the same."""
+    plan = proposal.plan
+    if plan and item.for_action and plan.status == TRIAGED:  # the Action sets the labels of the plan that it makes
+        plan = replace(plan, result=plan.result and without_picks(plan.result), labels=(), comment="")
+    if plan and item.group is Group.OBJECTIONS and plan.status == AUTO_CLOSE:
+        plan = replace(item.plan, result=plan.result)
+    new = from_run(replace(proposal, plan=plan))
+    group = item.group if item.group is Group.OBJECTIONS or new.group is None else new.group
+    return replace(item, proposal=new.proposal, group=group, basis=new.basis, draft=new.draft)

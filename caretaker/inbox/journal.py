@@ -1,0 +1,64 @@
+"""A maintainer's edits and decisions, written as they are made, so that a reload or a restart loses none."""
+
+import logging
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, Field, ValidationError
+
+from caretaker.backlog.saved_run import SavedTriage
+from caretaker.disk.files import append_line, make_private_folder, open_private, replacing
+from caretaker.domain.errors import InputError, SettingsError
+from caretaker.domain.text.encoding import encode
+from caretaker.inbox.choice import Choice
+
+log = logging.getLogger(__name__)
+
+VERSION = 1
+Step = Literal["open", "changed", "refused", "skipped", "accepted", "sending", "stored"]
+"""Once it is `stored`, the issue's record says what has become of it."""
+
+
+class Progress(BaseModel):
+    """How far a maintainer has got with one issue."""
+
+    version: int = VERSION
+    issue: str
+    origin: str
+    """The item's, when this was written."""
+    choice: Choice = Field(default_factory=Choice)
+    step: Step = "open"
+    remark: str = ""
+    shown: str = ""
+    """The item's stamp, when it was accepted."""
+    triage: SavedTriage | None = None
+    """A triage that was made in the inbox."""
+
+
+class Journal:
+    """One line for each change, of which an issue's last counts. Only one process may have it open."""
+
+    def __init__(self, path: Path) -> None:
+        make_private_folder(path.parent)
+        self._path, self._lock = path, FileLock(f"{path}.lock", blocking=False)
+        try:
+            self._lock.acquire()
+        except Timeout:
+            raise InputError("Another `caretaker review` has this inbox open. Use its page, or stop it.") from None
+        self.latest: dict[str, Progress] = {}
+        for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else (), 1):
+            if not line.startswith(b'{"version":%d,' % VERSION) and line.endswith(b"}"):
+                raise SettingsError(f"{path} is from a newer Caretaker. Upgrade this one, or delete the file.")
+            try:
+                progress = Progress.model_validate_json(line)
+                self.latest[progress.issue] = progress
+            except ValidationError:
+                log.warning("Line %d of %s was cut short by an interruption, and is passed over.", number, path)
+        with replacing(path) as file:
+            file.writelines(encode(each.model_dump(mode="json")) + b"\n" for each in self.latest.values())
+
+    def write(self, progress: Progress) -> None:
+        with open_private(self._path) as file:
+            append_line(file, progress.model_dump(mode="json"))
+        self.latest[progress.issue] = progress

@@ -1,0 +1,125 @@
+"""Where the inbox's issues come from: a saved run, the store, or the marks that the Action has left on GitHub."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from caretaker.backlog.adopt import is_settled
+from caretaker.backlog.proposals import Operator, Proposal
+from caretaker.backlog.saved_run import SavedTriage
+from caretaker.domain.config import Config
+from caretaker.domain.errors import Undeliverable
+from caretaker.domain.issue.github_shapes import Json, comment_events, login, read_issue
+from caretaker.domain.issue.history import RECEIPT, SENT, THE_ISSUE
+from caretaker.domain.issue.issue import Issue, digest, is_app
+from caretaker.domain.issue.labels import has_label
+from caretaker.domain.record.commands import without_commands
+from caretaker.domain.record.record import ActionKind, Record
+from caretaker.domain.record.waiting import Group
+from caretaker.domain.text.marker import QUESTIONS, marker_in, token_and_kind
+from caretaker.domain.text.replies import reporters_text
+from caretaker.domain.verdict.plan import hand_over_plan
+from caretaker.inbox.item import NO_PLAN, Item, from_record, from_run
+from caretaker.worker.history import with_thread
+from caretaker.worker.ports import GitHub
+from caretaker.worker.roles import with_true_author
+
+
+@dataclass
+class Sources:
+    config_of: Callable[[str], Config]
+    operator: Operator
+    server_url: str
+    github: GitHub | None
+    scores: list[dict[str, Any]] = field(default_factory=list)
+    _comments: dict[str, list[Json]] = field(default_factory=dict, init=False)
+
+    def of_record(self, record: Record, seen: Issue | None = None) -> Item:
+        config = self.config_of(record.ref.repository)
+        return self.with_corrections(from_record(record, config, self.operator, self.server_url, seen))
+
+    def with_corrections(self, item: Item) -> Item:
+        corrections = (each for score in self.scores for each in score["corrections"])
+        theirs = (f"{each['by']} {each['what']}." for each in corrections if each["issue"].lower() == item.key)
+        return replace(item, corrections=tuple(theirs))
+
+    def of_run(
+        self, proposals: Sequence[Proposal], records: Sequence[Record], to_outbox: Collection[ActionKind]
+    ) -> Iterator[Item]:
+        """The run's issues. One that has been decided or triaged since is shown as its record has it."""
+        known = {record.ref.key: record for record in records}
+        for proposal in proposals:
+            record = known.get(proposal.entry.issue.ref.key)
+            if record and (is_settled(record, to_outbox) or _is_inboxs(record, to_outbox)):
+                yield from_record(record, proposal.config, self.operator, self.server_url)
+            else:
+                yield from_run(proposal, record)
+
+    def of_store(self, records: Sequence[Record]) -> Iterator[Item]:
+        """The records' issues as GitHub has them now, at one request for every hundred open issues."""
+        assert self.github
+        for repository in {record.ref.repository.lower() for record in records}:
+            listed = {raw["number"]: raw for raw in self.github.issues(repository, state="open")}
+            for record in (each for each in records if each.ref.repository.lower() == repository):
+                if (raw := listed.get(record.ref.number)) is None:
+                    yield self.of_record(record, replace(self.of_record(record).issue, is_open=False))
+                    continue
+                issue = read_issue(raw, record.ref.repository)
+                item = self.of_record(record, replace(issue, replies=self.of_record(record).issue.replies))
+                if item.group:
+                    item = replace(item, issue=without_commands(self._with_thread(issue, raw)[0], record))
+                yield item
+
+    def of_repository(self, repository: str) -> Iterator[Item]:
+        """The open issues that the Action has handed to a person, or planned and not sent. None is triaged yet."""
+        assert self.github
+        config = self.config_of(repository)
+        label = config.labels["needs_human"]
+        for raw in self.github.issues(repository, state="open"):
+            issue = read_issue(raw, repository)
+            is_handed_over = has_label(issue.labels, label)
+            if not (is_handed_over or self._is_held(issue, raw, config)):
+                continue
+            issue, comments = self._with_thread(issue, raw)
+            entry = SavedTriage(issue=issue, repository_url=f"{self.server_url}/{repository}")
+            group, plan, command = Group.PLANS, NO_PLAN, "approve"
+            if is_handed_over:
+                group = Group.OBJECTIONS if _is_objected_to(issue, comments) else Group.DECISIONS
+                plan, command = hand_over_plan("", label), "triage"
+            proposal, origin = Proposal(entry, config, self.operator, plan), digest(command, reporters_text(issue))
+            yield Item(proposal, issue, group, origin, ours=plan.labels, for_action=command)
+
+    def _is_held(self, issue: Issue, raw: Json, config: Config) -> bool:
+        assert self.github
+        counts, has_effort = raw.get("reactions", {}), any(has_label(issue.labels, e) for e in config.effort_labels)
+        if not (has_effort and counts.get(RECEIPT, True)):
+            return False
+        with suppress(Undeliverable):
+            reactions = self.github.reactions(issue.ref, THE_ISSUE)
+            marks = {each["content"] for each in reactions if is_app(login(each.get("user")))}
+            return RECEIPT in marks and SENT not in marks
+        return False
+
+    def _with_thread(self, issue: Issue, raw: Json) -> tuple[Issue, list[Json]]:
+        assert self.github
+        if (key := f"{issue.ref} {issue.updated_at} {raw.get('comments')}") not in self._comments:
+            self._comments[key] = self.github.comments(issue.ref) if raw.get("comments") != 0 else []
+        comments = self._comments[key]
+        return with_thread(self.github, with_true_author(self.github, issue), comments), comments
+
+
+def _is_inboxs(record: Record, to_outbox: Collection[ActionKind]) -> bool:
+    """Whether its round is a decision that went, or is still to go, where this inbox sends."""
+    decided = record.caretaker.decided
+    return bool(decided and decided.stamp and decided.is_rehearsal == ("LABEL" in to_outbox))
+
+
+def _is_objected_to(issue: Issue, comments: list[Json]) -> bool:
+    """Whether the reporter has replied to a comment of ours that asked nothing."""
+    has_replied = False
+    for raw, (event, is_ours) in reversed(list(zip(comments, comment_events(issue, comments), strict=True))):
+        if is_ours:
+            return has_replied and token_and_kind(marker_in(raw["body"]) or "")[1] not in (QUESTIONS, "already_fixed")
+        has_replied |= event.by_reporter
+    return False

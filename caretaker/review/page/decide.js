@@ -1,0 +1,215 @@
+// Edits and decisions. The server keeps them, and works out what they would send.
+const STOPPED = "Caretaker does not answer. Start `caretaker review` again: it has kept your decisions.";
+const say = (words) => ($("#said").textContent = words);
+const parse = (html) => Object.assign(document.createElement("template"), { innerHTML: html }).content;
+const undoable = [];
+let version = document.body.dataset.version;
+let editing = null; // the open issue's key and choice, and whether that has changed since it was saved
+let saving = Promise.resolve();
+let isBusy = false;
+let redrawnAt = -Infinity;
+
+async function ask(path, body, keepalive = false) {
+  const post = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), keepalive };
+  const answer = await fetch(path, post).catch(() => Promise.reject(new Error(STOPPED)));
+  if (!answer.ok) throw new Error(answer.status === 403 ? STOPPED : await answer.text());
+  return answer.headers.get("Content-Type").includes("json") ? answer.json() : answer.text();
+}
+addEventListener("unhandledrejection", (event) => (event.preventDefault(), say(event.reason.message)));
+
+articleOf = async (key) => {
+  await save().catch(() => {});
+  const following = neighbour(1)?.dataset.key ?? "";
+  return parse(await ask(`issue?${new URLSearchParams({ key, following })}`));
+};
+
+function change(changes) {
+  const form = $("#decide");
+  if (editing?.form !== form) editing = { form, key: $("article").dataset.key, choice: JSON.parse(form.dataset.choice) };
+  Object.assign(editing.choice, typeof changes === "function" ? changes(editing.choice) : changes);
+  editing.isUnsaved = true;
+  clearTimeout(change.timer);
+  change.timer = setTimeout(save, 150);
+}
+
+// One save at a time, so that an older one cannot arrive last.
+function save() {
+  const edit = editing;
+  return (saving = saving.catch(() => {}).then(async () => {
+    if (!edit?.isUnsaved) return;
+    edit.isUnsaved = false;
+    const { form } = await ask("edit", { key: edit.key, choice: edit.choice }).catch((error) => {
+      edit.isUnsaved = error.message === STOPPED;
+      if (!edit.isUnsaved) editing = null;
+      throw error;
+    });
+    edit.form.dataset.choice = JSON.stringify(edit.choice);
+    if (edit.form.isConnected && !edit.isUnsaved) redraw(parse(form), edit.choice);
+  }));
+}
+
+// Only what follows from the choice is replaced, so that the field in use keeps its text and its focus.
+function redraw(fresh, choice) {
+  const ticked = document.activeElement.closest("#labels input")?.value;
+  for (const part of all("[data-redrawn]", fresh)) $(`#${part.id}`).replaceWith(part);
+  for (const id of ["approval", "restore", "duplicate"]) $(`#${id}`).hidden = fresh.getElementById(id).hidden;
+  if (choice.comment === null) $("#comment").value = fresh.getElementById("comment").value;
+  all("#labels input").find((box) => box.value === ticked)?.focus();
+}
+
+function setLabel(name, isOn) {
+  const others = (names) => names.filter((each) => each.toLowerCase() !== name.toLowerCase());
+  change(({ add, drop }) => ({ add: [...others(add), ...(isOn ? [name] : [])], drop: [...others(drop), ...(isOn ? [] : [name])] }));
+}
+
+function addTypedLabel() {
+  const name = $("#new-label")?.value.trim();
+  if (name) setLabel(name, true), ($("#new-label").value = "");
+}
+
+// Closing is shown before it is sent, so its key only chooses it.
+async function closeAs(reason) {
+  if (!$("#decide:enabled")) return;
+  const close = ($("#close").value = $("#close").value === reason ? "" : reason);
+  change({ close });
+  $("#duplicate").hidden = close !== "duplicate";
+  if (close === "duplicate") $("#original").focus(), $("#original").select();
+  await save();
+  say(close ? `Press ${close === "duplicate" ? "Enter" : "a"} to close it.` : "It stays open.");
+}
+
+const FIELDS = {
+  comment: (field) => ({ comment: field.value }),
+  instructions: (field) => ({ instructions: field.value }),
+  hint: (field) => ({ hint: field.value }),
+  approve: (field) => ({ approve: field.checked }),
+  close: (field) => ({ close: field.value }),
+  original: (field) => ({ original: Number(field.value.match(/^\D*(\d{1,9})\s*$/)?.[1] ?? 0) }),
+  "new-finding": (field) => ({ finding: field.value }),
+};
+$("#issue").oninput = ({ target }) => {
+  if (FIELDS[target.id]) change(FIELDS[target.id](target));
+  else if (target.closest("#labels")) setLabel(target.value, target.checked);
+};
+$("#issue").addEventListener("focusout", ({ target }) => target.id === "new-label" && target.isConnected && addTypedLabel());
+$("#issue").onclick = ({ target }) => {
+  if (target.id === "restore") change({ comment: null }), $("#comment").focus();
+  if (target.id === "triage") decide("triage");
+};
+$("#issue").onkeydown = (event) => {
+  const onEnter = { "new-label": addTypedLabel, hint: () => decide("triage"), original: () => decide("accept") };
+  const action = event.ctrlKey || event.metaKey ? () => decide("accept") : onEnter[event.target.id];
+  if (event.key === "Enter" && action && !event.repeat && !event.isComposing) event.preventDefault(), action();
+};
+
+// A second press counts only once the next issue is on the page.
+async function oneAtATime(work) {
+  if (isBusy) return;
+  isBusy = true;
+  await work().finally(() => (isBusy = false));
+}
+
+const decide = (verb) => oneAtATime(async () => {
+  const { key, stamp } = $("article")?.dataset ?? {};
+  if (!key || key !== place.issue) return;
+  if (verb === "accept" && performance.now() - redrawnAt < 700) return say("It has just changed. Look at it again.");
+  addTypedLabel();
+  if (verb === "accept" && $("#decide:enabled")) change({}); // another tab may have saved something else
+  await save();
+  const { done, refusal } = await ask(verb, { stamps: { [key]: stamp } });
+  const name = `#${key.split("#").pop()}`;
+  const words = { accept: `${name} is accepted.`, skip: `${name} is skipped.`, triage: `${name} is being triaged.` };
+  say(refusal || words[verb]);
+  if (done.length && verb !== "triage") undoable.push(done);
+  const isOpen = (row) => !isDone(row) && row.dataset.key !== key;
+  const next = done.length && verb !== "triage" && (neighbour(1, isOpen) ?? shownRows().find(isOpen));
+  await open(next ? next.dataset.key : key);
+  await poll();
+});
+
+const undo = () => oneAtATime(async () => {
+  const isUndoable = ["accepted", "waiting", "skipped"].includes($("article")?.dataset.fate);
+  const last = undoable.at(-1) ?? [];
+  const batch = isUndoable && !last.includes(place.issue) ? [place.issue] : undoable.pop();
+  if (!batch) return say("There is nothing to undo.");
+  const { done, refusal } = await ask("undo", { stamps: Object.fromEntries(batch.map((key) => [key, ""])) });
+  say(done.length ? `Undone${batch.length > 1 ? ` for ${done.length} of ${batch.length}` : ""}.` : refusal);
+  await open(done[0] ?? batch[0]);
+  await poll();
+});
+
+const acceptAll = () => oneAtATime(async () => {
+  await save();
+  const waiting = shownRows().filter((row) => !isDone(row));
+  const { stamps, words } = await ask("count", { stamps: Object.fromEntries(waiting.map((row) => [row.dataset.key, row.dataset.stamp])) });
+  $("#question").textContent = words.shift();
+  $("dialog ul").replaceChildren(...words.map((textContent) => Object.assign(document.createElement("li"), { textContent })));
+  $("#confirm").disabled = !Object.keys(stamps).length;
+  $("#confirm").onclick = async () => {
+    $("dialog").close();
+    const { done, refusal } = await ask("accept", { stamps });
+    undoable.push(done);
+    say(`Accepted ${done.length}. Each can be undone until it is sent. ${refusal}`);
+    await poll();
+  };
+  $("dialog").showModal();
+});
+
+function takeRow(row) {
+  const { key, group, fate } = row.dataset;
+  const old = rows.get(key);
+  const hadFocus = old?.contains(document.activeElement);
+  rows.set(key, row);
+  // A row that has been dealt with keeps its place, so that the list does not jump.
+  const staysPut = old && (old.closest("section").dataset.group === group || (fate && old.closest("section").dataset.group !== "Decided"));
+  if (staysPut) old.replaceWith(row);
+  else old?.remove(), $(`#rows section[data-group="${group}"] ul`).append(row);
+  if (hadFocus) row.firstElementChild.focus();
+}
+
+async function poll() {
+  const news = await ask(`rows?since=${version}`);
+  if (news.version < version) return;
+  const wasAsking = "asking" in document.body.dataset;
+  version = news.version;
+  $("#news").textContent = news.news;
+  document.body.toggleAttribute("data-asking", news.isAsking);
+  news.rows.forEach((html) => takeRow(parse(html).firstElementChild));
+  if (news.rows.length || wasAsking !== news.isAsking) filter();
+  const [article, row] = [$("article")?.dataset, rows.get(place.issue)?.dataset];
+  if (!row && news.rows.length && !isNarrow()) return openFirst();
+  if (article?.key !== row?.key || !row || (article.stamp === row.stamp && article.fate === row.fate)) return;
+  await open(place.issue, false);
+  if (article.stamp !== row.stamp) redrawnAt = performance.now();
+}
+
+const focusOn = (id) => () => {
+  const field = $(`#${id}`);
+  field?.focus();
+  field?.setSelectionRange?.(field.value.length, field.value.length);
+};
+Object.assign(keys, {
+  a: () => decide("accept"),
+  s: () => decide("skip"),
+  u: undo,
+  A: acceptAll,
+  e: focusOn("comment"),
+  i: focusOn("instructions"),
+  l: focusOn("new-label"),
+  f: focusOn("new-finding"),
+  t: focusOn("hint"),
+  d: () => closeAs("duplicate"),
+  x: () => closeAs("not_planned"),
+});
+// The second click of a double click would decide the next issue.
+for (const [id, key] of Object.entries({ accept: "a", skip: "s", undo: "u", "accept-all": "A" })) {
+  $(`#${id}`).onclick = (event) => event.detail < 2 && keys[key]();
+}
+$("#cancel").onclick = () => $("dialog").close();
+addEventListener("pagehide", () => editing?.isUnsaved && ask("edit", { key: editing.key, choice: editing.choice }, true));
+
+document.body.toggleAttribute("data-asking", true);
+(async function keepUp() {
+  if (!isBusy) await poll().catch((error) => say(error.message));
+  setTimeout(keepUp, 500);
+})();

@@ -1,0 +1,173 @@
+"""Build the inbox, or a report's issues, for a saved run, the store or a repository."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from caretaker.adapters.local.sqlite import SqliteStore
+from caretaker.backlog.current_config import what_has_moved
+from caretaker.backlog.proposals import Proposal, propose
+from caretaker.backlog.saved_run import SavedTriage, latest_entries
+from caretaker.disk.home import home
+from caretaker.domain.config import Config
+from caretaker.domain.errors import CaretakerError, InputError, SettingsError, SetupError, Unavailable
+from caretaker.domain.issue.issue import digest, split_repository
+from caretaker.domain.issue.labels import has_label
+from caretaker.domain.record.record import Record
+from caretaker.domain.text.wording import Notify
+from caretaker.evaluate.score.gather import distinct, usual_start
+from caretaker.inbox.inbox import Inbox
+from caretaker.inbox.item import Item, from_run
+from caretaker.inbox.journal import Journal
+from caretaker.inbox.sender import Sender
+from caretaker.inbox.sources import Sources
+from caretaker.inbox.triage_again import SecondLook
+from caretaker.setup.dry_runs import proposer, to_outbox
+from caretaker.setup.settings import Settings
+from caretaker.setup.wiring import Wiring
+from caretaker.triage.trace import events_in
+from caretaker.triage.workspace import Workspace
+from caretaker.worker.records import Records
+from caretaker.worker.status import waiting_records
+
+
+class Shelf:
+    """The issues that `review` or `report` was pointed at: a run, a repository, or with neither the store."""
+
+    def __init__(
+        self, settings: Settings, run: Path | None, repository: str, notify: Notify, limit: int = 1000
+    ) -> None:
+        self.run, self.repository = run, repository and "/".join(split_repository(repository))
+        self._limit, self._notify, self.remark = limit, notify, ""
+        self.entries = list(latest_entries(run).values()) if run else []
+        if run and not self.entries:
+            raise InputError(f"{run} has no issues yet. Name a run that `triage` or `backtest` saved.")
+        is_served = (
+            has_label(settings.repositories, self.repository) if self.repository else bool(settings.repositories)
+        )
+        self.is_live = not self.run and (not self.repository or is_served)
+        self.is_local = any(entry.issue.ref.owner == "local" for entry in self.entries)
+        self.is_backtest = any(entry.truth for entry in self.entries)
+        self.wiring = Wiring(self._completed(settings, is_servers=is_served and self.is_live))
+
+    def _completed(self, settings: Settings, is_servers: bool) -> Settings:
+        """The settings, with what a person at a terminal would expect where they set nothing."""
+        changes: dict[str, object] = {}
+        if settings.caretaker_engine is None and not settings.has_gemini:
+            changes["caretaker_engine"] = "offline"
+        if self.is_local:  # GitHub does not know these issues
+            anonymous = dict.fromkeys(("github_token", "gh_app_id", "gh_private_key"), "")
+            changes |= {"caretaker_actions": "file", "gh_installation_id": None, **anonymous}
+        elif not (settings.caretaker_actions or settings.project_id or is_servers) and Wiring(settings).has_github:
+            changes["caretaker_actions"] = "github"
+        return settings.model_copy(update=changes)
+
+    @cached_property
+    def sources(self) -> Sources:
+        wiring = self.wiring
+        operator = proposer(wiring).operator
+        return Sources(cache(self._config_of), operator, wiring.settings.server_url, wiring.github_if_any)
+
+    def _config_of(self, repository: str) -> Config:
+        try:
+            return self.wiring.config_of(repository)
+        except Unavailable as error:
+            self._notify(f"The config of {repository} could not be read, so the default one stands in: {error}")
+            return Config()
+
+    def report_items(self) -> list[Item]:
+        if self.run:
+            return self._of_run([])
+        records = self._records(is_report=True)
+        self._score(records)
+        items = [self.sources.of_record(record) for record in records]
+        if records and not self.wiring.has_github:
+            self._notify("Set GITHUB_TOKEN to check the list against GitHub, and to add the score by week.")
+        elif records:
+            try:
+                items = list(self.sources.of_store(records))
+            except CaretakerError as error:
+                self._notify(f"The list could not be checked against GitHub: {error}")
+        return list(map(self.with_trace, items))
+
+    def inbox(self, repo_dir: Path | None) -> Inbox:
+        wiring, settings = self.wiring, self.wiring.settings
+        name = str(self.run.resolve()) if self.run else "" if self.is_live else self.repository.lower()
+        folder = home() / "inboxes" / digest(name, settings.actions, settings.api_url, settings.project_id)
+        journal = Journal(folder / "decisions.jsonl")
+        if settings.actions == "file" and not self.is_live:
+            # A rehearsal has a store of its own, so that it changes nothing.
+            _ = wiring.stops
+            wiring.records = Records(
+                SqliteStore(folder / "rehearsal.db"), SqliteStore(folder / "rehearsal.db", "notes")
+            )
+            wiring.courier.code_of = lambda repository: None
+        items: list[Item] = []
+        refresh: Callable[[], Iterator[Item]] | None = self._of_store
+        if self.run:
+            items, refresh = self._of_run(wiring.records.recent(max(self._limit, 2 * len(self.entries)))), None
+        elif self.is_live:
+            items = [self.sources.of_record(record) for record in self._records()]
+        else:
+            wiring.writing_github.repository(self.repository)
+            refresh = lambda: self.sources.of_repository(self.repository)  # noqa: E731
+
+        def workspace_for(entry: SavedTriage) -> Workspace:
+            made_in = Path(entry.config_from) if entry.config_from and Path(entry.config_from).is_dir() else None
+            return wiring.workspace(entry.issue.ref.repository, repo_dir or made_in)
+
+        sender = Sender(wiring.intake, wiring.courier, to_outbox(settings), self.sources.of_record)
+        triage = SecondLook(lambda: wiring.triager, workspace_for, wiring.github_if_any)
+        return Inbox(items, journal, sender, triage, refresh, settings.caretaker_undo_seconds)
+
+    def with_trace(self, item: Item) -> Item:
+        """The item with its record's trace, which is read only when it is shown."""
+        name, traces = item.record.caretaker.trace if item.record else "", self.wiring.traces
+        with suppress(CaretakerError, ValueError):
+            if name and traces and not item.entry.events and (trace := traces.read(name)):
+                entry = item.entry.model_copy(update={"events": events_in(trace)})
+                return replace(item, proposal=replace(item.proposal, entry=entry))
+        return item
+
+    def _of_run(self, records: list[Record]) -> list[Item]:
+        plans = proposer(self.wiring)
+        if self.is_backtest:
+            return [from_run(Proposal(each, each.saved_config, plans.operator, each.plan)) for each in self.entries]
+        try:
+            proposals = plans.proposals(self.entries)
+        except SettingsError:
+            raise
+        except (SetupError, Unavailable) as error:
+            self._notify(f"Today's config could not be read, so the page goes by the run's: {error}")
+            proposals = [propose(entry, None, plans.operator) for entry in self.entries]
+        if remark := what_has_moved(proposals):
+            self._notify(remark)
+        self.remark = remark
+        return list(self.sources.of_run(proposals, records, to_outbox(self.wiring.settings)))
+
+    def _records(self, is_report: bool = False) -> list[Record]:
+        store = self.wiring.records
+        found = store.recent(self._limit) if is_report else [*store.recent(self._limit), *waiting_records(store)]
+        ours = (each for each in found if self.repository.lower() in ("", each.ref.repository.lower()))
+        return list({each.ref.key: each for each in ours}.values())
+
+    def _of_store(self) -> Iterator[Item]:
+        records = self._records()
+        if not self.wiring.has_github:
+            yield from map(self.sources.of_record, records)
+            return
+        yield from (items := list(self.sources.of_store(records)))
+        if not self.sources.scores:  # once, since it takes many requests
+            self._score(records)
+            yield from filter(lambda item: item.corrections, map(self.sources.with_corrections, items))
+
+    def _score(self, records: list[Record]) -> None:
+        wiring, start = self.wiring, usual_start()
+        for name in distinct(each.ref.repository for each in records) if wiring.has_github else ():
+            try:
+                found = wiring.scorer.gather(name, self.sources.config_of(name), start)
+                self.sources.scores.append(wiring.scorer.score(name, start, found))
+            except CaretakerError as error:
+                self._notify(f"The score of {name} is left out: {error}")
