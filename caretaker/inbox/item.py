@@ -82,6 +82,10 @@ def round_of(record: Record | None) -> str:
 
 def from_run(proposal: Proposal, record: Record | None = None) -> Item:
     """An issue whose triage has sent nothing."""
+    if proposal.refusal:  # its result cannot be trusted to have the right shape
+        proposal = replace(
+            proposal, entry=proposal.entry.model_copy(update={"result": None, "error": proposal.refusal})
+        )
     entry, plan = proposal.entry, proposal.plan or NO_PLAN
     has_draft = plan.result and "draft" in plan.result and not (shows_draft(plan.comment) or plan.status == AUTO_CLOSE)
     draft, issue = plan.result["draft"]["text"] if has_draft and plan.result else "", entry.issue

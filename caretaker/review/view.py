@@ -69,7 +69,7 @@ class View:
         item, record = self.item, self.item.record
         stuck = record and record.in_triage and str(record.error or "")
         undelivered = record and record.undelivered and not self.row.fate.word and record.caretaker.delivery_error
-        return item.entry.error or item.proposal.refusal or stuck or undelivered or item.plan.reason
+        return item.entry.error or stuck or undelivered or item.plan.reason
 
     @property
     def age(self) -> str:

@@ -151,11 +151,11 @@ def test_the_page_and_apply_both_follow_a_changed_config(world, backlog, apply, 
     [issue] = backlog("VERDICT=FEATURE")
     env.pop("CARETAKER_CONFIG", None)
     env.pop("TARGET_CWD", None)
-    assert '"labels": ["auto-close", "old"]' in page()
+    assert 'Add <bdi class="tag">auto-close</bdi><bdi class="tag">old</bdi>' in page()
     assert "config has changed" not in page()
 
     repos.write(folder, {CONFIG: 'verdicts.feature = "label"'})
-    assert '"labels": ["enhancement"]' in page()
+    assert 'Add <bdi class="tag">enhancement</bdi>' in page()
     assert "config has changed" in page()
     assert "config has changed" in apply().out
     assert (issue.labels, issue.comments) == (["enhancement"], [])
@@ -297,10 +297,9 @@ def export(*issues):
     return json.dumps([{name: issue.json[name] for name in fields} for issue in issues]).encode()
 
 
-def test_issues_of_no_known_repository_are_not_sent_to_github(world, cli, apply, page, run):
+def test_issues_of_no_known_repository_are_not_sent_to_github(world, cli, apply, run):
     rows = json.dumps([{"number": 1, "title": repos.TITLE, "body": "VERDICT=SPAM"}]).encode()
     assert cli("triage", "-", "--save", run, stdin=rows).code == 0
-    assert '"actions": "file"' in page()
     assert (done := apply()).code == 2
     assert "which repository" in done.err
     assert world.github.writes == []

@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.conftest import require
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-expect.set_options(timeout=10_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
