@@ -1,5 +1,6 @@
 """One issue in the words of the page."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -64,12 +65,22 @@ class View:
         return "leads but no cause" if has_only_leads(result) else cause
 
     @property
+    def gist(self) -> str:
+        """The first sentence on the cause, or else on the finding."""
+        if not (result := self.entry.result):
+            return ""
+        spec, notes = result["workable_spec"], result["exploration"]["exploration_notes"]
+        text = spec["summary"]["root_cause"] if spec else notes or result["triage_metadata"]["reasoning"]
+        return re.split(r"(?<=\.)\s+(?=[A-Z`])", text, maxsplit=1)[0]
+
+    @property
     def problem(self) -> str:
-        """Why it waits for a person."""
+        """Why it waits for a person, where the finding does not say."""
         item, record = self.item, self.item.record
+        usual = verdict_for(item.entry.result["triage_metadata"]).why if item.entry.result else ""
         stuck = record and record.in_triage and str(record.error or "")
         undelivered = record and record.undelivered and not self.row.fate.word and record.caretaker.delivery_error
-        return item.entry.error or stuck or undelivered or item.plan.reason
+        return item.entry.error or stuck or undelivered or item.plan.reason.removeprefix(usual).strip()
 
     @property
     def age(self) -> str:

@@ -382,7 +382,7 @@ def test_only_its_own_page_is_answered_and_issue_text_stays_text(world, backlog,
     page, address = inbox.page, urlsplit(inbox.url)
     expect(page.locator("#issue-title")).to_contain_text(HOSTILE)
     assert page.locator("img, .tag b").count() == 0
-    assert page.locator(".markdown a").all_inner_texts() == ["Image: shot"]
+    assert page.locator(".markdown a").all_inner_texts() == ["http://127.0.0.1:9/x", "Image: shot"]
 
     assert address.hostname == "127.0.0.1"
     ours, skip = f"http://{address.netloc}", {"stamps": {"acme/shop#1": ""}}
