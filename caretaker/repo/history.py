@@ -67,6 +67,12 @@ def _commit(root: Path, sha: str) -> LoggedCommit:
     return git_log(root, "-1", sha, "--", timeout=10)[0]
 
 
+@lru_cache(maxsize=256)
+def _require_ancestor(root: Path, sha: str, later: str) -> None:
+    """Only a yes is remembered, since a clone that is deepened may turn a no into one."""
+    git(root, "merge-base", "--is-ancestor", sha, later, env=LOCAL_ONLY, timeout=10)
+
+
 def _descendants(root: Path, sha: str, *ends: str) -> set[str]:
     """Unlike `--contains`, this does not read the whole history before the commit."""
     since = f"--max-age={max(_commit(root, sha).time - _CLOCKS_DIFFER_BY, 0)}"
@@ -113,7 +119,8 @@ class History:
 
     def leads_to(self, sha: str, later: str) -> bool:
         with suppress(GitError):
-            return not self._git("merge-base", "--is-ancestor", sha, later)
+            _require_ancestor(self.checkout.root, sha, later)
+            return True
         return False
 
     @lazy

@@ -75,7 +75,7 @@ def parse(path: str, text: str) -> Outline:
     return Outline(list(_definitions(source, matches)), [bool(line.strip()) for line in bytes(logic).split(b"\n")])
 
 
-outline_of = lru_cache(maxsize=256)(parse)
+outline_of = lru_cache(maxsize=512)(parse)
 """Issues often lead to the same files."""
 
 
