@@ -167,7 +167,8 @@ def _under(config: Config, stopped: Collection[str], result: Result, issue: Issu
 
     def is_wanted(pick: LabelPick) -> bool:
         if pick["source"] in LEARNED_SOURCES:
-            return learned.apply and is_learned(pick["name"], learned.include, excluded)
+            is_listed = not learned.only or has_label(learned.only, pick["name"])
+            return learned.apply and is_listed and is_learned(pick["name"], learned.include, excluded)
         return pick["name"] in config.described_labels
 
     now = without_picks(result)

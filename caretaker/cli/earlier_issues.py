@@ -12,6 +12,7 @@ from caretaker.domain.errors import InputError
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.threads import as_filed
 from caretaker.issues.sources import InputRow
+from caretaker.issues.templates import Templates
 from caretaker.search.answers import labels_json, similar_json
 from caretaker.search.labels.model import LabelModel, Suggestion
 from caretaker.search.threads.similar import Similar, SimilarIndex
@@ -60,7 +61,7 @@ def labels(inputs: Inputs, issues: str | None, top: int, as_json: bool) -> int:
         model, config = models[repository]
         # A closed issue is asked about to compare with how it was labelled.
         issue = issue if issue.is_open else as_filed(issue)
-        return as_triage_would(model, issue, at_a_glance(issue, config), config, top)
+        return as_triage_would(model, issue, at_a_glance(issue, config, Templates()), config, top)
 
     return answer_each(rows, suggestions, labels_json if as_json else None, _show_labels) or status
 

@@ -3,23 +3,35 @@
 from pathlib import Path
 
 from caretaker.cli.console import notice, say
-from caretaker.cli.trials import show_trials
+from caretaker.cli.trials import label_row, show_labels
+from caretaker.domain.errors import InputError
 from caretaker.domain.issue.issue import split_repository
 from caretaker.domain.text.wording import plural
+from caretaker.issues.sources import name_of, read_file
 from caretaker.setup.doctor import Doctor
 from caretaker.setup.init import write_config
 from caretaker.setup.wiring import Wiring
 
 
-def init(wiring: Wiring, repo_dir: Path | None, repository: str | None, force: bool) -> None:
-    written = write_config(wiring, repo_dir, repository, force, notice)
-    if model := written.model:
-        say("How each learned label would have done on the latest issues:")
-        show_trials(model.trials, model.caveat)
-    if written.groups:
-        say(f"A model will pick from {', '.join(written.groups)}. `caretaker backtest` shows how well it does.")
-    say(f"Wrote {written.path}, using {plural(written.labels_used, 'existing label')}.")
-    say("Read it, commit it to the default branch, and run `caretaker doctor`.")
+def init(wiring: Wiring, repo_dir: Path | None, repository: str | None, issues: str | None, force: bool) -> int:
+    rows = read_file(issues, repository or "local/repo") if issues else []
+    for row in (bad := [row for row in rows if row.issue is None]):
+        notice(f"error: {issues}, row {row.number}: {row.error}")
+    export = [row.thread for row in rows if row.issue]
+    if issues and not export:
+        raise InputError(f"{name_of(issues)} holds no issues. Give --issues an export of the project's latest ones.")
+    written = write_config(wiring, repo_dir, repository, export, force, notice)
+    if written.model and written.model.caveat:
+        say(written.model.caveat)
+    elif passed := [each for each in (written.model.trials if written.model else ()) if each.applied]:
+        say("The learned labels that passed their trial. An issue that maintainers left bare counts as a miss.")
+        show_labels(
+            label_row(each.name, each.examples, each.picked, each.right, each in written.learned)
+            for each in sorted(passed, key=lambda each: each not in written.learned)
+        )
+    say(f"Wrote {written.path}. It says what each choice rests on, and what could not be checked is commented out.")
+    say("Read it, try it with `caretaker backtest`, commit it to the default branch, and run `caretaker doctor`.")
+    return 2 if bad else 0
 
 
 def learn(wiring: Wiring, named: str | None) -> None:

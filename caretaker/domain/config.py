@@ -128,6 +128,8 @@ class LearnedLabels(ConfigSection):
     """Workflow labels to learn after all. Patterns such as `needs:*` work."""
     exclude: list[str] = []
     """Labels never to learn."""
+    only: list[Label] = []
+    """If it names any, no other learned label is set."""
 
 
 class LabelGroup(ConfigSection):

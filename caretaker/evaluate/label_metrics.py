@@ -50,7 +50,7 @@ class Labeller:
 
         wanted = config.learned_labels
         exclude = [*wanted.exclude, *config.reserved_labels]
-        model = learn(history, precision=wanted.precision, include=wanted.include, exclude=exclude)
+        model = learn(history, precision=wanted.precision, include=wanted.include, exclude=exclude, only=wanted.only)
         return cls(config, model, len(history))
 
     def truth_of(self, filed: Issue, actual: Sequence[str]) -> LabelTruth:

@@ -49,7 +49,7 @@ def candidates(case: Case) -> list["Suggestion"]:
     if not (config.learned_labels.apply and (model := case.kept_label_model)):
         return []
     in_reach = filter(model.is_in_reach, model.suggest(issue))
-    free = (each for each in in_reach if not _obstacle(each.name, issue, config, has_model=True))
+    free = (each for each in in_reach if not obstacle_to(each.name, config, issue.type))
     return [each for each in free if not has_label(issue.labels, each.name)][:_CANDIDATES]
 
 
@@ -84,7 +84,7 @@ def as_triage_would(
         picks = _pick_labels(bare, verdict, config, model, Judgement(verdict["quality"], "", labels=[]))
         if any(pick["name"] == each.name for pick in picks):
             return each
-        obstacle = _obstacle(each.name, issue, config, has_model=True) or "it does not suit triage's finding"
+        obstacle = obstacle_to(each.name, config, issue.type) or "it does not suit triage's finding"
         return replace(each, apply=False, why=f"{each.why}; not set, since {obstacle}")
 
     return [settled(each) if each.apply else each for each in model.suggest(issue, top)]
@@ -136,7 +136,7 @@ def _learned(
     has_model = bool(said and said.labels is not None)
     for each in model.suggest(issue):
         is_wanted = each.apply or (has_label(confirmed, each.name) and model.is_in_reach(each))
-        is_barred = _is_named(vetoed, each.name) or _obstacle(each.name, issue, config, has_model)
+        is_barred = _is_named(vetoed, each.name) or obstacle_to(each.name, config, issue.type, has_model)
         if is_wanted and not is_barred and suits_kind(each.name, verdict):
             yield LabelPick(
                 name=each.name,
@@ -146,7 +146,7 @@ def _learned(
             )
 
 
-def _obstacle(name: str, issue: Issue, config: Config, has_model: bool) -> str:
+def obstacle_to(name: str, config: Config, issue_type: str = "", has_model: bool = True) -> str:
     """Why a learned label is not set, whatever its score."""
     if has_label(config.reserved_labels, name):
         return "it is kept for a finding or for `skip`"
@@ -154,7 +154,7 @@ def _obstacle(name: str, issue: Issue, config: Config, has_model: bool) -> str:
         return "`kinds` decides it"
     if has_model and has_label(config.described_labels, name):
         return "a model picks it by its description"
-    if any(repeats_type(name, each) for each in (issue.type, *(marks.type for marks in config.kinds.values()))):
+    if any(repeats_type(name, each) for each in (issue_type, *(marks.type for marks in config.kinds.values()))):
         return "an issue type says the same"
     return ""
 

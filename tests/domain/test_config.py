@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from caretaker.domain.config import CONFIG_PATH, parse_config
+from caretaker.domain.config import CONFIG_PATH, Config, parse_config
 from tests.conftest import one_store
 from tests.rigs import repos
 from tests.rigs.github import MAINTAINER
@@ -100,21 +100,20 @@ def test_a_broken_config_pauses_and_a_failure_uses_the_configured_label(world, s
     assert issue.labels == ["look"]
 
 
-def test_init_uses_the_real_labels_and_layout(cli, github, shop):
+def test_init_leaves_what_it_cannot_check_commented_out(cli, github, shop):
     repos.write(shop, {f"packages/{name}/index.ts": "" for name in ("cli", "core")})
     repos.git(shop, "remote", "add", "origin", "https://github.com/acme/shop")
     github.label_names = ["not a feature", "type: feature ✨", "size/S", "Status: Needs Info", 'area: "cli"']
     assert cli("init", "--repo-dir", shop).code == 0
     text = (shop / CONFIG_PATH).read_text()
     config = parse_config(text, "it")
-    assert (config.labels["feature"], config.labels["small"], config.labels["needs_info"]) == tuple(
-        github.label_names[1:4]
-    )
-    assert config.areas == {'area: "cli"': ["/packages/cli/"]}
+    assert (config.labels, config.areas) == (Config().labels, {})
     assert config.verdicts["feature"] == "label"
 
     uncommented = "\n".join(line.removeprefix("# ") if " = " in line else line for line in text.splitlines())
-    assert parse_config(uncommented, "it").areas["area/core"] == ["/packages/core/"]
+    offered = parse_config(uncommented, "it")
+    assert [offered.labels[key] for key in ("feature", "small", "needs_info")] == github.label_names[1:4]
+    assert (offered.areas["area/core"], offered.areas['area: "cli"']) == (["/packages/core/"], ["/packages/cli/"])
     assert cli("init", "--repo-dir", shop).code == 2
     assert (shop / CONFIG_PATH).read_text() == text
 

@@ -41,6 +41,16 @@ def is_handled(issue: Issue) -> bool:
     return bool(issue.labels or issue.assignees or is_answered or not issue.is_open)
 
 
+def in_order(issues: Sequence[Issue]) -> list[Issue]:
+    """Each issue once, the oldest first."""
+    # Rows without a number are all different issues.
+    distinct = {issue.ref.number or -at: issue for at, issue in enumerate(issues, 1)}
+    ordered = sorted(distinct.values(), key=lambda issue: issue.ref.number)
+    if all(issue.created_at for issue in ordered):
+        ordered.sort(key=lambda issue: issue.created_at.timestamp() if issue.created_at else 0)
+    return ordered
+
+
 def read_history(
     issues: Sequence[Issue],
     include: Collection[str],
@@ -50,13 +60,7 @@ def read_history(
     defined: Collection[str],
 ) -> LabelHistory:
     """Choose the issues and labels to learn from. `defined` adds the repository's labels that no issue has yet."""
-    # Rows without a number are all different issues.
-    distinct = {issue.ref.number or -at: issue for at, issue in enumerate(issues, 1)}
-    ordered = sorted(distinct.values(), key=lambda issue: issue.ref.number)
-    if all(issue.created_at for issue in ordered):
-        ordered.sort(key=lambda issue: issue.created_at.timestamp() if issue.created_at else 0)
-    ordered = ordered[-MAX_ISSUES:]
-
+    ordered = in_order(issues)[-MAX_ISSUES:]
     removed = [_keys(refused.get(issue.ref.number, ())) for issue in ordered]
     unsure = [_keys(unconfirmed.get(issue.ref.number, ())) for issue in ordered]
     held = [_keys(issue.labels) - no - maybe for issue, no, maybe in zip(ordered, removed, unsure, strict=True)]

@@ -14,8 +14,9 @@ from caretaker.disk.home import ANY_DIGEST
 from caretaker.domain.config import Config
 from caretaker.domain.errors import CaretakerError, describe
 from caretaker.domain.issue.issue import Issue, digest
+from caretaker.domain.issue.labels import without_labels
 from caretaker.domain.record.record import Record
-from caretaker.search.labels.authorship import read_authorship
+from caretaker.search.labels.authorship import Authorship, read_authorship
 from caretaker.search.labels.stopped_store import StopStore
 from caretaker.search.threads.issue_cache import IssueCache
 
@@ -80,8 +81,7 @@ class LabelLearner:
         from caretaker.search.labels.learning import learn
 
         wanted = config.learned_labels
-        changes = self.cache().label_changes(repository) if repository and self.has_credentials else []
-        unconfirmed, refused = read_authorship(issues, changes, self._recorded_labels(issues), self.bot_login)
+        unconfirmed, refused = self._authorship(issues, repository)
         descriptions = self.describe_labels(repository) if repository else {}
         # Setting a label that the project has since deleted would create it again.
         deleted = {name for issue in issues for name in issue.labels} - set(descriptions) if descriptions else ()
@@ -90,11 +90,24 @@ class LabelLearner:
             precision=wanted.precision,
             include=wanted.include,
             exclude=[*wanted.exclude, *deleted, config.labels["needs_human"], config.labels["auto_close"]],
+            only=wanted.only,
             refused=refused,
             unconfirmed=unconfirmed,
             descriptions=descriptions,
         )
         return self._with_stops(model, repository) if repository else model
+
+    def labelled_by_people(self, repository: str) -> list[Issue]:
+        """The issues to learn from, less the labels that no person has confirmed."""
+        unconfirmed = self._authorship(issues := self.history(repository), repository).unconfirmed
+        return [
+            replace(each, labels=tuple(without_labels(each.labels, unconfirmed.get(each.ref.number, ()))))
+            for each in issues
+        ]
+
+    def _authorship(self, issues: Sequence[Issue], repository: str | None) -> Authorship:
+        changes = self.cache().label_changes(repository) if repository and self.has_credentials else []
+        return read_authorship(issues, changes, self._recorded_labels(issues), self.bot_login)
 
     def _with_stops(self, model: "LabelModel", repository: str) -> "LabelModel":
         return replace(model, stops=tuple(self.stops.in_force(repository)))

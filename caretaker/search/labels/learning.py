@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from caretaker.domain.issue.issue import Issue
-from caretaker.domain.issue.labels import label_key
+from caretaker.domain.issue.labels import has_label, label_key
 from caretaker.domain.text.secrets import holds_secret
 from caretaker.issues.words import content_words
 from caretaker.search.files.index.terms import parts
@@ -31,12 +32,14 @@ def learn(
     precision: float = 0.8,
     include: Collection[str] = (),
     exclude: Collection[str] = (),
+    only: Collection[str] = (),
     refused: Mapping[int, Collection[str]] = {},
     unconfirmed: Mapping[int, Collection[str]] = {},
     descriptions: Mapping[str, str] = {},
 ) -> LabelModel:
     """Fit a model of the labels. `include` lets process labels in and `exclude` keeps any out, by name or pattern.
 
+    If `only` names any, the rest are ranked but never applied.
     By issue number, `refused` gives the labels that a person removed, and `unconfirmed` those that only Caretaker set.
     """
     history = read_history(issues, include, exclude, refused, unconfirmed, descriptions)
@@ -50,6 +53,8 @@ def learn(
         caveat = f"No label is applied: learning needs {MIN_LABELLED} labelled issues, and found {labelled}."
         calibration = Calibration.by_margin(len(history.names))
         trials = tuple(LabelTrial(name, 0, 0, 0, None) for name in history.names)
+    if only:
+        trials = tuple(each if has_label(only, each.name) else replace(each, threshold=None) for each in trials)
     weights = fitter.fit(len(history.issues))
     described = {label_key(name): text or "" for name, text in descriptions.items()}
     guides = tuple(

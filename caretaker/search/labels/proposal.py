@@ -1,12 +1,11 @@
-"""Match a repository's labels and issue types to what the config can use them for."""
+"""Match a repository's labels, by their names, to what the config might use them for."""
 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
 
-from caretaker.domain.config import KindMarks, LabelGroup
-from caretaker.domain.issue.kinds import is_named, kind_named
+from caretaker.domain.config import LabelGroup
+from caretaker.domain.issue.kinds import kind_named
 from caretaker.search.labels.model import LabelModel
 from caretaker.search.labels.names import is_learned, split_family
 
@@ -17,8 +16,6 @@ _SPELLINGS = {
     "small": (rf"{_EFFORT} (small|s|low|easy)", r"(small|low) (effort|complexity)"),
     "medium": (rf"{_EFFORT} (medium|m|moderate|intermediate)", r"medium (effort|complexity)"),
     "large": (rf"{_EFFORT} (large|l|high|hard)", r"(large|high) (effort|complexity)"),
-    "auto_close": (r"auto ?close",),
-    "needs_human": (r"needs human", r"needs? triage|triage needed|triage"),
     "needs_info": (
         rf"{_WANTS} (more )?(info(rmation)?|details?)|(more )?info(rmation)? (needed|required)|needinfo",
         rf"{_WANTS} (repro\w*|mcve|mre)|repro\w* (needed|required)",
@@ -36,58 +33,39 @@ _MEANINGS = {
     "duplicate": r"already (exists|reported)",
     "feature": r"^(a )?(new feature|feature request|request for a new)",
 }
-_EFFORTS = ("small", "medium", "large")
+EFFORTS = ("small", "medium", "large")
+FINDINGS = tuple(key for key in _SPELLINGS if key not in EFFORTS)
 _JUDGEMENTS = ("p", "prio", "priority", "sev", "severity", "impact", "urgency")
 _MAX_GROUPS, _MAX_IN_A_GROUP = 10, 40
 
 
-class ProposedGroup(NamedTuple):
-    group: LabelGroup
-    is_on: bool
-
-
-def match_label(labels: Collection[str], *spellings: str) -> str | None:
-    """The label that fits the best spelling. It may have a prefix, as in `type: feature` or `C-enhancement`."""
+def match_labels(labels: Collection[str], *spellings: str) -> list[str]:
+    """The labels that fit, by the best spelling first. One may have a prefix, as in `type: feature` or `C-bug`."""
     patterns = (rf"(?!(not|no|non|possible) )(\w+ )?({spelling})" for spelling in spellings)
-    return next((label for pattern in patterns for label in labels if re.fullmatch(pattern, spaced(label))), None)
+    return [label for pattern in patterns for label in labels if re.fullmatch(pattern, spaced(label))]
 
 
 def spaced(label: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", label.lower()))
 
 
-def propose_verdict_labels(labels: Mapping[str, str]) -> dict[str, str]:
-    found = {key: name for key, spellings in _SPELLINGS.items() if (name := match_label(labels, *spellings))}
-    for key, meaning in _MEANINGS.items():
-        unused = (name for name in labels if name not in found.values())
-        if key not in found and (name := next((n for n in unused if re.search(meaning, labels[n].lower())), None)):
-            found[key] = name
-    # A project with only `low` and `high` does not want our `effort/medium` between them.
-    return dict.fromkeys(_EFFORTS, "") | found if found.keys() & _EFFORTS else found
+def named_like(key: str, labels: Mapping[str, str]) -> list[str]:
+    """The labels whose name, or else whose description, fits this key of the config's `labels`."""
+    described = (name for name, text in labels.items() if key in _MEANINGS and re.search(_MEANINGS[key], text.lower()))
+    return match_labels(labels, *_SPELLINGS[key]) or list(described)
 
 
-def propose_kinds(labels: Collection[str], types: Collection[str]) -> dict[str, KindMarks]:
-    """An issue type for each kind, or else a label for a bug. The other kinds get their verdict's label."""
-    kinds = {kind: KindMarks(type=name) for name in reversed(list(types)) if (kind := kind_named([name]))}
-    if "bug" not in kinds and (bug := next((name for name in labels if is_named("bug|defect", [name])), None)):
-        kinds["bug"] = KindMarks(label=bug)
-    return dict(sorted(kinds.items()))
-
-
-def propose_groups(
-    labels: Mapping[str, str], taken: Collection[str], model: LabelModel | None
-) -> dict[str, ProposedGroup]:
-    """A group for each prefix. It is on if its labels are described, and take judgement or have no history."""
+def propose_groups(labels: Mapping[str, str], model: LabelModel | None) -> dict[str, LabelGroup]:
+    """A group for each prefix, without the labels that a finding or an effort might take."""
+    taken = {name for key in _SPELLINGS for name in named_like(key, labels)}
     families: dict[str, dict[str, str]] = defaultdict(dict)
     for name, description in labels.items():
         family = "priority" if re.fullmatch(r"[Pp]\d", name) else split_family(name)[0]
         if family and name not in taken and is_learned(name, (), ()) and not kind_named([name]):
             families[family][name] = description[:300]
-    groups: dict[str, ProposedGroup] = {}
+    groups: dict[str, LabelGroup] = {}
     for family, members in families.items():
         if 2 <= len(members) <= _MAX_IN_A_GROUP and len(groups) < _MAX_GROUPS:
             exclusive = model and all(set(members) - {name} <= set(model.rivals(name)) for name in members)
-            group = LabelGroup(pick="one" if family in _JUDGEMENTS or exclusive else "any", labels=members)
-            is_needed = family in _JUDGEMENTS or bool(model and model.caveat)
-            groups[family] = ProposedGroup(group, is_needed and all(members.values()))
+            groups[family] = LabelGroup(pick="one" if family in _JUDGEMENTS or exclusive else "any", labels=members)
     return groups

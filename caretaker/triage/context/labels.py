@@ -19,7 +19,7 @@ def likely(case: Case) -> str:
     return f"By its words alone, issues like this one were labelled: {', '.join(named[:_LIKELY])}." if named else ""
 
 
-@section("Candidate labels", budget=1200)
+@section("Candidate labels", budget=1100)
 def learned(case: Case) -> str:
     lines = []
     for each in candidates(case):

@@ -96,12 +96,12 @@ class Quality(Stage[Judgement]):
         return []
 
 
-def at_a_glance(filed: Issue, config: Config) -> Metadata:
-    """What the offline engine makes of an issue with no checkout."""
+def at_a_glance(filed: Issue, config: Config, templates: Templates) -> Metadata:
+    """What the offline engine makes of an issue before it looks at the code."""
     from caretaker.triage.offline.judge import judge
 
-    report = read_report(filed.title, filed.body, Templates())
-    known = sorted_by_people.kind_set_by_people(filed, config, Templates())
+    report = read_report(filed.title, filed.body, templates)
+    known = sorted_by_people.kind_set_by_people(filed, config, templates)
     judgement = _consistent(certain_verdict(report, filed.replies) or judge(report, filed.replies, known_kind=known))
     verdict = _metadata(judgement if judgement.sensitive else sorted_by_people.defer(judgement, filed, known))
     is_left_alone = known and config.verdicts.get(known) == "auto-close"

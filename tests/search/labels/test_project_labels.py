@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 from caretaker.backlog.saved_run import SavedTriage
-from caretaker.domain.config import CONFIG_PATH, parse_config
+from caretaker.domain.config import CONFIG_PATH
 from caretaker.search.labels.stopped import STOPS_NOTE, StoppedLabels
 from tests.conftest import one_store
 from tests.rigs import models, repos
 from tests.rigs.github import ACTIONS, refusal
-from tests.rigs.project_labels import LEARNED, PRINTING, TOPICS, past, printing
+from tests.rigs.project_labels import LEARNED, PRINTING, past, printing
 from tests.rigs.ways import Action, Apply, Job, Serve, Sweep
 
 GROUPS = """
@@ -206,6 +206,7 @@ def test_the_model_can_veto_a_learned_label_or_confirm_one_that_fell_just_short(
     [
         ("", {}, {"area:printing", "crash"}),
         ('skip.labels = ["crash"]', {}, {"area:printing"}),
+        ('learned_labels.only = ["Crash"]', {}, {"crash"}),
         ('skip.authors = ["ada"]', {"author": "ada"}, set()),
         ("", {"type": "Feature"}, set()),
         ('verdicts.feature = "label"', {"type": "Feature"}, {"area:printing"}),
@@ -280,33 +281,6 @@ def test_with_a_personal_token_the_records_tell_its_labels_from_the_maintainers(
     assert [each["name"] for each in found] == ["macos"]
 
 
-def test_init_proposes_learned_described_and_kind_labels(cli, github, shop):
-    past(github)
-    github.label_names = [
-        *TOPICS,
-        "bug",
-        "complexity:low",
-        "complexity:high",
-        "needs:repro",
-        "P1",
-        "P2",
-        "os/a",
-        "os/b",
-    ]
-    github.descriptions = {"P1": 'Drop "everything"\nnow', "P2": "Soon"}
-    ran = cli("init", "--repo-dir", shop, "--repository", "acme/shop")
-    config = parse_config((shop / CONFIG_PATH).read_text(), "it")
-    found = [config.labels[key] for key in ("small", "medium", "large", "needs_info")]
-    assert found == ["complexity:low", "", "complexity:high", "needs:repro"]
-    assert config.learned_labels.apply
-    assert config.kinds["bug"].label == "bug"
-    assert {name: (group.pick, group.labels) for name, group in config.label_groups.items()} == {
-        "priority": ("one", github.descriptions)
-    }
-    assert "pick from priority" in ran.out
-    assert re.search(r"area:printing +100% .* yes", ran.out)
-
-
 @one_store
 @pytest.mark.parametrize("source", ["learned", "confirmed"])
 @pytest.mark.parametrize(
@@ -314,6 +288,7 @@ def test_init_proposes_learned_described_and_kind_labels(cli, github, shop):
     [
         ("", {}, ["effort/small", "area:printing", "bug"]),
         ('learned_labels.exclude = ["area:*"]', {}, ["effort/small", "bug"]),
+        ('learned_labels.only = ["Area:Printing"]', {}, ["effort/small", "area:printing"]),
         ('labels.approve = "area:printing"', {}, ["effort/small", "bug"]),
         ('skip.authors = ["reporter"]', {}, []),
         ("", {"verdict": "LEFT_ALONE"}, []),
