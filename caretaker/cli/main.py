@@ -295,12 +295,13 @@ def brief(
 def init(
     repo_dir: Annotated[Path | None, Option(help="The checkout. Default: this one.")] = None,
     repository: Annotated[str | None, Option(help="owner/repo. Default: the checkout's remote.")] = None,
+    issues: Earlier = None,
     force: Annotated[bool, Option("--force", help="Replace an existing config.")] = False,
 ) -> None:
-    """Write .github/caretaker.toml from the labels, history and layout."""
+    """Write .github/caretaker.toml with what recent issues bear out."""
     from caretaker.cli import setup
 
-    setup.init(_wiring(), repo_dir, repository, force)
+    raise Exit(setup.init(_wiring(), repo_dir, repository, issues, force))
 
 
 @app.command()

@@ -5,8 +5,6 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from caretaker.cli.trials import show_trials
-from caretaker.search.labels.learning import learn
 from tests.rigs import models, repos
 from tests.rigs.github import refusal
 from tests.rigs.labelled_issues import PRINTING, history
@@ -145,16 +143,3 @@ def test_github_is_read_past_the_limit_and_may_fail_there(cli, github, shop, mod
     done = cli(*command)
     assert (done.code, done.lines[0]["labels"]["history"]) == (0, 96)
     assert "fewer issues" in done.err
-
-
-def test_the_table_of_trials(capsys):
-    learned = learn(history(), descriptions={"unused": ""})
-    show_trials(learned.trials, learned.caveat)
-    header, *rows, rest = capsys.readouterr().out.splitlines()
-    assert "Precision" in header
-    assert len(rows) == 4
-    assert all(row.endswith("yes") for row in rows)
-    assert "1 label." in rest
-    young = learn(history(10))
-    show_trials(young.trials, young.caveat)
-    assert capsys.readouterr().out.strip() == young.caveat

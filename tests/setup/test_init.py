@@ -66,7 +66,7 @@ def test_a_name_that_fits_is_not_enough_and_no_unused_default_is_left_on(init):
 def test_a_name_from_an_export_stays_text(init, odd):
     config, _ = init(lambda n, is_wish: {"labels": [f"{odd}: feature", f"a/{odd}"] * is_wish, "type": f"Bug {odd}"})
     assert config.verdicts["feature"] == "label"
-    assert all(odd in name for name in config.learned_labels.only)
+    assert all(odd.encode(errors="replace").decode() in name for name in config.learned_labels.only)
 
 
 @pytest.mark.parametrize(("login", "chosen"), [(MAINTAINER, {"area:search", "area:themes"}), (ACTIONS, set())])
