@@ -178,7 +178,7 @@ def _is_edited_since(ending: Ending, history: IssueHistory) -> bool:
 
 def _is_left_to_do(action: Action, ending: Ending, history: IssueHistory) -> bool:
     """Whether this is a change of labels that a run failed at, after it had posted its comment."""
-    if ending.comment is None or ending.plan.status == TRIAGED:
+    if ending.comment is None or ending.plan.status == TRIAGED or not ending.comment.is_by(history.bot):
         return False
     labels = Labels(history.issue.labels, history.events, (), history.bot)
     if action.kind == "UNLABEL":

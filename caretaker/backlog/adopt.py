@@ -50,7 +50,7 @@ def is_settled(record: Record, to_outbox: Collection[ActionKind]) -> bool:
         return False
     if "LABEL" in to_outbox:
         return not (decided and decided.is_rehearsal and is_only_written)
-    return not (is_only_written or (decided and (record.undelivered or not decided.stamp)))
+    return not (is_only_written or (decided and (record.undelivered or not decided.ruling)))
 
 
 def already(record: Record) -> str:

@@ -15,7 +15,7 @@ from caretaker.domain.issue.issue import IssueRef
 from caretaker.domain.record import decision
 from caretaker.domain.record.commands import CommandContext
 from caretaker.domain.record.decision import Refused, Ruling
-from caretaker.domain.record.record import ActionKind, Decided, Record
+from caretaker.domain.record.record import ActionKind, Record
 from caretaker.domain.text.wording import Notify, held_back
 from caretaker.domain.verdict.plan import Plan
 from caretaker.domain.verdict.status import state_in_words
@@ -124,4 +124,5 @@ class Application:
 
     def _holds(self, record: Record, plan: Plan) -> bool:
         """Whether the record's round is this very decision."""
-        return record.caretaker.decided == Decided(stamp=Ruling(plan).stamp, is_rehearsal="LABEL" in self._to_outbox)
+        decided, wanted = record.caretaker.decided, (Ruling(plan).fingerprint, "LABEL" in self._to_outbox)
+        return decided is not None and (decided.ruling, decided.is_rehearsal) == wanted

@@ -9,9 +9,9 @@ from caretaker.cli.console import notice, say
 from caretaker.disk.files import replacing
 from caretaker.domain.errors import InputError
 from caretaker.domain.text.wording import plural
-from caretaker.inbox.inbox import Row
+from caretaker.inbox.board import Row
 from caretaker.review.render import Heading, render_page
-from caretaker.setup.inboxes import Shelf
+from caretaker.setup.inboxes import Target
 from caretaker.setup.settings import Settings
 
 _HOST = "127.0.0.1"
@@ -22,12 +22,12 @@ _BACKLOG = (
 
 
 def report(settings: Settings, run: Path | None, output: Path, limit: int) -> None:
-    shelf = Shelf(settings, run, "", notice, limit)
-    if shelf.run and output.exists() and output.samefile(shelf.run):
-        raise InputError(f"--output would overwrite {shelf.run}. Name another file.")
-    if not (items := shelf.report_items()):
+    target = Target(settings, run, "", notice, limit)
+    if target.run and output.exists() and output.samefile(target.run):
+        raise InputError(f"--output would overwrite {target.run}. Name another file.")
+    if not (items := target.report_items()):
         raise InputError("The store has no issues yet. Name a run that `triage` or `backtest` saved.")
-    page = render_page(map(Row, items), Heading(_title(shelf), shelf.remark, scores=shelf.sources.scores))
+    page = render_page(map(Row, items), Heading(_title(target), target.remark, scores=target.sources.scores))
     with replacing(output, private=False) as file:
         file.write(page.encode(errors="replace"))
     say(f"Wrote {output}, with {plural(len(items), 'issue')}.")
@@ -40,40 +40,42 @@ def review(settings: Settings, what: str | None, repo_dir: Path | None, port: in
     is_run = what and (Path(what).exists() or what.endswith((".jsonl", ".json")) or what.count("/") != 1)
     if repo_dir and not repo_dir.is_dir():
         raise InputError(f"{repo_dir} is not a folder. Give --repo-dir the root of a checkout.")
-    shelf = Shelf(settings, Path(what) if what and is_run else None, "" if is_run else what or "", notice)
+    target = Target(settings, Path(what) if what and is_run else None, "" if is_run else what or "", notice)
     listener, secret, inbox = bind(_HOST, port), token_urlsafe(24), None
-    if shelf.is_backtest:
-        page = render_page(map(Row, shelf.report_items()), Heading(_title(shelf)))
+    if target.is_backtest:
+        page = render_page(map(Row, target.report_items()), Heading(_title(target)))
         routes = page_routes(lambda: page)
     else:
-        inbox = shelf.inbox(repo_dir)
+        inbox = target.inbox(repo_dir)
         heading = Heading(
-            "Inbox", shelf.remark, "" if shelf.run else _BACKLOG, shelf.sources.scores, *_destinations(shelf)
+            "Inbox", target.remark, "" if target.run else _BACKLOG, target.sources.scores, *_destinations(target)
         )
-        routes = inbox_routes(inbox, heading, shelf.with_trace)
-        threading.Thread(target=inbox.send_forever, daemon=True).start()
+        routes = inbox_routes(inbox, heading, target.with_trace)
+        threading.Thread(target=inbox.outgoing.send_forever, daemon=True).start()
     port = listener.getsockname()[1]
     print(address := f"http://{_HOST}:{port}/{secret}/", flush=True)
     notice(f"{heading.sends if inbox else 'A backtest has nothing to decide.'} Stop with Ctrl-C.")
     if opens_browser:
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
     listen(private_app(routes, secret, port), listener)
-    if inbox and inbox.unsent:
-        notice(f"Not yet sent: {plural(inbox.unsent, 'decision')}. The same command sends what is left.")
+    if inbox and inbox.outgoing.due:
+        notice(f"Not yet sent: {plural(len(inbox.outgoing.due), 'decision')}. The same command sends what is left.")
 
 
-def _title(shelf: Shelf) -> str:
-    return "Backtest" if shelf.is_backtest else "Dry run" if shelf.run else "Live triage"
+def _title(target: Target) -> str:
+    return "Backtest" if target.is_backtest else "Dry run" if target.run else "Live triage"
 
 
-def _destinations(shelf: Shelf) -> tuple[str, str]:
+def _destinations(target: Target) -> tuple[str, str]:
     """Where decisions go, and where plans go."""
-    settings = shelf.wiring.settings
+    settings = target.wiring.settings
+    if target.is_rehearsal:
+        needed = "CARETAKER_ACTIONS=github" if target.wiring.has_github else "GITHUB_TOKEN"
+        return _REHEARSAL if target.is_local else f"{_REHEARSAL} To send it, set {needed}.", "to the outbox"
     if settings.actions == "file":
-        needed = "CARETAKER_ACTIONS=github" if shelf.wiring.has_github else "GITHUB_TOKEN"
-        return _REHEARSAL if shelf.is_local else f"{_REHEARSAL} To send it, set {needed}.", "to the outbox"
+        return "What you accept goes to the outbox, as the server's own actions do.", "to the outbox"
     sends = f"What you accept is sent to GitHub, after {settings.caretaker_undo_seconds:g} seconds in which to undo it."
-    if shelf.repository and not shelf.is_live:
+    if target.repository and not target.is_live:
         return sends, "through the Action"
     if settings.caretaker_handoff:
         return sends, f"to {settings.caretaker_handoff}"

@@ -87,8 +87,12 @@ class Form:
         """Raises Refused if the choice cannot be followed as it is."""
         item, choice, plan, present = self.item, self.choice, self._plan, self.item.issue.labels
         require_open(item.issue)
+        if not item.issue.ref.number:
+            raise Refused("It has not been filed, so there is nowhere to send anything.")
         if item.is_untriaged:
             raise Refused("Triage has not finished.")
+        if item.record and item.record.in_triage and plan is NO_PLAN and not self.comment:
+            raise Refused("Its triage is still to come. Triage it here, reply to it, close it, or skip it.")
         wanted = [name for name, is_on in self.labels.items() if is_on]
         to_set = [name for name in wanted if has_label(_labels_of(plan), name) or not has_label(present, name)]
         if set(to_set) != set(_labels_of(plan)):

@@ -18,13 +18,14 @@ class Fate(NamedTuple):
 
 
 def fate_of(progress: Progress, record: Record | None) -> Fate:
-    if progress.step in ("accepted", "sending"):
+    if progress.step in ("accepted", "storing"):
         return Fate("waiting" if progress.remark else "accepted", progress.remark)
     if progress.step != "stored" or record is None:
         return Fate("" if progress.step == "open" else progress.step, progress.remark)
     ours = record.caretaker
     if record.undelivered:
-        return Fate("waiting", ours.delivery_error or "Another delivery is under way.")
+        why = ours.delivery_error or progress.remark
+        return Fate("waiting" if why else "accepted", why)
     if ours.decided is None:
         return Fate("refused", str(record.error or "The report or the code has changed, so it needs a new triage."))
     if ours.held and progress.choice.approve:

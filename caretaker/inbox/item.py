@@ -1,16 +1,19 @@
 """One issue in the inbox, made from a line of a saved run or from a record."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from caretaker.backlog.proposals import Operator, Proposal
+from caretaker.backlog.proposals import Operator, Proposal, propose
 from caretaker.backlog.saved_run import SavedTriage, Spent
 from caretaker.domain.config import Config
-from caretaker.domain.issue.issue import Issue, digest
+from caretaker.domain.issue.issue import Issue, IssueRef, digest
 from caretaker.domain.issue.labels import has_label, without_labels
 from caretaker.domain.record.record import Basis, Record
 from caretaker.domain.record.waiting import Group, unposted_draft, waiting_in
 from caretaker.domain.text.marker import shows_draft, without_marker
 from caretaker.domain.text.replies import reporters_text
+from caretaker.domain.verdict.holds import HOLDS, Facts
 from caretaker.domain.verdict.plan import Plan, without_picks
 from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, TRIAGED
 from caretaker.domain.verdict.table import LEFT_ALONE
@@ -25,7 +28,7 @@ class Item:
     """As GitHub last showed it, which may be later than triage read it."""
     group: Group | None
     origin: str
-    """Changes with each new reason to look at the issue. A skip holds only until then."""
+    """Changes with each new triage, objection or word of the reporter's. A skip holds only until then."""
     basis: Basis = field(default_factory=Basis)
     draft: str = ""
     record: Record | None = None
@@ -33,7 +36,10 @@ class Item:
     """The labels of an earlier round, which come off unless the plan has them too."""
     for_action: str = ""
     """The command that has the Action hand over a plan, on an issue that only its marks tell of."""
-    corrections: tuple[str, ...] = ()
+    corrections: Sequence[str] = ()
+    open_pulls: Sequence[int] = ()
+    blockers: Sequence[IssueRef] | None = None
+    """These two are known once GitHub has been asked, just before sending."""
 
     @property
     def entry(self) -> SavedTriage:
@@ -52,14 +58,32 @@ class Item:
         return bool(self.for_action) and not (self.entry.result or self.entry.error)
 
     @property
+    def has_unsent(self) -> bool:
+        """Whether a decision on it is stored, and has not all been sent."""
+        return bool(self.record and self.record.caretaker.decided and self.record.undelivered)
+
+    @property
+    def holds(self) -> list[str]:
+        """Every reason not to send its plan to a coding agent. Accepting overrules them, so all are shown."""
+        plan = self.plan
+        if not (plan.result and (plan.ready or plan.held)):
+            return []
+        labels = self.proposal.config.hold.labels
+        facts = Facts(self.issue, plan.result, open_pulls=self.open_pulls, hold_labels=labels, blockers=self.blockers)
+        return list(dict.fromkeys(filter(None, [plan.held, *(hold(facts) for hold in HOLDS)])))
+
+    @property
     def stamp(self) -> str:
-        """A digest of what the page shows. A decision holds for this alone."""
-        return digest(self.origin, repr([self.entry.result and self.entry.result["run"], _aspects(self.issue)]))
+        """A digest of what the page shows of the issue. A decision holds for this alone."""
+        run = self.entry.result and self.entry.result["run"]
+        return digest(self.origin, repr([run, self.holds, _aspects(self.issue)]))
 
 
-def what_changed(before: Issue, after: Issue) -> str:
-    old, new = _aspects(before), _aspects(after)
-    return " and ".join(name for name in old if old[name] != new[name])
+def what_changed(before: Item, after: Item) -> str:
+    old, new = _aspects(before.issue), _aspects(after.issue)
+    if names := [name for name in old if old[name] != new[name]]:
+        return f"Its {' and '.join(names)} changed on GitHub."
+    return " ".join(each for each in after.holds if each not in before.holds) or "What it would send has changed."
 
 
 def _aspects(issue: Issue) -> dict[str, object]:
@@ -77,7 +101,7 @@ def round_of(record: Record | None) -> str:
     if record is None or record.created_at is None:
         return ""
     ours = record.caretaker
-    return digest(record.status, ours.conversation.basis.token, ours.decided.stamp if ours.decided else "")
+    return digest(record.status, ours.conversation.basis.token, ours.decided.ruling if ours.decided else "")
 
 
 def from_run(proposal: Proposal, record: Record | None = None) -> Item:
@@ -99,12 +123,12 @@ def from_run(proposal: Proposal, record: Record | None = None) -> Item:
         group = Group.DECISIONS if plan.labels or plan.picks or plan.status != LABELED else None
     read_up_to = max((reply.number for reply in issue.replies), default=0)
     basis = Basis(text=reporters_text(issue), as_of=issue.updated_at, read_up_to=read_up_to)
-    return Item(proposal, issue, group, digest(entry.checksum_now, issue.fingerprint), basis, draft, record)
+    return Item(proposal, issue, group, _origin(entry), basis, draft, record)
 
 
 def from_record(record: Record, config: Config, operator: Operator, server_url: str, seen: Issue | None = None) -> Item:
     """An issue as its record stands. `seen` is GitHub's account of it, which outranks the record's."""
-    ours, pending = record.caretaker, {a.kind: a for a in record.undelivered if not a.is_aside}
+    ours, pending = record.caretaker, {a.kind: a for a in record.undelivered if not (a.is_aside or a.is_for_action)}
     stored = ours.issue or Issue(record.ref, record.github_metadata.title)
     unsent = pending["LABEL"].labels if "LABEL" in pending else []
     taken_off = [write.name for write in ours.label_writes if not write.added]
@@ -127,17 +151,25 @@ def from_record(record: Record, config: Config, operator: Operator, server_url: 
         calls, tokens = run["model_calls"], run["tokens"]["total"]
         entry.spent = Spent(calls=calls, tokens=tokens, seconds=run["seconds"], cost=run.get("cost"))
     proposal = Proposal(entry, config, operator, NO_PLAN if record.in_triage else plan)
-    group, basis = waiting_in(record, seen), ours.conversation.basis
-    return Item(proposal, issue, group, round_of(record), basis, unposted_draft(record), record, tuple(ours.labelled))
+    group, origin = waiting_in(record, seen), _origin(entry, ours.handed_over_for)
+    return Item(
+        proposal, issue, group, origin, ours.conversation.basis, unposted_draft(record), record, tuple(ours.labelled)
+    )
 
 
-def triaged_again(item: Item, proposal: Proposal) -> Item:
+def triaged_again(item: Item, entry: SavedTriage) -> Item:
     """The item with a new triage in place of its last. An objection stays one, and is never answered by the same."""
+    proposal = propose(entry, item.proposal.config, item.proposal.operator)
     plan = proposal.plan
     if plan and item.for_action and plan.status == TRIAGED:  # the Action sets the labels of the plan that it makes
         plan = replace(plan, result=plan.result and without_picks(plan.result), labels=(), comment="")
     if plan and item.group is Group.OBJECTIONS and plan.status == AUTO_CLOSE:
         plan = replace(item.plan, result=plan.result)
     new = from_run(replace(proposal, plan=plan))
-    group = item.group if item.group is Group.OBJECTIONS or new.group is None else new.group
+    group = item.group if item.group is Group.OBJECTIONS or not (new.group and item.issue.is_open) else new.group
     return replace(item, proposal=new.proposal, group=group, basis=new.basis, draft=new.draft)
+
+
+def _origin(entry: SavedTriage, handed_over_for: str = "") -> str:
+    run = entry.result and entry.result["run"]
+    return digest(json.dumps(run, sort_keys=True), reporters_text(entry.issue), handed_over_for)

@@ -16,7 +16,7 @@ from caretaker.inbox.choice import Choice
 log = logging.getLogger(__name__)
 
 VERSION = 1
-Step = Literal["open", "changed", "refused", "skipped", "accepted", "sending", "stored"]
+Step = Literal["open", "changed", "refused", "skipped", "accepted", "storing", "stored"]
 """Once it is `stored`, the issue's record says what has become of it."""
 
 
@@ -30,8 +30,10 @@ class Progress(BaseModel):
     choice: Choice = Field(default_factory=Choice)
     step: Step = "open"
     remark: str = ""
-    shown: str = ""
-    """The item's stamp, when it was accepted."""
+    promise: str = ""
+    """A digest of what was accepted: the issue as it was shown, what would be sent, and where to."""
+    replaces: str = ""
+    """The record's round before the decision was stored. After a crash, it tells whether that happened."""
     triage: SavedTriage | None = None
     """A triage that was made in the inbox."""
 

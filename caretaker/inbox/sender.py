@@ -1,22 +1,30 @@
 """Send an accepted choice through the record's rules and the courier, unless the issue has changed meanwhile."""
 
+import json
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from caretaker.backlog.adopt import adopt, already
-from caretaker.domain.errors import CaretakerError, IssueGone
-from caretaker.domain.issue.issue import Issue
+from caretaker.domain.errors import CaretakerError, IssueGone, describe
+from caretaker.domain.issue.issue import Issue, digest
 from caretaker.domain.record import decision
 from caretaker.domain.record.commands import without_commands
 from caretaker.domain.record.decision import Refused
-from caretaker.domain.record.record import ActionKind, Record
+from caretaker.domain.record.record import Action, ActionKind, Record
+from caretaker.domain.text.secrets import mask
+from caretaker.domain.verdict.holds import Facts
+from caretaker.domain.verdict.status import TRIAGED
 from caretaker.inbox.choice import Choice, Form
 from caretaker.inbox.item import Item, round_of
 from caretaker.worker.approve import operator_name
 from caretaker.worker.courier import Courier
+from caretaker.worker.handoff import with_github_facts
 from caretaker.worker.history import fetch_issue
 from caretaker.worker.intake import Intake
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -24,17 +32,31 @@ class Sender:
     intake: Intake
     courier: Courier
     to_outbox: tuple[ActionKind, ...]
+    agent: str
+    """The coding agent that approved plans go to, if any."""
     of_record: Callable[[Record, Issue | None], Item]
+
+    def preview(self, item: Item, choice: Choice) -> tuple[list[Action], str]:
+        return Form(item, choice).preview(self.intake.records.now(), self.to_outbox)
+
+    def promise(self, item: Item, choice: Choice) -> str:
+        """A digest of what accepting does. A decision is sent only while this stays the same."""
+        messages = [action.message | {"event_id": ""} for action in self.preview(item, choice)[0]]
+        return digest(item.stamp, self.agent, json.dumps(messages, sort_keys=True))
 
     def look_again(self, item: Item) -> Item:
         """The item as GitHub and the store have it now."""
         record = self.intake.records.get(item.issue.ref)
         issue = self._fetch(item, record)
         if record and not item.for_action and round_of(record) != round_of(item.record):
-            return self.of_record(record, issue)
-        return replace(item, issue=issue or item.issue, record=record)
+            item = self.of_record(record, issue)
+        item = replace(item, issue=issue or item.issue, record=record)
+        if issue and item.plan.result and item.plan.status == TRIAGED:
+            facts = with_github_facts(self.intake.github, Facts(issue, item.plan.result), is_fresh=True)
+            item = replace(item, open_pulls=facts.open_pulls, blockers=facts.blockers)
+        return item
 
-    def store(self, item: Item, choice: Choice) -> None:
+    def store(self, item: Item, choice: Choice) -> Item:
         """Make the choice the record's round. Raises Refused if it cannot be."""
         intake, form, issue = self.intake, Form(item, choice), item.issue
         ruling = form.ruling(operator_name(intake.github))
@@ -52,25 +74,32 @@ class Sender:
                 raise Refused(f"{already(record)} Decide on it with `caretaker review {issue.ref.repository}`.")
 
         adopt(intake.records, issue, ruling, form.context, self.to_outbox, check)
+        return self._from_store(item, asks_github=False)
 
     def deliver(self, item: Item) -> Item:
         """Send what is stored, and return the item as that leaves it."""
         self.courier.deliver(item.issue.ref)
-        return self._from_store(item)
+        return self._from_store(item, asks_github=True)
 
     def withdraw(self, item: Item) -> Item:
         records = self.intake.records
         records.change(item.issue.ref, lambda record: decision.withdraw(record, records.now()))
-        return self._from_store(item)
+        return replace(self._from_store(item, asks_github=False), group=item.group)
 
-    def _from_store(self, item: Item) -> Item:
-        record, issue = self.intake.records.get(item.issue.ref), None
+    def explain(self, error: Exception) -> str:
+        if not isinstance(error, CaretakerError | OSError):
+            log.error("%s", describe(error), exc_info=error)
+        return mask(describe(error), self.courier.secrets)[:2000]
+
+    def _from_store(self, item: Item, asks_github: bool) -> Item:
+        record, issue = self.intake.records.get(item.issue.ref), item.issue if self.intake.github else None
         assert record
         with suppress(CaretakerError):
-            issue = self._fetch(item, record)
+            issue = self._fetch(item, record) if asks_github else issue
+        if item.for_action:  # its record knows only of what was decided here
+            return replace(item, issue=issue or item.issue, record=record)
         now = self.of_record(record, issue)
-        now = replace(now, proposal=replace(now.proposal, config=item.proposal.config))
-        return replace(now, origin=item.origin, for_action=item.for_action) if item.for_action else now
+        return replace(now, proposal=replace(now.proposal, config=item.proposal.config))
 
     def _fetch(self, item: Item, record: Record | None) -> Issue | None:
         if self.intake.github is None:

@@ -18,7 +18,7 @@ from caretaker.domain.record.commands import without_commands
 from caretaker.domain.record.record import ActionKind, Record
 from caretaker.domain.record.waiting import Group
 from caretaker.domain.text.marker import QUESTIONS, marker_in, token_and_kind
-from caretaker.domain.text.replies import reporters_text
+from caretaker.domain.text.replies import is_only_thanks, reporters_text
 from caretaker.domain.verdict.plan import hand_over_plan
 from caretaker.inbox.item import NO_PLAN, Item, from_record, from_run
 from caretaker.worker.history import with_thread
@@ -33,6 +33,7 @@ class Sources:
     server_url: str
     github: GitHub | None
     scores: list[dict[str, Any]] = field(default_factory=list)
+    _corrections: dict[str, list[str]] = field(default_factory=dict, init=False)
     _comments: dict[str, list[Json]] = field(default_factory=dict, init=False)
 
     def of_record(self, record: Record, seen: Issue | None = None) -> Item:
@@ -40,9 +41,12 @@ class Sources:
         return self.with_corrections(from_record(record, config, self.operator, self.server_url, seen))
 
     def with_corrections(self, item: Item) -> Item:
-        corrections = (each for score in self.scores for each in score["corrections"])
-        theirs = (f"{each['by']} {each['what']}." for each in corrections if each["issue"].lower() == item.key)
-        return replace(item, corrections=tuple(theirs))
+        return replace(item, corrections=self._corrections.get(item.key, ()))
+
+    def add_score(self, score: dict[str, Any]) -> None:
+        self.scores.append(score)
+        for each in score["corrections"]:
+            self._corrections.setdefault(each["issue"].lower(), []).append(f"{each['by']} {each['what']}.")
 
     def of_run(
         self, proposals: Sequence[Proposal], records: Sequence[Record], to_outbox: Collection[ActionKind]
@@ -71,24 +75,31 @@ class Sources:
                     item = replace(item, issue=without_commands(self._with_thread(issue, raw)[0], record))
                 yield item
 
-    def of_repository(self, repository: str) -> Iterator[Item]:
-        """The open issues that the Action has handed to a person, or planned and not sent. None is triaged yet."""
+    def of_repository(self, repository: str, records: Sequence[Record]) -> Iterator[Item]:
+        """The open issues that the Action has handed to a person, or planned and not sent. None is triaged yet.
+
+        `records` tell what was decided here. The Action cannot put back a label that such a decision took off.
+        """
         assert self.github
         config = self.config_of(repository)
-        label = config.labels["needs_human"]
+        label, known = config.labels["needs_human"], {record.ref.key: record for record in records}
         for raw in self.github.issues(repository, state="open"):
             issue = read_issue(raw, repository)
-            is_handed_over = has_label(issue.labels, label)
-            if not (is_handed_over or self._is_held(issue, raw, config)):
+            is_labelled, record = has_label(issue.labels, label), known.get(issue.ref.key)
+            is_held = not is_labelled and self._is_held(issue, raw, config)
+            if not (is_labelled or is_held or (record and _may_have_news(record, raw))):
                 continue
             issue, comments = self._with_thread(issue, raw)
+            is_objected_to = not is_held and _is_objected_to(issue, comments)
+            if not (is_labelled or is_held or is_objected_to or (record and record.undelivered)):
+                continue
             entry = SavedTriage(issue=issue, repository_url=f"{self.server_url}/{repository}")
             group, plan, command = Group.PLANS, NO_PLAN, "approve"
-            if is_handed_over:
-                group = Group.OBJECTIONS if _is_objected_to(issue, comments) else Group.DECISIONS
-                plan, command = hand_over_plan("", label), "triage"
+            if not is_held:
+                group = Group.OBJECTIONS if is_objected_to else Group.DECISIONS
+                plan, command = hand_over_plan("", label if is_labelled else ""), "triage"
             proposal, origin = Proposal(entry, config, self.operator, plan), digest(command, reporters_text(issue))
-            yield Item(proposal, issue, group, origin, ours=plan.labels, for_action=command)
+            yield Item(proposal, issue, group, origin, record=record, ours=plan.labels, for_action=command)
 
     def _is_held(self, issue: Issue, raw: Json, config: Config) -> bool:
         assert self.github
@@ -112,14 +123,24 @@ class Sources:
 def _is_inboxs(record: Record, to_outbox: Collection[ActionKind]) -> bool:
     """Whether its round is a decision that went, or is still to go, where this inbox sends."""
     decided = record.caretaker.decided
-    return bool(decided and decided.stamp and decided.is_rehearsal == ("LABEL" in to_outbox))
+    return bool(decided and decided.ruling and decided.is_rehearsal == ("LABEL" in to_outbox))
+
+
+def _may_have_news(record: Record, raw: Json) -> bool:
+    ours = record.caretaker
+    known = len(ours.conversation.comments) + sum(
+        each.role != "bot" for each in (ours.issue.replies if ours.issue else ())
+    )
+    return bool(record.undelivered) or raw.get("comments", 0) > known
 
 
 def _is_objected_to(issue: Issue, comments: list[Json]) -> bool:
-    """Whether the reporter has replied to a comment of ours that asked nothing."""
+    """Whether the reporter has replied to a comment of ours that asked nothing, and no maintainer has since."""
     has_replied = False
     for raw, (event, is_ours) in reversed(list(zip(comments, comment_events(issue, comments), strict=True))):
         if is_ours:
             return has_replied and token_and_kind(marker_in(raw["body"]) or "")[1] not in (QUESTIONS, "already_fixed")
-        has_replied |= event.by_reporter
+        if event.by_member and not event.by_reporter:
+            return False
+        has_replied |= event.by_reporter and not is_only_thanks(raw.get("body") or "")
     return False

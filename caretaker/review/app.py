@@ -79,7 +79,7 @@ def page_routes(page: Callable[[], str]) -> APIRouter:
 def inbox_routes(inbox: Inbox, heading: Heading, with_trace: Callable[[Item], Item]) -> APIRouter:
     def page() -> str:
         inbox.refresh(_ON_LOAD_SECONDS)
-        version, rows = inbox.rows()
+        version, rows = inbox.board.rows()
         return render_page(rows, heading, version)
 
     routes = page_routes(page)
@@ -87,33 +87,37 @@ def inbox_routes(inbox: Inbox, heading: Heading, with_trace: Callable[[Item], It
     @routes.get("/rows")
     def rows(since: int) -> dict[str, Any]:
         inbox.refresh(_OPEN_SECONDS)
-        news = "Checking the list against GitHub…" if inbox.is_asking else inbox.problem
-        version, changed = inbox.rows(since)
+        news = "Checking the list against GitHub…" if inbox.is_listing else inbox.problem
+        version, changed = inbox.board.rows(since)
         html = [render_part("issue.html", "row", View(row)) for row in changed]
-        return {"version": version, "rows": html, "news": news, "isAsking": inbox.is_asking}
+        return {"version": version, "rows": html, "news": news, "isListing": inbox.is_listing}
 
     @routes.get("/issue")
     def issue(key: str, following: str = "") -> Response:
         for each in filter(None, (key, following)):
             inbox.look_at(each)
-        row = inbox.row(key)
+        row = inbox.board.row(key)
         view, form = View(row._replace(item=with_trace(row.item))), Form(row.item, row.choice)
-        decide = render_part("decide.html", "form", view, form, inbox.preview(row), heading)
+        decide = render_part("decide.html", "form", view, form, inbox.sender.preview(row.item, row.choice), heading)
         return HTMLResponse(render_part("issue.html", "article", view, None, decide).encode(errors="replace"))
 
     @routes.post("/edit")
     def edit(edit: Edit) -> dict[str, str]:
         inbox.edit(edit.key, edit.choice)
-        row = inbox.row(edit.key)
+        row = inbox.board.row(edit.key)
         form = Form(row.item, row.choice)
-        return {"form": render_part("decide.html", "form", View(row), form, inbox.preview(row), heading)}
+        return {
+            "form": render_part(
+                "decide.html", "form", View(row), form, inbox.sender.preview(row.item, row.choice), heading
+            )
+        }
 
     @routes.post("/count")
     def count(shown: Shown) -> dict[str, Any]:
         """What accepting all of these would send."""
         counts, stamps = Counter[str](), {}
-        for row in map(inbox.row, shown.stamps):
-            actions, refusal = inbox.preview(row)
+        for row in map(inbox.board.row, shown.stamps):
+            actions, refusal = inbox.sender.preview(row.item, row.choice)
             if not (refusal or row.is_locked or row.fate.word in ("changed", "triaging")):
                 stamps[row.item.key] = shown.stamps[row.item.key]
                 for action in actions:

@@ -17,8 +17,8 @@ from caretaker.domain.text.wording import plural
 from caretaker.domain.verdict.table import title_of
 from caretaker.evaluate.headlines import headlines
 from caretaker.evaluate.metrics import summarise
+from caretaker.inbox.board import Row
 from caretaker.inbox.choice import MAX_NOTE
-from caretaker.inbox.inbox import Row
 from caretaker.review.markup import highlighted, rendered, with_code
 from caretaker.review.view import BACKTEST_GROUPS, INBOX_GROUPS, View
 

@@ -13,8 +13,8 @@ from caretaker.domain.verdict.result import has_only_leads
 from caretaker.domain.verdict.table import verdict_for
 from caretaker.evaluate.grading import Grade, grade
 from caretaker.evaluate.metrics import named_files, rank_of
+from caretaker.inbox.board import Row
 from caretaker.inbox.choice import with_effect
-from caretaker.inbox.inbox import Row
 from caretaker.inbox.item import Item
 from caretaker.worker.records import utc_now
 
@@ -98,7 +98,7 @@ class View:
     def actions(self) -> list[Action]:
         """Those of the record, or else those that the run would send as it stands."""
         item = self.item
-        if item.record and item.record.caretaker.result == item.entry.result:
+        if item.record and (self.row.fate.word or item.record.caretaker.result == item.entry.result):
             return [action for action in item.record.caretaker.actions if action.kind != "REACTION"]
         actions = actions_for(item.plan, item.issue.ref, "shown")
         return actions if self.grade else list(with_effect(actions, item.issue))

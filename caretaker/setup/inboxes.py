@@ -1,6 +1,6 @@
 """Build the inbox, or a report's issues, for a saved run, the store or a repository."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
@@ -18,9 +18,11 @@ from caretaker.domain.issue.labels import has_label
 from caretaker.domain.record.record import Record
 from caretaker.domain.text.wording import Notify
 from caretaker.evaluate.score.gather import distinct, usual_start
+from caretaker.inbox.board import Board
 from caretaker.inbox.inbox import Inbox
 from caretaker.inbox.item import Item, from_run
 from caretaker.inbox.journal import Journal
+from caretaker.inbox.rehearsal import copy_of, only_writes_outbox
 from caretaker.inbox.sender import Sender
 from caretaker.inbox.sources import Sources
 from caretaker.inbox.triage_again import SecondLook
@@ -33,7 +35,7 @@ from caretaker.worker.records import Records
 from caretaker.worker.status import waiting_records
 
 
-class Shelf:
+class Target:
     """The issues that `review` or `report` was pointed at: a run, a repository, or with neither the store."""
 
     def __init__(
@@ -41,6 +43,9 @@ class Shelf:
     ) -> None:
         self.run, self.repository = run, repository and "/".join(split_repository(repository))
         self._limit, self._notify, self.remark = limit, notify, ""
+        self.is_rehearsal = False
+        self._real: Records | None = None
+        """The store whose records a rehearsal copies."""
         self.entries = list(latest_entries(run).values()) if run else []
         if run and not self.entries:
             raise InputError(f"{run} has no issues yet. Name a run that `triage` or `backtest` saved.")
@@ -97,30 +102,29 @@ class Shelf:
         name = str(self.run.resolve()) if self.run else "" if self.is_live else self.repository.lower()
         folder = home() / "inboxes" / digest(name, settings.actions, settings.api_url, settings.project_id)
         journal = Journal(folder / "decisions.jsonl")
-        if settings.actions == "file" and not self.is_live:
-            # A rehearsal has a store of its own, so that it changes nothing.
-            _ = wiring.stops
-            wiring.records = Records(
-                SqliteStore(folder / "rehearsal.db"), SqliteStore(folder / "rehearsal.db", "notes")
-            )
+        if settings.actions == "file" and not (self.is_live and only_writes_outbox(self._records())):
+            file, _ = folder / "rehearsal.db", wiring.stops  # the stopped labels are still the real store's
+            self._real = wiring.records if self.is_live else None
+            wiring.records, self.is_rehearsal = Records(SqliteStore(file), SqliteStore(file, "notes")), True
             wiring.courier.code_of = lambda repository: None
         items: list[Item] = []
-        refresh: Callable[[], Iterator[Item]] | None = self._of_store
         if self.run:
-            items, refresh = self._of_run(wiring.records.recent(max(self._limit, 2 * len(self.entries)))), None
+            items = self._of_run(wiring.records.recent(max(self._limit, 2 * len(self.entries))))
         elif self.is_live:
             items = [self.sources.of_record(record) for record in self._records()]
         else:
             wiring.writing_github.repository(self.repository)
-            refresh = lambda: self.sources.of_repository(self.repository)  # noqa: E731
 
         def workspace_for(entry: SavedTriage) -> Workspace:
             made_in = Path(entry.config_from) if entry.config_from and Path(entry.config_from).is_dir() else None
             return wiring.workspace(entry.issue.ref.repository, repo_dir or made_in)
 
-        sender = Sender(wiring.intake, wiring.courier, to_outbox(settings), self.sources.of_record)
+        sender = Sender(
+            wiring.intake, wiring.courier, to_outbox(settings), settings.caretaker_handoff, self.sources.of_record
+        )
         triage = SecondLook(lambda: wiring.triager, workspace_for, wiring.github_if_any)
-        return Inbox(items, journal, sender, triage, refresh, settings.caretaker_undo_seconds)
+        list_again = None if self.run else self._of_store if self.is_live else self._of_repository
+        return Inbox(items, Board(journal), sender, triage, list_again, settings.caretaker_undo_seconds)
 
     def with_trace(self, item: Item) -> Item:
         """The item with its record's trace, which is read only when it is shown."""
@@ -148,10 +152,14 @@ class Shelf:
         return list(self.sources.of_run(proposals, records, to_outbox(self.wiring.settings)))
 
     def _records(self, is_report: bool = False) -> list[Record]:
-        store = self.wiring.records
+        store = self._real or self.wiring.records
         found = store.recent(self._limit) if is_report else [*store.recent(self._limit), *waiting_records(store)]
         ours = (each for each in found if self.repository.lower() in ("", each.ref.repository.lower()))
-        return list({each.ref.key: each for each in ours}.values())
+        records = {each.ref.key: each for each in ours}.values()
+        return [copy_of(each, self.wiring.records) if self._real else each for each in records]
+
+    def _of_repository(self) -> Iterator[Item]:
+        return self.sources.of_repository(self.repository, [each for each in self._records() if each.caretaker.decided])
 
     def _of_store(self) -> Iterator[Item]:
         records = self._records()
@@ -168,6 +176,6 @@ class Shelf:
         for name in distinct(each.ref.repository for each in records) if wiring.has_github else ():
             try:
                 found = wiring.scorer.gather(name, self.sources.config_of(name), start)
-                self.sources.scores.append(wiring.scorer.score(name, start, found))
+                self.sources.add_score(wiring.scorer.score(name, start, found))
             except CaretakerError as error:
                 self._notify(f"The score of {name} is left out: {error}")

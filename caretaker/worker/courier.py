@@ -25,6 +25,7 @@ from caretaker.domain.issue.kinds import kind_named
 from caretaker.domain.issue.labels import without_labels
 from caretaker.domain.record import delivery
 from caretaker.domain.record.commands import CODE_CHANGED, is_outdated, without_commands
+from caretaker.domain.record.decision import as_seen
 from caretaker.domain.record.lifecycle import LeaseLost, Timing
 from caretaker.domain.record.record import Action, ActionState, LabelWrite, Record
 from caretaker.domain.text.marker import is_our_event
@@ -179,6 +180,14 @@ class Courier:
             raise IssueClosed("The issue is closed.")
         if issue and delivery.explains_verdict(action, record) and _was_called_a_bug(record, issue):
             raise Undeliverable("The issue was marked as a bug during the run.")
+        if (
+            looks
+            and issue
+            and issue.is_open
+            and action.seen
+            and action.seen != as_seen(without_commands(with_thread(looks, issue), record))
+        ):
+            raise Undeliverable("The issue has changed since it was decided.")
         if action.kind == "READY":
             self._guard_ready(record, action, route.approval, issue)
         return issue.labels if issue else ()

@@ -61,6 +61,8 @@ class AgentOutlet:
             if not parcel.action.approved_by:
                 following.require_first(known, event_id)
             started = self._start(parcel, tried, now)
+        elif parcel.action.instructions:
+            parcel.remarks.append("An earlier try had started the agent, so it has the instructions of that try.")
         # What has become of it is left to the next look, since this delivery is not over yet.
         running = started.model_copy(update={"state": "running"})
         self.records.change(ref, partial(following.note, handover=running, now=now))

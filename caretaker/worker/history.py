@@ -1,5 +1,6 @@
 """Read an issue, its thread and its history from GitHub's REST API."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -20,9 +21,11 @@ from caretaker.domain.issue.history import BEGINNING, RECEIPT, SENT, THE_ISSUE, 
 from caretaker.domain.issue.issue import Command, Issue, IssueRef, Reply, is_app
 from caretaker.domain.issue.labels import same_label
 from caretaker.domain.record.messages import answer_token
-from caretaker.domain.text.marker import RESTART, is_aside, token_and_kind
+from caretaker.domain.text.marker import NOTICE, QUESTIONS, RESTART, is_aside, marker_in, token_and_kind
 from caretaker.worker.ports import GitHub
 from caretaker.worker.roles import hidden_members, may_command, vetted, with_true_author
+
+_INVITING = (QUESTIONS, NOTICE, "duplicate", "already_fixed", "answered")
 
 
 def fetch_issue(github: GitHub, ref: IssueRef) -> Issue:
@@ -81,9 +84,16 @@ def _read_comments(github: GitHub, issue: Issue, listed: list[Json], bot: str) -
     activities = list(comment_events(issue, listed))
     counted = vetted(github, (activity for activity, is_ours in activities if not is_ours))
     by_id = {what.id: each for each in counted if (what := each.comment or each.command)}
+    markers = Counter(marker_in(raw.get("body") or "") for raw in listed)
+
+    def is_decided(event: IssueEvent) -> bool:
+        """Whether a maintainer sent it from the inbox or `apply`, rather than pasted it, and it invites a reply."""
+        is_original = event.marker_kind in _INVITING and markers[event.marker] == 1
+        return is_original and may_command(github, issue.ref.repository, event.actor, event.by_member)
+
     for raw, (_, is_ours) in zip(listed, activities, strict=True):
         event = read_event(raw, issue.author)
-        if is_ours and event.marker_kind and (event.who == "program" or event.is_by(bot)):
+        if is_ours and event.marker_kind and (event.who == "program" or event.is_by(bot) or is_decided(event)):
             event = old_marks.upgrade_answer(replace(event, who="caretaker"))
         elif each := by_id.get(str(event.id)):
             event = replace(event, by_member=each.by_member, reply=each.comment, command=each.command)

@@ -3,14 +3,16 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 
 from caretaker.domain.errors import CaretakerError
 from caretaker.domain.issue.issue import Command, Issue, digest
 from caretaker.domain.issue.labels import has_label, without_labels
 from caretaker.domain.record import commands, lifecycle, thread
 from caretaker.domain.record.messages import closing, comment_action, removal
-from caretaker.domain.record.record import Action, ActionKind, Basis, Decided, Record, State
+from caretaker.domain.record.record import Action, ActionKind, Basis, Decided, Document, Record, State
 from caretaker.domain.text.marker import COMMAND, event_id, token_and_kind
+from caretaker.domain.text.replies import statements
 from caretaker.domain.verdict.plan import Plan
 from caretaker.domain.verdict.status import LABELED
 from caretaker.domain.verdict.table import LEFT_ALONE
@@ -38,7 +40,7 @@ class Ruling:
     """The original's number, or 0 for not planned."""
 
     @property
-    def stamp(self) -> str:
+    def fingerprint(self) -> str:
         return digest(repr(self))
 
 
@@ -55,12 +57,16 @@ def take(
     _require_free(record, now)
     is_rehearsal, written = "LABEL" in to_outbox, set[str]()
     forgets = not is_rehearsal and is_only_in_outbox(record)
-    if forgets or (record.undelivered and not record.in_triage):
+    # In the inbox, a comment that is known to have arrived is past, and what is written now is another.
+    has_commented = any(a.kind == "COMMENT" and a.state != "pending" for a in record.caretaker.actions)
+    if forgets or (record.undelivered and not record.in_triage and not (has_commented and ruling.remove is not None)):
         # The same event ids, so that what did arrive, or was read from the outbox, is not done twice.
         token = next((token_and_kind(a.event_id)[0] for a in record.caretaker.actions if not a.is_aside), token)
     if forgets:
         written = {action.event_id for action in record.caretaker.actions if action.state == "written"}
         record.caretaker = State(key=record.caretaker.key)
+    earlier = record.caretaker.decided
+    replaced = earlier.replaced if earlier and record.undelivered else None if forgets else _round_of(record)
     thread.note_issue(record, issue)
     record.caretaker.human_label = context.config.labels["needs_human"]
     _conclude(record, ruling, token)
@@ -70,20 +76,34 @@ def take(
     if ruling.for_action:
         actions.append(comment_action(record.ref, event_id(token, COMMAND), ruling.for_action))
     if ruling.close is not None:
-        actions.append(closing(record.ref, token, ruling.close))
+        actions.append(closing(record.ref, token, ruling.close).model_copy(update={"seen": as_seen(issue)}))
     for action in actions:
         action.is_chosen |= action.kind == "COMMENT" and not action.is_aside
         if action.kind in to_outbox and action.event_id in written:
             action.state = "written"
-    record.caretaker.decided = Decided(stamp=ruling.stamp, is_rehearsal=is_rehearsal)
+    record.caretaker.decided = Decided(ruling=ruling.fingerprint, is_rehearsal=is_rehearsal, replaced=replaced)
+
+
+def as_seen(issue: Issue) -> str:
+    """Changes when anyone who counts has said more, or taken the issue on."""
+    return digest(issue.title, issue.body, *(each.body for each in statements(issue.replies)), *sorted(issue.assignees))
 
 
 def withdraw(record: Record, now: datetime) -> None:
-    """Drop what the last decision has not sent. If that is all of it, the issue counts as left alone."""
+    """Drop what the last decision has not sent. If that is all of it, the issue is as it was, or left alone."""
     ours = record.caretaker
     if not (ours.decided and record.undelivered):
         return
     _require_free(record, now)
+    if before := ours.decided.replaced:
+        comments = ours.conversation.comments  # one may have arrived in spite of the failure
+        merged = (
+            record.model_dump() | before | {"caretaker": ours.model_dump() | before["caretaker"] | {"decided": None}}
+        )
+        for name, value in Record.model_validate(merged):
+            setattr(record, name, value)
+        record.caretaker.conversation.comments = comments
+        return
     for action in record.undelivered:
         action.state, action.reason = "dropped", "A maintainer withdrew it."
         if action.kind == "LABEL":
@@ -92,7 +112,7 @@ def withdraw(record: Record, now: datetime) -> None:
             ours.held = "Its approval was withdrawn."
         elif action.kind == "COMMENT":
             ours.conversation.is_answered = False
-    ours.decided.stamp, ours.delivery_error = "", ""
+    ours.decided.ruling, ours.delivery_error = "", ""
     if not (ours.labelled or _has_posted(record) or any(action.state != "dropped" for action in ours.actions)):
         record.status, ours.held, ours.conversation.verdict, ours.conversation.mark = LABELED, "", LEFT_ALONE, ""
 
@@ -116,6 +136,13 @@ def is_only_in_outbox(record: Record) -> bool:
     return is_ours and (is_written or bool(ours.decided and ours.decided.is_rehearsal))
 
 
+def _round_of(record: Record) -> Document | None:
+    """All that a decision changes of a round that has ended."""
+    ours = {"result", "held", "handed_over_for", "conversation", "actions", "labelled", "picked", "delivery_error"}
+    parts: dict[str, Any] = {"status": True, "error": True, "workable_spec": True, "caretaker": ours}
+    return None if record.in_triage else record.model_dump(mode="json", include=parts)
+
+
 def _has_posted(record: Record) -> bool:
     ours = record.caretaker
     return bool(ours.label_writes) or any(each.state in ("done", "published") for each in ours.conversation.comments)
@@ -137,8 +164,11 @@ def _conclude(record: Record, ruling: Ruling, token: str) -> None:
     sent: list[Action] = [ready] if ready and ready.state != "pending" and is_same_triage else []
     if sent or (is_same_triage and before.basis.was_sent):
         plan = replace(plan, ready=False, held="")
+    kept = (record.workable_spec, ours.handed_over_for) if record.status == plan.status else None
     lifecycle.new_round(record)
     lifecycle.conclude(record, plan, token)
+    if kept and (is_same_triage or not plan.result):  # as when only the labels are changed
+        record.workable_spec, ours.handed_over_for = kept
     result = plan.result
     if is_same_triage and ours.result and result:
         # The score needs to know where each label came from, and must not count the cost twice.

@@ -54,6 +54,8 @@ def confirm(
 def settle(record: Record, event_id: str, state: ActionState, why: Undeliverable | str = "") -> None:
     ours = record.caretaker
     ours.not_found_since = None
+    if ours.decided:
+        ours.decided.replaced = None
     for action in ours.actions:
         if action.event_id == event_id and action.is_open:
             action.state, action.reason = state, str(why)

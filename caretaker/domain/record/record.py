@@ -67,6 +67,8 @@ class Action(_Stored):
     """Why it was dropped, or what of it was left undone."""
     is_chosen: bool = False
     """A maintainer chose it. So it takes off a label whoever set that, and rewords a comment that has its id."""
+    seen: str = ""
+    """Of a closing: a digest of the issue as the maintainer saw it."""
     awaits_reopening: bool = False
     """It was dropped only because the issue was closed or locked."""
     even_if_closed: bool = False
@@ -205,9 +207,11 @@ class Handover(BaseModel):
 class Decided(BaseModel):
     """The round is a maintainer's decision, from the inbox or from `apply`."""
 
-    stamp: str
-    """A digest of what it sends. Empty once it is withdrawn."""
+    ruling: str
+    """A digest of it. Empty once it is withdrawn."""
     is_rehearsal: bool = False
+    replaced: Document | None = None
+    """The round that it replaced, kept until something is sent, in case it is withdrawn."""
 
 
 class State(_Stored):

@@ -170,12 +170,12 @@ function takeRow(row) {
 async function poll() {
   const news = await ask(`rows?since=${version}`);
   if (news.version < version) return;
-  const wasAsking = "asking" in document.body.dataset;
+  const wasListing = "listing" in document.body.dataset;
   version = news.version;
   $("#news").textContent = news.news;
-  document.body.toggleAttribute("data-asking", news.isAsking);
+  document.body.toggleAttribute("data-listing", news.isListing);
   news.rows.forEach((html) => takeRow(parse(html).firstElementChild));
-  if (news.rows.length || wasAsking !== news.isAsking) filter();
+  if (news.rows.length || wasListing !== news.isListing) filter();
   const [article, row] = [$("article")?.dataset, rows.get(place.issue)?.dataset];
   if (!row && news.rows.length && !isNarrow()) return openFirst();
   if (article?.key !== row?.key || !row || (article.stamp === row.stamp && article.fate === row.fate)) return;
@@ -208,7 +208,7 @@ for (const [id, key] of Object.entries({ accept: "a", skip: "s", undo: "u", "acc
 $("#cancel").onclick = () => $("dialog").close();
 addEventListener("pagehide", () => editing?.isUnsaved && ask("edit", { key: editing.key, choice: editing.choice }, true));
 
-document.body.toggleAttribute("data-asking", true);
+document.body.toggleAttribute("data-listing", true);
 (async function keepUp() {
   if (!isBusy) await poll().catch((error) => say(error.message));
   setTimeout(keepUp, 500);

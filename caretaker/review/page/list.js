@@ -46,7 +46,7 @@ function filter() {
   const findings = new Set([...rows.values()].map((row) => row.dataset.finding));
   $("#finding").append(...[...findings].filter((name) => !listed.includes(name)).sort().map((name) => new Option(name)));
   $("#finding").value = place.finding;
-  $("#empty").hidden = waiting > 0 || "asking" in document.body.dataset;
+  $("#empty").hidden = waiting > 0 || "listing" in document.body.dataset;
   $("#no-match").hidden = !waiting || shownRows().length > 0;
   markCurrent();
 }

@@ -1,0 +1,77 @@
+"""The decisions that wait to be sent: first for their time to be undone, and after a failure for another try."""
+
+import time
+
+from caretaker.domain.errors import NotFound, SetupError, Unavailable
+from caretaker.inbox.board import Board
+from caretaker.inbox.choice import Choice
+from caretaker.inbox.item import round_of, what_changed
+from caretaker.inbox.sender import Sender
+
+
+class Outgoing:
+    def __init__(self, board: Board, sender: Sender) -> None:
+        self._board, self._sender = board, sender
+        self.due: dict[str, float] = {}
+        self.under_way = ""
+        """The key of the one that is being sent just now."""
+
+    def add(self, key: str, seconds: float) -> None:
+        self.due[key] = time.monotonic() + seconds
+
+    def send_forever(self) -> None:
+        while True:
+            if not self.send_next(time.monotonic()):
+                time.sleep(0.1)
+
+    def send_next(self, now: float) -> bool:
+        """Send the decision that has been due for longest. False if none is due."""
+        board = self._board
+        with board.lock:
+            key = min(self.due, key=self.due.__getitem__, default="")
+            if not key or self.due[key] > now:
+                return False
+            del self.due[key]
+            self.under_way = key
+        try:
+            if board.progress(key).step == "stored" or self._store(key):
+                self._deliver(key)
+        except Exception as error:
+            why, is_stored = self._sender.explain(error), board.progress(key).step == "stored"
+            if is_stored or (isinstance(error, Unavailable | SetupError) and not isinstance(error, NotFound)):
+                self._try_later(key, getattr(error, "retry_after", 0))
+                board.note(key, step="stored" if is_stored else "accepted", remark=why)
+            else:
+                board.note(key, step="refused", remark=why)
+        finally:
+            self.under_way = ""
+        return True
+
+    def _store(self, key: str) -> bool:
+        """Store the decision, unless it would no longer do just what was accepted."""
+        board, before, progress = self._board, self._board.items[key], self._board.progress(key)
+        board.put(item := self._sender.look_again(before), step="storing", replaces=round_of(item.record))
+        if (
+            item.issue.is_open
+            and not item.issue.is_locked
+            and self._sender.promise(item, progress.choice) != progress.promise
+        ):
+            remark = f"{what_changed(before, item)} Nothing was sent, so look at it again."
+            board.note(key, step="changed", remark=remark)
+            return False
+        item = self._sender.store(item, progress.choice)
+        board.put(item, step="stored", remark="", triage=progress.triage if item.for_action else None)
+        return True
+
+    def _deliver(self, key: str) -> None:
+        board = self._board
+        item = self._sender.deliver(board.items[key])
+        with board.lock:
+            board.put(item, remark="")
+            if item.record and item.record.undelivered:
+                self._try_later(key, 0)
+            elif board.row(key).fate.is_done:  # or a later change would send the edits again
+                board.note(key, choice=Choice(approve=board.progress(key).choice.approve))
+
+    def _try_later(self, key: str, at_least: float) -> None:
+        self.add(key, max(at_least, self._sender.intake.timing.retry.total_seconds(), 1))

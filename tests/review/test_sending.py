@@ -1,0 +1,370 @@
+"""What the inbox sends, through failures, restarts and changes on GitHub. These tests need no browser."""
+
+import pytest
+
+from caretaker.domain.record.decision import Refused
+from caretaker.domain.record.record import document_id
+from caretaker.domain.record.waiting import Group, waiting_in
+from caretaker.domain.text.marker import without_marker
+from caretaker.inbox.choice import Choice
+from caretaker.review.view import View
+from caretaker.setup.inboxes import Target
+from caretaker.setup.settings import Settings
+from tests.approvals.test_unwanted_plans import LINKED
+from tests.conftest import one_store
+from tests.rigs import repos
+from tests.rigs.coding_agents import WORKFLOW
+from tests.rigs.github import MAINTAINER, TOKEN, refusal
+from tests.rigs.processes import eventually
+
+HELD, DRAFTED, UNSETTLED = "OUTCOME=suspected", "OUTCOME=intended REPLY=Deliberate", "OUTCOME=not_found"
+FEATURE, THIN = "VERDICT=FEATURE", "VERDICT=NEEDS_INFO"
+KEY = "acme/shop#1"
+BY_MAINTAINER = {"author": MAINTAINER, "association": "OWNER"}
+
+
+class Headless:
+    """An inbox with no browser, whose sender runs only when it is told to."""
+
+    def __init__(self, run=None, repository=""):
+        self.what, self.core = (run, repository), None
+        self.restart()
+
+    def restart(self):
+        if self.core:
+            self.core.board.journal._lock.release(force=True)
+        self.core = Target(Settings.from_environment(), *self.what, print).inbox(None)
+        self.refresh()
+
+    def refresh(self):
+        self.core.refresh(-1)
+        eventually(lambda: not self.core.is_listing)
+
+    @property
+    def row(self):
+        return self.core.board.row(KEY)
+
+    def accept(self, **choice):
+        if choice:
+            self.core.edit(KEY, Choice(**choice))
+        self.core.accept(KEY, self.row.item.stamp)
+
+    def send(self):
+        self.core.outgoing.send_next(float("inf"))
+
+    def decide(self, **choice):
+        self.accept(**choice)
+        self.send()
+        return self.row.fate.word
+
+    def triage(self):
+        self.core.triage_again(KEY)
+        eventually(lambda: self.row.fate.word != "triaging")
+
+    def before_delivery(self, what):
+        """Do something once, when the decision is stored and has not left, as in the wait for the write limit."""
+        courier = self.core.sender.courier
+        deliver = courier.deliver
+
+        def once(ref):
+            courier.deliver = deliver
+            what()
+            return deliver(ref)
+
+        courier.deliver = once
+
+
+@pytest.fixture
+def backlog(world, cli, tmp_path):
+    def triage(words, **facts):
+        issue, run = world.open(words, **facts), tmp_path / "run.jsonl"
+        assert cli("triage", "acme/shop", "--save", run).code == 0
+        return issue, Headless(run)
+
+    return triage
+
+
+@pytest.fixture
+def with_action(action, github, model, env, tmp_path):
+    def start(words):
+        issue = github.open(repos.TITLE, f"{repos.BODY} {words}")
+        action(issue.delivery())
+        issue.grow_older()
+        del env["CARETAKER_BOT_LOGIN"]
+        env.update(GITHUB_TOKEN=TOKEN, CARETAKER_HOME=str(tmp_path / "laptop"))
+        inbox = Headless(repository="acme/shop")
+        inbox.triage()
+        return issue, inbox
+
+    return start
+
+
+def said(issue):
+    return [without_marker(comment) for comment in issue.bot_comments]
+
+
+def configure(env, tmp_path, text):
+    (tmp_path / "config.toml").write_text(text)
+    env["CARETAKER_CONFIG"] = str(tmp_path / "config.toml")
+
+
+def with_agent(env, shop):
+    repos.write(shop, {".github/workflows/fix.yml": WORKFLOW})
+    env["CARETAKER_HANDOFF"] = "fix.yml"
+
+
+@one_store
+def test_a_new_comment_does_not_overwrite_the_posted_plan(world, env, shop, tmp_path):
+    with_agent(env, shop)
+    configure(env, tmp_path, "post_plan = true\n")
+    issue = world.open(**BY_MAINTAINER)
+    world.github.fault("POST", "/dispatches", refusal(502), times=9)
+    world.run(issue)
+    [plan], inbox = said(issue), Headless()
+    assert inbox.row.item.group is Group.FAILURES
+    inbox.decide(comment="I will take this one myself.", approve=False)
+    assert said(issue) == [plan, "I will take this one myself."]
+
+
+@one_store
+def test_no_agent_starts_if_a_pull_request_was_opened_since_the_run(world, backlog, env, shop):
+    with_agent(env, shop)
+    issue, inbox = backlog("", **BY_MAINTAINER)
+    assert not inbox.row.item.plan.held
+    issue.linked_pulls.extend(LINKED)
+    assert inbox.decide() == "changed"
+    assert (world.github.agents.runs, "Pull request #9" in inbox.row.fate.why) == ([], True)
+    assert inbox.decide() == "sent"
+
+
+@one_store
+def test_apply_holds_that_plan_too(world, backlog, env, shop, cli, tmp_path):
+    with_agent(env, shop)
+    issue, _ = backlog("", **BY_MAINTAINER)
+    issue.linked_pulls.extend(LINKED)
+    cli("apply", tmp_path / "run.jsonl", "--yes")
+    assert (world.github.agents.runs, "#9" in world.record(issue).caretaker.held) == ([], True)
+
+
+@one_store
+def test_a_restart_with_another_config_sends_only_what_was_shown(world, backlog, env, tmp_path):
+    issue, inbox = backlog("")
+    assert "COMMENT" not in [action.kind for action in inbox.core.sender.preview(inbox.row.item, Choice())[0]]
+    inbox.accept()
+    configure(env, tmp_path, "post_plan = true\n")
+    inbox.restart()
+    inbox.send()
+    assert said(issue) == []
+
+
+@one_store
+def test_a_restart_with_an_agent_starts_none_for_a_plan_accepted_for_the_outbox(world, backlog, env, shop):
+    _, inbox = backlog("")
+    inbox.accept()
+    with_agent(env, shop)
+    inbox.restart()
+    inbox.send()
+    assert world.github.agents.runs == []
+
+
+@one_store
+def test_a_restart_during_delivery_loses_no_decision(world, backlog):
+    issue, inbox = backlog(FEATURE)
+
+    def stop():
+        raise KeyboardInterrupt
+
+    inbox.before_delivery(stop)
+    with pytest.raises(KeyboardInterrupt):
+        inbox.decide()
+    inbox.restart()
+    inbox.send()
+    assert (issue.labels, View(inbox.row).group, inbox.row.fate.word) == (["auto-close"], "Decided", "sent")
+
+
+@one_store
+def test_a_rehearsal_on_the_store_changes_nothing(world, env):
+    issue = world.open(HELD)
+    world.run(issue)
+    env["CARETAKER_ACTIONS"] = "file"
+    inbox = Headless()
+    assert inbox.decide() == "rehearsed"
+    env["CARETAKER_ACTIONS"] = "github"
+    inbox.restart()
+    assert inbox.row.item.group is Group.PLANS
+
+
+@one_store
+def test_a_row_does_not_say_refused_while_it_is_being_sent(world):
+    world.run(world.open(DRAFTED))
+    inbox, seen = Headless(), []
+    inbox.before_delivery(lambda: seen.append(inbox.row.fate))
+    assert inbox.decide() == "sent"
+    assert seen[0].word in ("accepted", "waiting"), seen
+
+
+@one_store
+@pytest.mark.parametrize("verb", ["skip", "accept"])
+def test_a_decision_made_during_delivery_is_refused(world, backlog, verb):
+    issue, inbox = backlog(FEATURE)
+
+    def decide_again():
+        with pytest.raises(Refused, match="being sent"):
+            inbox.core.skip(KEY) if verb == "skip" else inbox.accept(comment="Second thoughts.")
+
+    inbox.before_delivery(decide_again)
+    assert (inbox.decide(), len(said(issue))) == ("sent", 1)
+
+
+@one_store
+def test_a_skip_that_withdraws_lasts_through_a_restart(world, backlog):
+    _, inbox = backlog(FEATURE)
+    world.github.fault("POST", "/1/comments", refusal(502))
+    assert inbox.decide() == "waiting"
+    inbox.core.skip(KEY)
+    inbox.restart()
+    assert inbox.row.fate.word == "skipped"
+
+
+@one_store
+@pytest.mark.parametrize("what", ["objection", "plan"])
+def test_withdrawing_what_never_left_puts_the_record_back(world, what):
+    issue = world.open(FEATURE if what == "objection" else HELD)
+    world.run(issue)
+    if what == "objection":
+        issue.say("No, this is broken.")
+        world.run(issue)
+    before, inbox = waiting_in(world.record(issue)), Headless()
+    world.github.fault("POST", "/1/comments", refusal(502))
+    assert inbox.decide(comment="Sorry.", close="" if what == "objection" else "not_planned") == "waiting"
+    inbox.core.skip(KEY)
+    inbox.core.undo(KEY)
+    assert waiting_in(world.record(issue)) is before
+
+
+@one_store
+def test_a_retry_does_not_throw_away_a_paid_triage(world, backlog):
+    _, inbox = backlog(THIN)
+    world.github.fault("POST", "/1/comments", refusal(502))
+    assert inbox.decide() == "waiting"
+    inbox.core.edit(KEY, Choice(hint="It is clear enough. VERDICT=OK"))
+    with pytest.raises(Refused, match="Skip the issue first"):
+        inbox.triage()
+    inbox.core.skip(KEY)
+    inbox.triage()
+    inbox.send()
+    assert (View(inbox.row).finding, world.github.writes[1:]) == ("Real bug", [])
+
+
+@one_store
+@pytest.mark.parametrize(
+    ("words", "choice"), [("OUTCOME=needs_decision REPLY=Which", {}), (HELD, {"approve": False, "add": ["cart"]})]
+)
+def test_what_still_waits_after_a_decision_comes_back(world, words, choice):
+    world.run(issue := world.open(words))
+    inbox = Headless()
+    assert inbox.decide(**choice) == "sent"
+    inbox.restart()
+    assert View(inbox.row).group == waiting_in(world.record(issue))
+
+
+@one_store
+def test_a_skip_ends_when_the_reporter_says_more(world):
+    world.run(issue := world.open(UNSETTLED))
+    inbox = Headless()
+    inbox.core.skip(KEY)
+    issue.say("I have found how to make it happen.")
+    world.run(issue)
+    inbox.restart()
+    assert inbox.row.fate.word != "skipped"
+
+
+@one_store
+def test_an_issue_that_was_triaged_again_leaves_the_list_when_it_is_closed(world):
+    world.run(issue := world.open(UNSETTLED))
+    inbox = Headless()
+    inbox.triage()
+    issue.set_state("closed")
+    inbox.refresh()
+    assert inbox.row.item.group is None
+
+
+@one_store
+def test_a_label_does_not_cancel_a_triage_that_is_queued(world):
+    issue = world.open()
+    world.run(issue)
+    world.reset(issue)
+    world.write(issue, error="The model is down.")
+    inbox = Headless()
+    assert inbox.row.item.group is Group.FAILURES
+    with pytest.raises(Refused, match="still to come"):
+        inbox.decide(add=["cart"])
+    assert world.record(issue).in_triage
+
+
+@one_store
+def test_a_label_keeps_the_plan_of_the_original_worker(world):
+    issue, spec = world.open(), {"summary": {"root_cause": "A wrong sum."}}
+    names = {"owner": "acme", "repo": "shop", "issue_number": 1, "title": issue.title}
+    now, ref = world.records.now(), world.ref(issue)
+    document = {"status": "TRIAGED", "workable_spec": spec, "github_metadata": names}
+    world.records._store.create(document_id(ref), document | {"created_at": now, "updated_at": now}, ref.key)
+    assert Headless().decide(add=["cart"]) == "sent"
+    assert world.record(issue).workable_spec == spec
+
+
+@one_store
+def test_a_closing_that_waits_is_not_sent_once_the_issue_has_changed(world, backlog):
+    issue, inbox = backlog(UNSETTLED)
+    world.github.fault("PATCH", "/issues/1$", refusal(403, "Resource not accessible"))
+    assert inbox.decide(close="not_planned") == "waiting"
+    issue.say("I am fixing this, so keep it open.", "other", "MEMBER")
+    issue.assignees.append("other")
+    inbox.send()
+    assert issue.state == "open"
+
+
+def test_under_the_action_a_plan_accepted_again_is_approved(with_action, action, github):
+    issue, inbox = with_action(HELD)
+    github.fault("POST", "/1/comments", refusal(502))
+    assert inbox.decide() == "waiting"
+    assert inbox.decide() == "sent"
+    [command] = issue.comments
+    assert action(issue.delivery("created", command))["ready"], command["body"]
+
+
+@pytest.mark.parametrize("choice", [{}, {"finding": "FEATURE"}])
+def test_under_the_action_an_objection_to_what_the_inbox_sent_is_heard(with_action, action, choice):
+    issue, inbox = with_action(DRAFTED)
+    assert inbox.decide(**choice) == "sent"
+    action(issue.delivery("created", issue.comments[-1]))
+    issue.grow_older()
+    action(issue.delivery("created", issue.say("No, this is broken.")))
+    inbox.refresh()
+    assert View(inbox.row).group == Group.OBJECTIONS
+
+
+def test_under_the_action_an_answer_to_the_inboxs_questions_is_heard(with_action, action, model):
+    issue, inbox = with_action(UNSETTLED)
+    assert inbox.decide(finding="NEEDS_INFO") == "sent"
+    issue.grow_older()
+    action(issue.delivery("created", issue.say("It is 1.4. OUTCOME=found")))
+    assert issue.labels == ["effort/small"]
+
+
+@one_store
+def test_the_row_says_when_new_instructions_came_too_late(world, backlog, env, shop):
+    with_agent(env, shop)
+    _, inbox = backlog(HELD)
+    agent = inbox.core.sender.courier.routes["READY"].outlet.agent
+    start, briefs = agent.start, []
+
+    def answer_is_lost(*arguments):
+        briefs.append(arguments[1])
+        start(*arguments)
+        raise OSError("The answer was lost.")
+
+    object.__setattr__(agent, "start", answer_is_lost)
+    assert inbox.decide(instructions="Do A.") == "waiting"
+    inbox.decide(instructions="Do B, not A.")
+    assert (len(briefs), "instructions of that try" in inbox.row.fate.why) == (1, True)
