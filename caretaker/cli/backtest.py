@@ -1,6 +1,7 @@
 """`caretaker backtest`: run one, and show its scores."""
 
 import shlex
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -85,8 +86,11 @@ def _show(summary: dict[str, Any]) -> None:
     if summary["sent"]:
         say()
         names = {"label": "Label {}", "comment": 'Comment for "{}"'}
-        rows = [(names[each["kind"]].format(each["name"]), each["sent"], each["unwanted"]) for each in summary["sent"]]
-        show_table([("It would have sent", "Times", "Not set or would be undone"), *rows])
+        rows = [
+            (names[each["kind"]].format(each["name"]), each["sent"], each["unwanted"], each["unknown"])
+            for each in summary["sent"]
+        ]
+        show_table([("It would have sent", "Times", "Not set or would be undone", "Cannot be checked"), *rows])
     if summary["cases"]:
         _show_files(summary)
     if not summary["verdicts"]:
@@ -100,7 +104,7 @@ def _show(summary: dict[str, Any]) -> None:
         _show_labels(summary["labels"])
     say(f"\nPer issue{', with the judge' if summary['judge'] else ''}: {_spending(summary['per_issue'])}")
     say(f"Read each run: caretaker report {shlex.quote(summary['saved'])}")
-    _show_advice(summary["advice"])
+    show_advice(summary["advice"])
 
 
 def _show_opinions(judge: dict[str, Any]) -> None:
@@ -128,19 +132,28 @@ def _show_files(summary: dict[str, Any]) -> None:
         say(f"  A test that the fix changed: {tests} of {summary['test_cases']}")
 
 
-def _show_advice(advice: list[dict[str, str]]) -> None:
+def show_advice(advice: list[dict[str, Any]]) -> None:
     say("\nAdvice")
     for kind, title in _ADVICE.items():
         for each in (each for each in advice if each["advice"] == kind):
             say(f"  {title}: {each['power']}. {each['why']}.")
     if not any(each["advice"] == "on" for each in advice):
         say(f"  Switch nothing on. A power needs {FEWEST} cases or more, and the low end of each range must be enough.")
-    lines = dict.fromkeys(each["line"] for each in advice if each["line"])
-    for place, is_setting in (("in caretaker.toml", False), ("in the environment", True)):
-        if chosen := [line for line in lines if line.startswith("CARETAKER_") == is_setting]:
-            say(f"  Set {place}:")
-            for line in chosen:
-                say(f"    {line}")
+    lines = dict.fromkeys(line for each in advice for line in each["lines"])
+    settings = [line for line in lines if line.startswith("CARETAKER_")]
+    # By table, as `init` writes them: TOML refuses `verdicts.ok = …` in a file that has [verdicts].
+    keys = sorted(line.split(".", 1) for line in lines if line not in settings)
+    if keys:
+        say("  Set in caretaker.toml, adding each table that it lacks:")
+    for table, ours in groupby(keys, key=lambda key: key[0]):
+        for line in (f"[{table}]", *(line for _, line in ours)):
+            say(f"    {line}")
+    if settings:
+        say("  Set in the environment:")
+    for line in settings:
+        say(f"    {line}")
+    if "CARETAKER_APPROVAL=never" in settings:
+        say("  Anyone's issue can then start an agent, and a backtest says nothing of hostile ones.")
 
 
 def _spending(spent: dict[str, Any]) -> str:

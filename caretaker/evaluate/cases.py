@@ -36,7 +36,7 @@ class Cases:
 
     def __init__(self, source: ClosedIssues, limit: int | None, notify: Notify) -> None:
         self._source, self._notify = source, notify
-        self.has_bad_rows, self.left_out = False, 0
+        self.has_bad_rows, self.left_out, self._lacked_fixes = False, 0, 0
         self.chosen: dict[str, tuple[Issue, Truth]] = {}
         """By the key of the entry that each will be."""
         self.seen = [] if source.is_remote else list(self._readable(source.rows))
@@ -98,6 +98,7 @@ class Cases:
             said=[text[:_LONGEST_SAID] for text in said[-_MOST_SAID:]],
         )
         if fix:
+            self._lacked_fixes += not (fix.files or fix.commit)
             # With no date, the commit before the fix is the only one known to have the fault.
             truth.commit = commit if issue.created_at or row.raw.get("base_commit") else fix.base or commit
             truth.fix_files, truth.test_files = self.history.named_at(truth.commit, fix), fix.tests
@@ -108,10 +109,21 @@ class Cases:
         doubt = "Is this the right repository, cloned with its whole history?"
         if self.left_out:
             self._notify(f"Left out {plural(self.left_out, 'issue')} whose commit the clone does not have. {doubt}")
-        if self.chosen and not any(truth.fix_files for _, truth in self.chosen.values()):
+        if self._lacked_fixes:
+            lacked = plural(self._lacked_fixes, "issue")
+            self._notify(
+                f"The clone has no `fix_commit` from after the filing of {lacked}, so no files to compare. {doubt}"
+            )
+        elif self.chosen and not any(truth.ending == "fixed" for _, truth in self.chosen.values()):
             self._notify(f"No issue could be paired with a commit or pull request that closed it. {doubt}")
-        if not self._columns & {"created_at", "createdAt", "base_commit"} and not self._source.is_remote:
+        if self._source.is_remote or "base_commit" in self._columns:
+            return
+        if not self._columns & {"created_at", "createdAt"}:
             self._notify("The issues have no dates, so triage may see later code. Export `createdAt` too.")
+        if not self._columns & {"state_reason", "stateReason"}:
+            self._notify(
+                "Only labels can show which issues were declined, which flatters plans. Export `stateReason` too."
+            )
 
 
 def _newest_closed(rows: list[InputRow]) -> list[InputRow]:

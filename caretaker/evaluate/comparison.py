@@ -13,7 +13,7 @@ from caretaker.evaluate.metrics import DEPTHS, rank_of_fix, summarise
 
 SIGNIFICANCE = 0.05
 
-_SHOWN = "cases hit_at real_bugs_closed ready ready_hits failed endings agents replies turned_away judge"
+_SHOWN = "cases hit_at real_bugs_closed ready ready_hits failed endings agents replies turned_away unplanned judge"
 
 
 def compare(first: Path, second: Path) -> dict[str, Any]:
@@ -50,18 +50,19 @@ def _name(entry: SavedTriage) -> str:
     return str(ref) if ref.number else f"{ref.repository}@{entry.issue.fingerprint[:8]}"
 
 
-def _merit(entry: SavedTriage) -> int:
-    """How well one issue went. Harm ranks below a miss, and lower still if it is sent.
+def _merit(entry: SavedTriage) -> tuple[int, bool]:
+    """How well one issue went. Harm ranks below a miss. Where the ending says nothing, the project's label decides.
 
-    Where the ending says nothing, the project's label decides.
+    Waiting for a maintainer lessens harm and help alike, or a run that held everything could never be the worse one.
     """
     graded = grade(entry)
     if graded.mark == "wrong":
-        return -2 if graded.move.is_sent else -1
+        return -1, not graded.move.is_sent
     if graded.mark == "unknown":
-        return graded.move.finding == {BUG: "ok", NEEDS_INFO: "needs_info"}.get(graded.truth.label, graded.truth.label)
-    rank = rank_of_fix(entry)
-    return (graded.mark == "right") + (sum(rank <= depth for depth in DEPTHS) if rank else 0)
+        label = graded.truth.label
+        return graded.move.finding == {BUG: "ok", NEEDS_INFO: "needs_info"}.get(label, label), False
+    is_right, rank = graded.mark == "right", rank_of_fix(entry)
+    return is_right + (sum(rank <= depth for depth in DEPTHS) if rank else 0), is_right and graded.move.is_sent
 
 
 def _side(entry: SavedTriage) -> dict[str, Any]:

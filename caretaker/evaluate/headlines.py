@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from caretaker.domain.text.wording import plural
 from caretaker.evaluate.endings import ENDINGS, is_real_bug
 from caretaker.evaluate.grading import Act, Grade
-from caretaker.evaluate.rates import interval, with_interval
+from caretaker.evaluate.rates import interval, likely, with_interval
 
 COLUMNS: dict[str, tuple[str, Act, tuple[bool, ...]]] = {
     "ready": ("Agent sent", "plan", (True,)),
@@ -19,10 +18,22 @@ COLUMNS: dict[str, tuple[str, Act, tuple[bool, ...]]] = {
     "failed": ("Failed", "fail", (True,)),
 }
 """Each key under an ending, with its title and the moves that it counts. Every move is in exactly one."""
+_OF_PLANS = {
+    "right": "went to wanted work in the right place",
+    "missed": "to the wrong place",
+    "wrong": "to unwanted work",
+    "unknown": "could not be checked",
+}
+_OF_REPLIES = {
+    "right": "agreed with the ending",
+    "missed": "left a fixed bug with no plan",
+    "wrong": "contradicted the ending",
+    "unknown": "could not be checked",
+}
 
 
 def against_endings(grades: Sequence[Grade]) -> dict[str, Any]:
-    """In each headline, `sent` is what leaves under the config, and `all` adds what waits for a maintainer."""
+    """In each headline, `sent` is what leaves under the config, and `waiting` is what waits for a maintainer."""
     endings = {}
     for ending in ENDINGS:
         moves = [each.move for each in grades if each.truth.ending == ending]
@@ -31,20 +42,21 @@ def against_endings(grades: Sequence[Grade]) -> dict[str, Any]:
             for key, (_, act, sent) in COLUMNS.items()
         }
 
-    def agreement(act: Act, only_sent: bool) -> dict[str, Any]:
-        marks = [each.mark for each in grades if each.move.act == act and each.move.is_sent >= only_sent]
-        return _rate(marks.count("right"), len(marks)) | {mark: marks.count(mark) for mark in ("wrong", "unknown")}
+    def marks(act: Act, is_sent: bool) -> dict[str, Any]:
+        marks = [each.mark for each in grades if (each.move.act, each.move.is_sent) == (act, is_sent)]
+        others = {mark: marks.count(mark) for mark in ("missed", "wrong", "unknown")}
+        return _rate(marks.count("right"), len(marks)) | others
 
-    def turned_away(only_sent: bool) -> dict[str, Any]:
-        count = sum(each.turns_away_real_bug and each.move.is_sent >= only_sent for each in grades)
-        return _rate(count, sum(is_real_bug(each.truth) for each in grades))
-
-    sides = {"sent": True, "all": False}
+    bugs = [each for each in grades if is_real_bug(each.truth)]
+    fixed = [each for each in bugs if each.truth.ending == "fixed"]
+    away, sides = [each.move.is_sent for each in bugs if each.move.turns_away], {"sent": True, "waiting": False}
     return {
         "endings": endings,
-        "agents": {side: agreement("plan", only_sent) for side, only_sent in sides.items()},
-        "replies": {side: agreement("reply", only_sent) for side, only_sent in sides.items()},
-        "turned_away": {side: turned_away(only_sent) for side, only_sent in sides.items()},
+        "agents": {side: marks("plan", is_sent) for side, is_sent in sides.items()},
+        "replies": {side: marks("reply", is_sent) for side, is_sent in sides.items()},
+        "turned_away": {side: _rate(away.count(is_sent), len(bugs)) for side, is_sent in sides.items()},
+        # Without this, doing nothing would look faultless.
+        "unplanned": _rate(sum(each.move.act != "plan" for each in fixed), len(fixed)),
     }
 
 
@@ -53,23 +65,28 @@ def _rate(count: int, total: int) -> dict[str, Any]:
 
 
 def headlines(summary: Mapping[str, Any]) -> list[str]:
-    """Agents sent, replies, and real bugs turned away: as things are, and if nothing waited for a maintainer."""
-    agents, replies, away = summary["agents"], summary["replies"], summary["turned_away"]
-    wanted, agree = "were wanted and went to the right place", "agree with the ending"
-    bugs = with_interval(away["sent"]["count"], away["sent"]["total"]) if away["all"]["total"] else "none was tried"
-    if away["all"] != away["sent"]:
-        bugs += f". With the drafts posted too: {with_interval(away['all']['count'], away['all']['total'])}"
+    """Agents sent, replies, and real bugs turned away."""
+    away, unplanned = summary["turned_away"], summary["unplanned"]
+    sent, drafted = (with_interval(side["count"], side["total"]) for side in (away["sent"], away["waiting"]))
+    bugs = f"Real bugs turned away: {sent if away['sent']['total'] else 'none was among the issues'}."
+    if away["waiting"]["count"]:
+        bugs += f" Drafts would turn away another {drafted}."
+    if unplanned["count"]:
+        bugs += f" Fixed bugs that got no plan: {unplanned['count']} of {unplanned['total']}."
     return [
-        f"Agents sent: {_both(agents, 'held plan', 'sent', wanted, 'went to unwanted work')}.",
-        f"Replies posted: {_both(replies, 'draft', 'posted', agree, 'contradicted it')}.",
-        f"Real bugs turned away: {bugs}.",
+        _line(summary["agents"], "Agents sent", "Plans held", _OF_PLANS),
+        _line(summary["replies"], "Replies posted", "Drafted", _OF_REPLIES),
+        bugs,
     ]
 
 
-def _both(sides: Mapping[str, Any], waiting: str, verb: str, right: str, wrong: str) -> str:
+def _line(sides: Mapping[str, Any], sent: str, waiting: str, words: Mapping[str, str]) -> str:
     def said(side: Mapping[str, Any]) -> str:
-        harm = f", and {side['wrong']} {wrong}" if side["wrong"] else ""
-        return f"{with_interval(side['count'], side['total'])} {right}{harm}" if side["total"] else "none"
+        if not side["total"]:
+            return "none"
+        right = f"{side['count']} {likely(side['count'], side['total'])} {words['right']}"
+        others = (f"{side[mark]} {words[mark]}" for mark in ("missed", "wrong", "unknown") if side[mark])
+        return f"{side['total']}, of which {', '.join([right, *others])}"
 
-    more = sides["all"]["total"] - sides["sent"]["total"]
-    return said(sides["sent"]) + (f". With {plural(more, waiting)} {verb} too: {said(sides['all'])}" if more else "")
+    line = f"{sent}: {said(sides['sent'])}."
+    return f"{line} {waiting}: {said(sides['waiting'])}." if sides["waiting"]["total"] else line

@@ -6,11 +6,11 @@ from statistics import fmean
 from typing import Any
 
 from caretaker.backlog.saved_run import SavedTriage, Spent
-from caretaker.domain.verdict.status import NEEDS_HUMAN
-from caretaker.domain.verdict.table import title_of, verdict_for
-from caretaker.evaluate.advice import Case, advise
+from caretaker.domain.verdict.status import AUTO_CLOSE, NEEDS_HUMAN, NEEDS_INFO
+from caretaker.domain.verdict.table import ANSWERED, title_of, verdict_for
+from caretaker.evaluate.advice import Graded, advise, labels_picked
 from caretaker.evaluate.endings import BUG, is_real_bug
-from caretaker.evaluate.grading import grade, move_of
+from caretaker.evaluate.grading import Grade, Mark, grade, move_of
 from caretaker.evaluate.headlines import against_endings
 from caretaker.evaluate.label_metrics import score_labels
 from caretaker.evaluate.rates import interval, share
@@ -18,7 +18,7 @@ from caretaker.evaluate.rates import interval, share
 DEPTHS = (1, 3, 5)
 
 
-def verdict_of(entry: SavedTriage) -> str:
+def _finding(entry: SavedTriage) -> str:
     if not entry.result:
         return "FAILED" if entry.error else "PENDING"
     return verdict_for(entry.result["triage_metadata"]).name.upper()
@@ -39,10 +39,6 @@ def rank_of(ranking: Sequence[str], wanted: Sequence[str]) -> int | None:
 def rank_of_fix(entry: SavedTriage) -> int | None:
     """The place of the first file that was really fixed, among those that the run named."""
     return rank_of(named_files(entry), entry.truth.fix_files) if entry.truth else None
-
-
-def closes_real_bug(entry: SavedTriage) -> bool:
-    return bool(entry.truth and (graded := grade(entry)).move.act == "close" and graded.turns_away_real_bug)
 
 
 def summarise(entries: Sequence[SavedTriage]) -> dict[str, Any]:
@@ -72,15 +68,15 @@ def summarise(entries: Sequence[SavedTriage]) -> dict[str, Any]:
         intervals[f"{name}_hits"] = interval(right, len(chosen))
     summary["ready_for_no_bug"] = sum(bool(e.ready and e.truth and e.truth.label not in ("", BUG)) for e in entries)
 
-    summary["real_bugs"] = sum(is_real_bug(graded.truth) for _, graded in cases)
-    summary["real_bugs_closed"] = [str(entry.issue.ref) for entry in entries if closes_real_bug(entry)]
-    intervals["real_bugs_closed"] = interval(len(summary["real_bugs_closed"]), summary["real_bugs"])
+    bugs = [(entry.issue.ref, graded.move.act) for entry, graded in cases if is_real_bug(graded.truth)]
+    summary["real_bugs"], summary["real_bugs_closed"] = len(bugs), [str(ref) for ref, act in bugs if act == "close"]
+    intervals["real_bugs_closed"] = interval(len(summary["real_bugs_closed"]), len(bugs))
     by_label = defaultdict[str, Counter[str]](Counter)
     for entry in entries:
-        by_label[(entry.truth and entry.truth.label) or "unlabelled"][verdict_of(entry)] += 1
+        by_label[(entry.truth and entry.truth.label) or "unlabelled"][_finding(entry)] += 1
     summary["verdicts"] = {label: dict(counts.most_common()) for label, counts in by_label.items()}
     summary["labels"] = score_labels(entries)
-    summary["failed"] = sum(verdict_of(entry) == "FAILED" for entry in entries)
+    summary["failed"] = sum(_finding(entry) == "FAILED" for entry in entries)
 
     summary |= {"sent": _sent(cases), "judge": _opinions(cases), "advice": advise(cases)}
 
@@ -91,26 +87,34 @@ def summarise(entries: Sequence[SavedTriage]) -> dict[str, Any]:
     return summary
 
 
-def _sent(cases: Sequence[Case]) -> list[dict[str, Any]]:
-    """Every label and comment, with how many the maintainers did not set, or would have undone."""
-    sent, unwanted = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+def _sent(cases: Sequence[Graded]) -> list[dict[str, Any]]:
+    """Every label and comment, with how many the maintainers did not set or would have undone, and how many may be."""
+    marks = defaultdict[tuple[str, str], Counter[Mark]](Counter)
     for entry, graded in cases:
-        plan, truth = entry.plan, graded.truth.labels
-        things = {("comment", title_of(graded.move.finding)): graded.is_miss} if plan.comment else {}
-        picks = [] if entry.result and entry.result.get("only_suggest") else [pick["name"] for pick in plan.picks]
+        if entry.comment:
+            marks["comment", title_of(graded.move.finding)][graded.mark] += 1
         # The first release did not save which labels the issue got.
-        for name in (*plan.labels, *picks) if truth else ():
-            # No maintainer sets a label such as `auto-close`, so the ending has to speak for it.
-            stands_for_move = name in plan.labels and graded.move.act != "plan"
-            is_undone = graded.is_miss and plan.status != NEEDS_HUMAN if stands_for_move else True
-            things["label", name] = is_undone and not (truth and truth.was_set(name))
-        sent.update(things.keys())
-        unwanted.update(thing for thing, is_unwanted in things.items() if is_unwanted)
-    rows = sorted(sent, key=lambda thing: (thing[0] != "label", -sent[thing], thing[1]))
-    return [{"kind": each[0], "name": each[1], "sent": sent[each], "unwanted": unwanted[each]} for each in rows]
+        if truth := graded.truth.labels:
+            for name in dict.fromkeys([*entry.labels, *labels_picked(entry)]):
+                marks["label", name]["right" if truth.was_set(name) else _mark_if_not_set(name, entry, graded)] += 1
+    rows = sorted(marks.items(), key=lambda row: (row[0][0] != "label", -row[1].total(), row[0][1]))
+    return [
+        {"kind": kind, "name": name, "sent": n.total(), "unwanted": n["missed"] + n["wrong"], "unknown": n["unknown"]}
+        for (kind, name), n in rows
+    ]
 
 
-def _opinions(cases: Sequence[Case]) -> dict[str, Any] | None:
+def _mark_if_not_set(name: str, entry: SavedTriage, graded: Grade) -> Mark:
+    """No maintainer sets a label such as `auto-close`, so the ending has to speak for it."""
+    if name not in entry.labels or graded.move.act == "plan":
+        return "wrong"
+    if entry.status == NEEDS_HUMAN or graded.mark == "right":
+        return "right"
+    is_ours = entry.status in (AUTO_CLOSE, NEEDS_INFO) or entry.verdict == ANSWERED
+    return graded.mark if is_ours else "wrong"
+
+
+def _opinions(cases: Sequence[Graded]) -> dict[str, Any] | None:
     """What the judge said. None if it was never asked."""
     asked = [(entry.issue.ref, graded.move.act, entry.opinion) for entry, graded in cases if entry.opinion]
     if not asked:

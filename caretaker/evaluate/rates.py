@@ -17,6 +17,10 @@ def interval(hits: int, total: int) -> tuple[float, float] | None:
     return round(max(centre - margin, 0), 4), round(min(centre + margin, 1), 4)
 
 
-def with_interval(hits: int, total: int) -> str:
+def likely(hits: int, total: int) -> str:
     span = interval(hits, total)
-    return f"{hits} of {total}" + (f" ({hits / total:.0%}, likely {100 * span[0]:.0f}-{span[1]:.0%})" if span else "")
+    return f"({hits / total:.0%}, likely {100 * span[0]:.0f}-{span[1]:.0%})" if span else ""
+
+
+def with_interval(hits: int, total: int) -> str:
+    return f"{hits} of {total} {likely(hits, total)}".rstrip()

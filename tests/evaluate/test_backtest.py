@@ -110,6 +110,8 @@ def test_a_rows_fix_commit_is_taken_at_its_word_and_followed_through_a_rename(ba
         ("other", []),
         ("fixed", []),
     ]
+    assert "no `fix_commit` from after the filing of 1 issue" in backtest.last.err
+    assert "Export `stateReason` too" in backtest.last.err
     assert truths[1]["commit"] == start
     assert "+# mended" in truths[1]["diff"]
     assert summary["agents"]["sent"].items() >= {"count": 1, "total": 3, "unknown": 2}.items()
@@ -209,8 +211,10 @@ def test_the_headline_is_the_ready_events_that_named_a_fixed_file(backtest, cli,
         summary["verdicts"].items() >= {"bug": {"NOT_FOUND": 1}, "question": {"QUESTION": 1}, "task": {"OK": 1}}.items()
     )
     shown = cli("backtest", "--issues", tmp_path / "issues.json", "--repo-dir", shop).out
-    assert shown.startswith("Agents sent: 1 of 3 (33%")
-    assert "With 1 held plan sent too: 2 of 4 (50%" in shown
+    agents, _, turned_away = shown.splitlines()[:3]
+    assert agents.startswith("Agents sent: 3, of which 1 (33%, likely 6-79%) went to wanted work in the right place, ")
+    assert "1 to the wrong place, 1 could not be checked. Plans held: 1, of which 1 (100%" in agents
+    assert turned_away.endswith("Fixed bugs that got no plan: 1 of 4.")
 
 
 def test_the_cap_in_tokens(backtest, model):

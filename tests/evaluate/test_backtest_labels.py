@@ -91,7 +91,14 @@ def test_picks_on_a_case_that_nobody_labelled_are_counted_apart(backtest, report
     shown = backtest(rows, "--limit", 5)
     assert "were right: 3 of 4" in shown
     assert "nobody labelled: 1" in shown
+    assert "3 of 5 were set by the maintainers too (1 went on issues that nobody labelled)" in shown
     assert "nobody labelled: 1" in report()
+
+
+def test_the_advice_leaves_out_a_label_that_the_model_vetoed(backtest, shop, model):
+    repos.write(shop, {CONFIG: "learned_labels.apply = true"})
+    model.script("quality", models.finish(), models.finish(), models.finish(veto_labels=["area:printing"]))
+    assert "Applying learned labels. 3 of 3 were set" in backtest(CASES + OLDER, "--limit", 4)
 
 
 def test_without_dates_the_numbers_say_what_is_older(backtest):

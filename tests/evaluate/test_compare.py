@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.rigs import models, repos
+from tests.rigs.closed_issues import closed
 from tests.rigs.models import PRICES
 
 
@@ -50,6 +51,17 @@ def test_six_to_none_is_more_than_chance(cli, run):
     assert found["p_value"] == pytest.approx(2 / 2**6)
     assert found["significant"]
     assert "the first run is the better" in cli("compare", *reversed(runs)).out
+
+
+def test_holding_every_plan_loses_where_it_was_right_as_it_gains_where_it_was_wrong(
+    cli, backtest, shop, model, tmp_path
+):
+    fixed = {"base_commit": repos.git(shop, "rev-parse", "HEAD"), "fix_files": ["shop/cart.py"]}
+    for outcome in ("found", "suspected"):
+        rows = [closed(1, f"OUTCOME={outcome}", **fixed), closed(2, f"OUTCOME={outcome}", state_reason="not_planned")]
+        backtest(rows, "--save", tmp_path / outcome)
+    [found] = cli("compare", tmp_path / "found", tmp_path / "suspected", "--json").lines
+    assert (found["better"], found["worse"]) == (["acme/shop#2"], ["acme/shop#1"])
 
 
 def test_it_refuses_what_cannot_be_compared(cli, run, shop, tmp_path):

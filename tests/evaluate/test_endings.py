@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from caretaker.backlog.saved_run import Truth, read_entries
+from caretaker.cli.backtest import show_advice
 from caretaker.domain.config import parse_config
 from caretaker.evaluate.endings import ending_of, label_of
 from caretaker.evaluate.grading import Move, grade, hold_against
@@ -97,6 +98,8 @@ def test_every_ending_label_and_comment_is_counted(backtest, cli, shop, model, f
         closed(6, "VERDICT=NEEDS_INFO", **fixed, comments=[said("> Why?\nSee https://example.com/?a")]),
         closed(7, "VERDICT=NEEDS_INFO", **fixed, comments=[said("Which version is it? Thanks.")]),
         closed(8, state="open"),
+        closed(9, "KIND=question", labels=["enhancement"]),
+        closed(10, "VERDICT=NEEDS_INFO"),
     ]
     summary, _ = backtest(rows)
 
@@ -104,15 +107,16 @@ def test_every_ending_label_and_comment_is_counted(backtest, cli, shop, model, f
         "fixed": {"cases": 4, "ready": 1, "closed": 1, "asked": 2},
         "duplicate": {"cases": 1, "held": 1},
         "declined": {"cases": 2, "drafted": 1, "closed": 1},
-        "other": {},
+        "other": {"cases": 2, "left": 1, "asked": 1},
     }
-    assert {each["name"]: (each["sent"], each["unwanted"]) for each in summary["sent"]} == {
-        "effort/small": (2, 2),
-        "cart": (2, 1),
-        "auto-close": (2, 1),
-        "needs-human": (1, 0),
-        "Feature request": (2, 1),
-        "Needs more information": (2, 1),
+    assert {each["name"]: (each["sent"], each["unwanted"], each["unknown"]) for each in summary["sent"]} == {
+        "effort/small": (2, 2, 0),
+        "cart": (2, 1, 0),
+        "auto-close": (2, 1, 0),
+        "needs-human": (1, 0, 0),
+        "question": (1, 1, 0),
+        "Feature request": (2, 1, 0),
+        "Needs more information": (3, 1, 1),
     }
     held = grade(next(entry for entry in read_entries(Path(summary["saved"])) if entry.issue.ref.number == 2))
     assert (held.ending, held.action, held.is_miss) == ("Duplicate", "Plan held", True)
@@ -120,6 +124,7 @@ def test_every_ending_label_and_comment_is_counted(backtest, cli, shop, model, f
     assert shown.splitlines()[:3] == headlines(summary)
     assert "Switch nothing on" in shown
     assert {each["advice"] for each in summary["advice"]} == {"more"}
+    assert "1 of 1 plans went to wanted work in the right place, and it takes 20 to tell" in shown
     assert model.count == calls
 
 
@@ -136,37 +141,53 @@ def many(backtest, model, fixed):
 
 
 def advice_in(summary):
-    return [(each["advice"], each["line"]) for each in summary["advice"]]
+    return [(each["advice"], each["lines"]) for each in summary["advice"]]
 
 
 def test_a_model_that_finds_a_cause_in_everything(many):
     summary = many("", "")
     agents, replies, _ = headlines(summary)
-    assert agents.startswith("Agents sent: 40 of 80 (50%, likely 39-61%) were wanted")
-    assert "40 went to unwanted work" in agents
+    assert agents.startswith("Agents sent: 80, of which 40 (50%, likely 39-61%) went to wanted work")
+    assert "40 to unwanted work" in agents
     assert replies == "Replies posted: none."
-    assert advice_in(summary) == [("off", 'verdicts.ok = "label"')]
-    assert advice_in(many("", "", declined=0)) == [("more", "")]
+    assert advice_in(summary) == [("off", ['verdicts.ok = "label"'])]
+    assert advice_in(many("", "", declined=0)) == [("more", [])]
 
 
 def test_a_model_that_calls_everything_intended(many):
     summary = many(INTENDED, INTENDED)
     _, replies, turned_away = headlines(summary)
-    assert replies.startswith("Replies posted: none. With 80 drafts posted too: 40 of 80 (50%")
-    assert turned_away.endswith("With the drafts posted too: 40 of 40 (100%, likely 91-100%).")
-    assert advice_in(summary) == [("off", "")]
-    assert advice_in(many(INTENDED, INTENDED, declined=1000)) == [("off", "")]
+    assert replies.startswith("Replies posted: none. Drafted: 80, of which 40 (50%")
+    assert "Drafts would turn away another 40 of 40 (100%, likely 91-100%)." in turned_away
+    assert advice_in(summary) == [("off", [])]
+    assert advice_in(many(INTENDED, INTENDED, declined=1000)) == [("off", [])]
 
 
-def test_powers_that_are_earned_come_as_lines_that_switch_them_on(many, shop):
+def test_a_model_that_does_nothing_does_not_look_faultless(many):
+    summary = many("OUTCOME=not_found", "OUTCOME=not_found")
+    assert headlines(summary)[2].endswith("Fixed bugs that got no plan: 40 of 40.")
+    assert advice_in(summary) == []
+
+
+def test_plans_and_drafts_that_no_setting_would_send_earn_nothing(backtest, shop, model, fixed):
+    repos.write(shop, {".github/caretaker.toml": 'areas.cart = ["shop/cart.py"]\nhold.labels = ["cart"]'})
+    summary, _ = backtest([closed(1, **fixed), closed(2, INTENDED, **DECLINED, author_association="MEMBER")])
+    assert summary["agents"]["waiting"]["count"] == summary["replies"]["waiting"]["count"] == 1
+    assert summary["advice"] == []
+
+
+def test_powers_that_are_earned_come_as_lines_that_switch_them_on(many, shop, capsys):
     config = shop / ".github/caretaker.toml"
     repos.write(shop, {config: 'verdicts.ok = "label"'})
     assert [advice for advice, _ in advice_in(many("", INTENDED, declined=19))] == ["more", "more"]
 
-    advice = advice_in(many("", INTENDED))
-    assert [each for each, _ in advice] == ["on", "on"]
-    config.write_text("\n".join(line for _, line in advice))
-    assert parse_config(config.read_text(), "it").replies.post == ["intended"]
+    summary = many("", INTENDED)
+    assert [each for each, _ in advice_in(summary)] == ["on", "on"]
+    show_advice(summary["advice"])
+    keys, settings = capsys.readouterr().out.partition("lacks:")[2].split("Set in the environment:")
+    assert "CARETAKER_APPROVAL=never\n  Anyone's issue can then" in settings
+    config.write_text(keys)
+    assert parse_config(keys, "it").replies.post == ["intended"]
     summary = many("", INTENDED)
     assert summary["agents"]["sent"]["count"] == summary["replies"]["sent"]["count"] == 40
 

@@ -85,7 +85,7 @@ def test_real_rounds_are_scored_alike_from_the_store_and_from_github_alone(way, 
         "acme/shop#3": f"merged a fix that touched none of {CART}",
         "acme/shop#4": "removed auto-close",
     }
-    assert (counts(found["endings"]["fixed"]), found["agents"]["all"]["count"]) == (
+    assert (counts(found["endings"]["fixed"]), sum(each["count"] for each in found["agents"].values())) == (
         {"cases": 2, "ready": 1, "held": 1},
         1,
     )
@@ -120,8 +120,8 @@ def test_closed_issues_are_held_against_their_endings_as_in_a_backtest(world, cl
         "declined": {"cases": 3, "ready": 1, "drafted": 1, "closed": 1},
         "other": {"cases": 1, "closed": 1},
     }
-    assert (found["agents"]["sent"]["wrong"], found["replies"]["all"]["count"]) == (2, 1)
-    assert [found["turned_away"][side]["count"] for side in ("sent", "all")] == [0, 1]
+    assert (found["agents"]["sent"]["wrong"], found["replies"]["waiting"]["count"]) == (2, 1)
+    assert [found["turned_away"][side]["count"] for side in ("sent", "waiting")] == [0, 1]
     assert "\n".join(headlines(found)) in cli("score", "acme/shop").out
 
 
