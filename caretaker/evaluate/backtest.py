@@ -12,7 +12,6 @@ from caretaker.backlog.dry_run import in_parallel
 from caretaker.backlog.paid_results import Choices, refuse_other_version, refuse_unasked_change
 from caretaker.backlog.run_file import default_name, open_run
 from caretaker.backlog.saved_run import SavedTriage, Truth, latest_entries, read_entries, subject_of
-from caretaker.disk.home import index_folder
 from caretaker.domain.config import Config
 from caretaker.domain.errors import CaretakerError, InputError
 from caretaker.domain.issue.issue import Issue, digest
@@ -22,9 +21,7 @@ from caretaker.evaluate.cases import Cases, ClosedIssues
 from caretaker.evaluate.judge import Judge
 from caretaker.evaluate.label_metrics import Labeller, older_than
 from caretaker.evaluate.replay import Replay
-from caretaker.repo.checkout import Commit
 from caretaker.triage.triager import Triager
-from caretaker.triage.workspace import Workspace
 
 Progress = Callable[[Iterable[None], int, str], Iterator[None]]
 """Shows the steps go by, given how many there are and what they do."""
@@ -69,15 +66,12 @@ class Backtest:
         for issue, truth in cases.chosen.values():
             truth.labels = labeller.truth_of(as_filed(issue), issue.labels)
 
-        def workspace_at(commit: str) -> Workspace:
-            return Workspace(Commit(root, commit), index_folder(root / "backtest"), setup=cases.setup)
-
         def threads() -> list[Issue]:
             cached = triager.earlier_issues.cached(cases.repository) if source.is_remote else ()
             return [*(row.thread for row in cases.seen), *cached]
 
         # The usual model has learned from the cases themselves.
-        self._replay = Replay(triager, workspace_at, threads, lambda: labeller.model)
+        self._replay = Replay(triager, cases.history.checkout, cases.setup, threads, labeller.model)
 
     def run(self, fresh: bool, progress: Progress) -> list[SavedTriage]:
         """The entries of the cases that are done, without their events."""

@@ -17,6 +17,7 @@ from caretaker.triage.workspace import Setup
 
 _QUESTION = re.compile(r"^(?!>).*\?(?!\S)", re.MULTILINE)
 _MOST_SAID, _LONGEST_SAID = 10, 1500
+_MANY = 100
 
 
 class ClosedIssues(NamedTuple):
@@ -47,6 +48,8 @@ class Cases:
         if (first := next(closed, None)) is None or first.issue is None:
             raise InputError(f"{source.name} has no closed issue to try. Export them with `--state closed`.")
         self.repository, (self.history, self.setup) = first.issue.ref.repository, source.open(first)
+        if limit is None and (source.is_remote or len(self.seen) > _MANY):
+            notify("Trying every closed issue. --limit takes the newest, and learns labels from the others.")
         for row in chain([first], closed):
             self._add(row)
             if len(self.chosen) == limit:

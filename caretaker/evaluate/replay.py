@@ -2,18 +2,22 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from caretaker.backlog.attempt import dry_run
 from caretaker.backlog.saved_run import SavedTriage, Truth
+from caretaker.disk.home import index_folder
 from caretaker.domain.issue.history import BEGINNING
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.threads import as_filed
 from caretaker.issues.report import read_report
+from caretaker.repo.checkout import Checkout, Commit
+from caretaker.repo.commit_graph import CommitGraph
 from caretaker.repo.kinds import FileKind, kind_of
 from caretaker.triage.exported_issues import Archive, ExportedIssues
 from caretaker.triage.triager import Triager
-from caretaker.triage.workspace import Workspace
+from caretaker.triage.workspace import Setup, Workspace
 
 if TYPE_CHECKING:
     from caretaker.search.labels.model import LabelModel
@@ -26,18 +30,28 @@ class Replay:
     def __init__(
         self,
         triager: Triager,
-        workspace_at: Callable[[str], Workspace],
+        newest: Checkout,
+        setup: Setup,
         threads: Callable[[], Iterable[Issue]],
-        learned: "Callable[[], LabelModel | None]",
+        label_model: "LabelModel | None",
     ) -> None:
-        self.triager, self.workspace_at = triager, workspace_at
-        self._earlier = ExportedIssues(Archive(threads, _index), lambda *_: learned())
+        self._triager, self._root, self._setup = triager, newest.root, setup
+        self._earlier = ExportedIssues(Archive(threads, _index), lambda *_: label_model)
+        # No one commit has enough issues to earn a graph, and the newest one's covers them all.
+        self._graph = CommitGraph(newest)
+        # Cases come by date, so those that share a commit are neighbours.
+        self._workspace_at = lru_cache(maxsize=1)(self._open)
+
+    def _open(self, commit: str) -> Workspace:
+        workspace = Workspace(Commit(self._root, commit), index_folder(self._root / "backtest"), setup=self._setup)
+        workspace.blame.graph = self._graph
+        return workspace
 
     def run(self, issue: Issue, truth: Truth) -> SavedTriage:
-        workspace, filed = self.workspace_at(truth.commit), as_filed(issue)
+        workspace, filed = self._workspace_at(truth.commit), as_filed(issue)
         # With no number or no date, there is no telling what came before.
         earlier = replace(self._earlier, day=(issue.ref.number and issue.created_at) or BEGINNING.at)
-        triager = replace(self.triager, earlier_issues=earlier, today=filed.created_at and filed.created_at.date())
+        triager = replace(self._triager, earlier_issues=earlier, today=filed.created_at and filed.created_at.date())
         entry = dry_run(triager, filed, workspace)
         entry.truth = truth
         if truth.fix_files:

@@ -18,7 +18,7 @@ from caretaker.evaluate.grading import Grade
 from caretaker.evaluate.headlines import against_endings
 from caretaker.evaluate.score.attribution import ACTIONS, Attributed, accounts_seen, attribute
 from caretaker.evaluate.score.closed import grade_live
-from caretaker.evaluate.score.judging import Judge, Judged, maintainers_in
+from caretaker.evaluate.score.fates import FateReader, Fates, maintainers_in
 from caretaker.evaluate.score.plans import plan_of
 from caretaker.evaluate.score.tally import tally
 from caretaker.search.labels.stopped import STOP_PERIOD
@@ -41,7 +41,7 @@ class Histories(Protocol):
 
 @dataclass(frozen=True)
 class Gathered:
-    judged: list[Judged]
+    fates: list[Fates]
     grades: list[Grade]
     """Of the issues that are closed."""
     records: list[Record]
@@ -64,14 +64,14 @@ class Scorer:
         heading = {"repository": repository, "since": since.date(), "complete": not found.is_cut}
         stops = [stop.model_dump() | {"message": str(stop)} for stop in self.stops.in_force(repository)]
         handovers = [each.model_dump(exclude={"look_at"}) for each in self._handovers(repository, since, found)]
-        figures = tally(found.judged, found.records, self.server_url) | against_endings(found.grades)
+        figures = tally(found.fates, found.records, self.server_url) | against_endings(found.grades)
         return heading | figures | {"stopped_labels": stops, "handovers": handovers}
 
     def _handovers(self, repository: str, since: datetime, found: Gathered) -> list[Handover]:
         """The newest first: those of the records, or else those that GitHub shows."""
         handovers = [each for record in found.records for each in record.caretaker.handovers]
         if self.agent and not found.records:
-            triaged = {each.issue.ref.number for each in found.judged}
+            triaged = {each.issue.ref.number for each in found.fates}
             try:
                 handovers = [each for each in self.agent.handovers(repository, since) if each.issue in triaged]
             except (SetupError, Undeliverable) as error:
@@ -93,19 +93,19 @@ class Scorer:
         maintainers = maintainers_in(every)
         triaged = [each for each in every if each.of_rounds and each.of_rounds[0].at >= since]
         triaged = list(self._with_fixed_files(triaged)) if with_fixes else triaged
-        judged = [Judge(each, maintainers, config).judge() for each in triaged]
+        fates = [FateReader(each, maintainers, config).read() for each in triaged]
         grades = [grade_live(each, config) for each in triaged if not each.history.issue.is_open]
-        marked = {each.issue.ref.key for each in judged}
+        marked = {each.issue.ref.key for each in fates}
         paid_for = [
             each for key, each in records.items() if key in marked or (each.created_at and each.created_at >= since)
         ]
-        return Gathered(judged, grades, paid_for, is_cut=len(histories) == limit)
+        return Gathered(fates, grades, paid_for, is_cut=len(histories) == limit)
 
     def stop_failing_labels(self, repository: str, config: Config, found: Gathered | None = None) -> None:
         """Stop the labels that fail in what was `found`, or else in the latest issues."""
         since, reviews = usual_start(), defaultdict[str, list[bool]](list)
         found = found or self.gather(repository, config, since, _CHECKED_LIVE, with_fixes=False)
-        for use in sorted((use for each in reversed(found.judged) for use in each.labels), key=lambda use: use.at):
+        for use in sorted((use for each in reversed(found.fates) for use in each.labels), key=lambda use: use.at):
             if use.is_learned and use.fate != "unreviewed" and use.at > since:
                 reviews[use.name].append(use.fate == "kept")
         self.stops.update(repository, reviews, config.learned_labels.precision)

@@ -1,4 +1,4 @@
-"""Add up the judged issues, for the whole period and for each week."""
+"""Add up what became of each issue, for the whole period and for each week."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,25 +10,25 @@ from typing import Any, get_args
 
 from caretaker.domain.record.record import Record
 from caretaker.evaluate.rates import interval
-from caretaker.evaluate.score.judging import Judged, LabelFate, LabelUse, VerdictFate
+from caretaker.evaluate.score.fates import Fates, LabelFate, LabelUse, VerdictFate
 
 _REACTIONS = {"up": ("THUMBS_UP", "HEART", "HOORAY"), "down": ("THUMBS_DOWN", "CONFUSED")}
 _A_RUN = timedelta(hours=1)
 
 
-def tally(judged: Sequence[Judged], records: Sequence[Record], server_url: str) -> dict[str, Any]:
+def tally(fates: Sequence[Fates], records: Sequence[Record], server_url: str) -> dict[str, Any]:
     """The score's figures. `records` are those of the period, with or without a mark on GitHub."""
     # An issue that was filed before Caretaker was at work waited for other reasons.
-    at_work = min(each.at for each in judged) - _A_RUN if judged else None
-    first_marks = {each.issue.ref.key: each.at for each in judged}
-    weeks: dict[date, tuple[list[Judged], list[Record]]] = defaultdict(lambda: ([], []))
-    for each in judged:
+    at_work = min(each.at for each in fates) - _A_RUN if fates else None
+    first_marks = {each.issue.ref.key: each.at for each in fates}
+    weeks: dict[date, tuple[list[Fates], list[Record]]] = defaultdict(lambda: ([], []))
+    for each in fates:
         weeks[_monday(each.at)][0].append(each)
     for record in records:
         if at := first_marks.get(record.ref.key) or record.created_at:
             weeks[_monday(at)][1].append(record)
     by_label: dict[str, list[LabelUse]] = defaultdict(list)
-    for use in (use for each in judged for use in each.labels):
+    for use in (use for each in fates for use in each.labels):
         by_label[use.name].append(use)
     corrections = [
         {
@@ -37,10 +37,10 @@ def tally(judged: Sequence[Judged], records: Sequence[Record], server_url: str) 
             "title": each.issue.title,
             **asdict(correction),
         }
-        for each in judged
+        for each in fates
         for correction in each.corrections
     ]
-    return _figures(judged, records, at_work) | {
+    return _figures(fates, records, at_work) | {
         "by_label": [
             {"name": name, "learned": any(use.is_learned for use in uses), **_labels(uses)}
             for name, uses in sorted(by_label.items(), key=lambda each: (-len(each[1]), each[0]))
@@ -50,26 +50,26 @@ def tally(judged: Sequence[Judged], records: Sequence[Record], server_url: str) 
     }
 
 
-def _figures(judged: Sequence[Judged], records: Sequence[Record], at_work: datetime | None) -> dict[str, Any]:
-    answers = [each.is_answered for each in judged if each.is_answered is not None]
-    fixes = Counter(each.fix for each in judged if each.fix)
-    filed = ((each.issue.created_at, each.at) for each in judged)
+def _figures(fates: Sequence[Fates], records: Sequence[Record], at_work: datetime | None) -> dict[str, Any]:
+    answers = [each.is_answered for each in fates if each.is_answered is not None]
+    fixes = Counter(each.fix for each in fates if each.fix)
+    filed = ((each.issue.created_at, each.at) for each in fates)
     waits = sorted((at - start).total_seconds() for start, at in filed if start and at_work and start >= at_work)
     return {
-        "issues": len(judged),
-        **_count((each.standing for each in judged), ("unchanged", "corrected", "unreviewed")),
-        "labels": _labels([use for each in judged for use in each.labels]),
-        "auto_close": _count((each.verdicts.get("auto_close") for each in judged), get_args(VerdictFate)),
-        "duplicates": _count((each.verdicts.get("duplicate") for each in judged), get_args(VerdictFate)),
+        "issues": len(fates),
+        **_count((each.standing for each in fates), ("unchanged", "corrected", "unreviewed")),
+        "labels": _labels([use for each in fates for use in each.labels]),
+        "auto_close": _count((each.verdicts.get("auto_close") for each in fates), get_args(VerdictFate)),
+        "duplicates": _count((each.verdicts.get("duplicate") for each in fates), get_args(VerdictFate)),
         "questions": {"asked": len(answers), "answered": sum(answers)},
         "reactions": {
-            side: sum(each.reactions[name] for each in judged for name in names) for side, names in _REACTIONS.items()
+            side: sum(each.reactions[name] for each in fates for name in names) for side, names in _REACTIONS.items()
         },
         "fixes": {
             outcome: {"merged": fixes[outcome, True] + fixes[outcome, False], "touched": fixes[outcome, True]}
             for outcome in ("found", "suspected")
         },
-        "unchecked_fixes": sum(each.has_unchecked_fix for each in judged),
+        "unchecked_fixes": sum(each.has_unchecked_fix for each in fates),
         "first_response": {
             "issues": len(waits),
             "median_seconds": median(waits) if waits else None,

@@ -43,7 +43,7 @@ class LabelUse:
 
 
 @dataclass
-class Judged:
+class Fates:
     """What became of Caretaker's work on one issue."""
 
     issue: Issue
@@ -76,26 +76,26 @@ def maintainers_in(issues: Iterable[Attributed]) -> set[str]:
 
 
 @dataclass(frozen=True)
-class Judge:
+class FateReader:
     """Holds each of our events on an issue against what maintainers did after it."""
 
     work: Attributed
     maintainers: Collection[str]
     config: Config
 
-    def judge(self) -> Judged:
+    def read(self) -> Fates:
         marks = self.work.of_rounds
-        judged = Judged(self.work.history.issue, marks[0].at, is_seen=bool(self._looks_after(marks[-1])))
+        fates = Fates(self.work.history.issue, marks[0].at, is_seen=bool(self._looks_after(marks[-1])))
         for event in self.work.ours:
-            judged.reactions.update(event.reactions)
-        self._judge_labels(judged)
-        self._judge_verdict(judged, "auto_close", NOTICE)
-        self._judge_verdict(judged, "duplicate", "duplicate")
-        self._judge_questions(judged)
-        self._judge_plan(judged)
-        return judged
+            fates.reactions.update(event.reactions)
+        self._read_labels(fates)
+        self._read_verdict(fates, "auto_close", NOTICE)
+        self._read_verdict(fates, "duplicate", "duplicate")
+        self._read_questions(fates)
+        self._read_plan(fates)
+        return fates
 
-    def _judge_labels(self, judged: Judged) -> None:
+    def _read_labels(self, fates: Fates) -> None:
         # Taking off one of the first three is doing what it asks for, and the other two are scored as verdicts.
         keys = ("needs_human", "needs_info", "already_fixed", "auto_close", "duplicate")
         for added in _last_changes(self.work.ours):
@@ -109,11 +109,11 @@ class Judge:
             if other := next(self._replacements(added, removal), None):
                 fate, event = "changed", removal or other
                 what = f"changed {added.label} to {other.label}"
-                judged.corrections.append(Correction("label", event.at, event.actor, what))
+                fates.corrections.append(Correction("label", event.at, event.actor, what))
             elif removal:
                 fate = "removed"
-                judged.corrections.append(Correction("label", removal.at, removal.actor, f"removed {added.label}"))
-            judged.labels.append(LabelUse(added.label, added.at, fate, self._is_learned(added.label)))
+                fates.corrections.append(Correction("label", removal.at, removal.actor, f"removed {added.label}"))
+            fates.labels.append(LabelUse(added.label, added.at, fate, self._is_learned(added.label)))
 
     def _replacements(self, added: IssueEvent, removal: IssueEvent | None) -> Iterator[IssueEvent]:
         standing = [event for event in _last_changes(self._looks_after(added)) if event.kind == "labeled"]
@@ -129,7 +129,7 @@ class Judge:
             return source in LEARNED_SOURCES
         return self.config.learned_labels.apply and not has_label(self.config.all_labels, name)
 
-    def _judge_verdict(self, judged: Judged, key: Literal["auto_close", "duplicate"], kind: str) -> None:
+    def _read_verdict(self, fates: Fates, key: Literal["auto_close", "duplicate"], kind: str) -> None:
         label = self.config.labels[key]
         marks = [event for event in self.work.ours if event.marker_kind == kind or event.changes(label)]
         if not marks:
@@ -141,36 +141,36 @@ class Judge:
         name = label or key.replace("_", "-")
         # One fix often closes a duplicate with its original.
         if key == "auto_close" and self.work.history.closer and (fixing := self._closing()):
-            judged.corrections.append(Correction(key, fixing.at, fixing.actor, f"merged a fix despite {name}"))
+            fates.corrections.append(Correction(key, fixing.at, fixing.actor, f"merged a fix despite {name}"))
         elif last_change and last_change.kind == "unlabeled":
-            judged.corrections.append(Correction(key, last_change.at, last_change.actor, f"removed {name}"))
+            fates.corrections.append(Correction(key, last_change.at, last_change.actor, f"removed {name}"))
         elif reopening:
-            judged.corrections.append(Correction(key, reopening.at, reopening.actor, f"reopened it despite {name}"))
+            fates.corrections.append(Correction(key, reopening.at, reopening.actor, f"reopened it despite {name}"))
         elif looks and self._was_planned(after=marks[-1]):
-            judged.corrections.append(Correction(key, looks[0].at, looks[0].actor, f"had {name} undone by a new round"))
+            fates.corrections.append(Correction(key, looks[0].at, looks[0].actor, f"had {name} undone by a new round"))
         elif marks[-1].kind == "unlabeled" and not (closing or last_change):
-            judged.verdicts[key] = "disputed"
+            fates.verdicts[key] = "disputed"
         else:
-            judged.verdicts[key] = "upheld" if looks else "unreviewed"
-        judged.verdicts.setdefault(key, "overturned")
+            fates.verdicts[key] = "upheld" if looks else "unreviewed"
+        fates.verdicts.setdefault(key, "overturned")
 
-    def _judge_questions(self, judged: Judged) -> None:
+    def _read_questions(self, fates: Fates) -> None:
         if asked := next((event for event in self.work.ours if event.marker_kind in _ASKING), None):
             edited_at = self.work.history.edited_at
             replied = any(event.kind == "commented" and event.who == "reporter" for event in self._after(asked))
-            judged.is_answered = replied or bool(edited_at and edited_at >= asked.at)
+            fates.is_answered = replied or bool(edited_at and edited_at >= asked.at)
 
-    def _judge_plan(self, judged: Judged) -> None:
+    def _read_plan(self, fates: Fates) -> None:
         fix, closing, plan = self.work.history.closer, self._closing(), plan_of(self.work)
         if not (fix and closing):
             return
-        if plan and (touched := is_touched(plan, fix, judged.issue.ref.repository)) is not None:
-            judged.fix = plan.outcome, touched
+        if plan and (touched := is_touched(plan, fix, fates.issue.ref.repository)) is not None:
+            fates.fix = plan.outcome, touched
             if not touched:
                 what = f"merged a fix that touched none of {', '.join(plan.files)}"
-                judged.corrections.append(Correction("fix", closing.at, closing.actor, what))
+                fates.corrections.append(Correction("fix", closing.at, closing.actor, what))
         else:
-            judged.has_unchecked_fix = bool(plan) or self._was_planned(after=self.work.ours[0])
+            fates.has_unchecked_fix = bool(plan) or self._was_planned(after=self.work.ours[0])
 
     def _was_planned(self, after: IssueEvent) -> bool:
         later = self.work.ours[self.work.ours.index(after) :]
