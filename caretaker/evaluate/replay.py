@@ -13,7 +13,6 @@ from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.threads import as_filed
 from caretaker.issues.report import read_report
 from caretaker.repo.checkout import Checkout, Commit
-from caretaker.repo.commit_graph import CommitGraph
 from caretaker.repo.kinds import FileKind, kind_of
 from caretaker.triage.exported_issues import Archive, ExportedIssues
 from caretaker.triage.triager import Triager
@@ -35,17 +34,15 @@ class Replay:
         threads: Callable[[], Iterable[Issue]],
         label_model: "LabelModel | None",
     ) -> None:
-        self._triager, self._root, self._setup = triager, newest.root, setup
+        self._triager, self._newest, self._setup = triager, newest, setup
         self._earlier = ExportedIssues(Archive(threads, _index), lambda *_: label_model)
-        # No one commit has enough issues to earn a graph, and the newest one's covers them all.
-        self._graph = CommitGraph(newest)
         # Cases come by date, so those that share a commit are neighbours.
         self._workspace_at = lru_cache(maxsize=1)(self._open)
 
     def _open(self, commit: str) -> Workspace:
-        workspace = Workspace(Commit(self._root, commit), index_folder(self._root / "backtest"), setup=self._setup)
-        workspace.blame.graph = self._graph
-        return workspace
+        # No one commit has enough issues to earn a graph of its own.
+        checkout = Commit(self._newest.root, commit, self._newest.graph)
+        return Workspace(checkout, index_folder(checkout.root / "backtest"), setup=self._setup)
 
     def run(self, issue: Issue, truth: Truth) -> SavedTriage:
         workspace, filed = self._workspace_at(truth.commit), as_filed(issue)

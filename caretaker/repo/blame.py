@@ -11,7 +11,6 @@ from typing import NamedTuple
 from caretaker.disk.files import scratch_folder
 from caretaker.domain.text.encoding import to_text
 from caretaker.repo.checkout import Checkout
-from caretaker.repo.commit_graph import CommitGraph
 from caretaker.repo.git import LOCAL_ONLY, GitError, git
 from caretaker.repo.history import History
 
@@ -31,7 +30,6 @@ class LastChange(NamedTuple):
 class Blame:
     def __init__(self, checkout: Checkout) -> None:
         self._checkout, self._history = checkout, History(checkout)
-        self.graph = CommitGraph(checkout)
 
     def names(self, lines: Mapping[str, Sequence[int]], seconds: float = 5) -> list[str]:
         """The lines' authors, those with the most first. A file that git cannot blame in time adds none."""
@@ -64,7 +62,8 @@ class Blame:
             return
         mailmap = ("-c", f"mailmap.blob={commit}:.mailmap")
         command = ("blame", "--line-porcelain", "--no-textconv", *options, *ranges, commit, "--", path)
-        blamed = git(self._checkout.root, *mailmap, *command, env=LOCAL_ONLY | self.graph.variables, timeout=seconds)
+        variables = LOCAL_ONLY | self._checkout.graph.variables
+        blamed = git(self._checkout.root, *mailmap, *command, env=variables, timeout=seconds)
         for sha, number, author, address, facts, line in _ENTRY.findall(blamed):
             # An edit that is not committed moves the lines, and the number would then blame another.
             is_same = to_text(line.encode(), "replace").strip() == current[int(number) - 1].strip()

@@ -39,7 +39,7 @@ class Change(NamedTuple):
 def first_parents(checkout: Checkout, most: int) -> list[tuple[int, str]]:
     """The time and id of each commit of the main line, newest first."""
     options = ("--first-parent", "--timestamp", f"-{most}", str(checkout.commit), "--")
-    listed = git(checkout.root, "rev-list", *options, env=LOCAL_ONLY).split()
+    listed = git(checkout.root, "rev-list", *options, env=LOCAL_ONLY | checkout.graph.variables).split()
     return list(zip(map(int, listed[::2]), listed[1::2], strict=True))
 
 

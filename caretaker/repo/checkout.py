@@ -21,6 +21,7 @@ from typing import NamedTuple, Self
 from caretaker.domain.errors import CaretakerError, InputError, SettingsError, Unavailable
 from caretaker.domain.text.credentials import PRIVATE_KEY
 from caretaker.domain.text.encoding import to_text
+from caretaker.repo.commit_graph import CommitGraph
 from caretaker.repo.git import SOUND_MARK, GitError, blobs, git, is_git_dir
 
 MAX_FILE_BYTES = 4_000_000
@@ -71,6 +72,7 @@ class Checkout(ABC):
     root: Path
     commit: str | None
     files: dict[str, ListedFile]
+    graph: CommitGraph
     left_out: tuple[str, ...] = ()
     """The patterns that `without` was given."""
     _links: Mapping[str, str] = {}
@@ -160,9 +162,11 @@ class Checkout(ABC):
 class Commit(Checkout):
     """One commit, read straight from git's objects: no fetch or edit can change it."""
 
-    def __init__(self, git_dir: Path, revision: str) -> None:
+    def __init__(self, git_dir: Path, revision: str, graph: CommitGraph | None = None) -> None:
+        """The `graph` of a later commit serves this one too."""
         self.root = git_dir
         self.commit = git(git_dir, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").strip()
+        self.graph = graph or CommitGraph(git_dir, self.commit)
         self.files = {}
         for line in git(git_dir, "ls-tree", "-r", "-l", "-z", "--full-tree", self.commit).split("\0")[:-1]:
             facts, _, path = line.partition("\t")
@@ -212,11 +216,12 @@ class Folder(Checkout):
     def __init__(self, root: Path) -> None:
         if not root.is_dir():
             raise InputError(f"{root} is not a folder. Name the root of a checkout.")
-        self.root = root.resolve()
+        self.root = root = root.resolve()
         self.commit = None
         if (self.root / ".git").exists():
             with suppress(GitError):
                 self.commit = git(self.root, "rev-parse", "--verify", "HEAD").strip()
+        self.graph = CommitGraph(self.root, self.commit)
         listed = self._list()
         # A bare clone has no `.git` in its name, and its config may hold a token.
         heads = (name.removesuffix("HEAD") for name in listed if name.rpartition("/")[2] == "HEAD")
@@ -228,7 +233,7 @@ class Folder(Checkout):
         @cache
         def is_real(folder: str) -> bool:
             parent = folder.rpartition("/")[0]
-            return not folder or (is_real(parent) and not _is_link(os.lstat(f"{self.root}/{folder}")))
+            return not folder or (is_real(parent) and not _is_link(os.lstat(f"{root}/{folder}")))
 
         for name in sorted(names):
             path = f"{self.root}/{name}"

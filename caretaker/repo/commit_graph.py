@@ -1,4 +1,4 @@
-"""git's table of which commit changed which path. It makes a blame about four times as quick."""
+"""git's table of which commit changed which path. It makes a blame, or a long walk, several times as quick."""
 
 import subprocess
 import threading
@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from caretaker.disk.files import mark_used, scratch_folder
-from caretaker.repo.checkout import Checkout
 from caretaker.repo.git import LOCAL_ONLY, GitError, git, start_git
 
 # Writing it takes as long as about ten blames, so a few issues do without.
@@ -18,8 +17,8 @@ _SECONDS = 60
 class CommitGraph:
     """A graph that is written in the background, in a temporary folder and never into a user's repository."""
 
-    def __init__(self, checkout: Checkout) -> None:
-        self._checkout = checkout
+    def __init__(self, root: Path, commit: str | None) -> None:
+        self._root, self._commit = root, commit
         self._issues = 0
         self._folder = Path()
         self._writer: subprocess.Popen[bytes] | None = None
@@ -28,8 +27,8 @@ class CommitGraph:
     def count_issue(self) -> None:
         with self._lock, suppress(GitError, OSError):
             self._issues += 1
-            if self._issues == WORTHWHILE_ISSUES and self._checkout.commit:
-                self._start(self._checkout.root, self._checkout.commit)
+            if self._issues == WORTHWHILE_ISSUES and self._commit:
+                self._start(self._root, self._commit)
 
     @property
     def variables(self) -> dict[str, str]:

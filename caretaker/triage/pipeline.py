@@ -27,7 +27,7 @@ STAGES: Sequence[Stage[Any]] = (
 
 
 def triage(case: Case, engine: Engine, writer: CommentWriter) -> Result:
-    case.workspace.blame.graph.count_issue()
+    case.workspace.checkout.graph.count_issue()
     for stage in STAGES:
         started = case.budget.seconds
         case.emit(StageStarted(stage.name))

@@ -10,7 +10,7 @@ from pathlib import Path
 from caretaker.domain.config import CONFIG_PATH
 from caretaker.domain.issue.issue import digest
 from caretaker.repo.checkout import open_checkout
-from caretaker.repo.commit_graph import WORTHWHILE_ISSUES, CommitGraph
+from caretaker.repo.commit_graph import WORTHWHILE_ISSUES
 from caretaker.search.threads.issue_cache import Cached, IssueCache
 from tests.conftest import one_store
 from tests.rigs import repos
@@ -114,7 +114,7 @@ def test_an_abandoned_temporary_folder_is_cleared_and_its_owner_does_without(sho
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
 
     def written():
-        graph = CommitGraph(open_checkout(shop))
+        graph = open_checkout(shop).graph
         for _ in range(WORTHWHILE_ISSUES):
             graph.count_issue()
         return graph, Path(eventually(lambda: graph.variables)["GIT_OBJECT_DIRECTORY"])

@@ -26,7 +26,7 @@ def run(cli, shop, model, tmp_path, env):
     return backtest
 
 
-def test_it_names_what_got_better_and_worse_and_does_not_trust_a_few(cli, run):
+def test_it_names_what_got_better_and_worse_and_does_not_trust_a_few(cli, run, undocumented):
     first = run("a", {1: "NEEDS_INFO", 2: "NEEDS_INFO", 3: "OK", 4: "OK", 5: "OK"}, wishes=[4])
     second = run("b", {1: "OK", 2: "SPAM", 3: "OK", 4: "FEATURE", 6: "SPAM"}, wishes=[4])
     [found] = cli("compare", first, second, "--json").lines
@@ -34,6 +34,7 @@ def test_it_names_what_got_better_and_worse_and_does_not_trust_a_few(cli, run):
     assert (found["only_first"], found["only_second"]) == (["acme/shop#5"], ["acme/shop#6"])
     assert found["p_value"] == pytest.approx(1)
     assert not found["significant"]
+    assert not undocumented("compare", found)
     assert found["second"]["cost"] == pytest.approx(sum(row["second"]["cost"] for row in found["issues"]))
     assert found["second"]["real_bugs_closed"] == ["acme/shop#2"]
     assert found["second"]["cost"] > 0

@@ -87,7 +87,7 @@ def test_each_move_against_each_ending(move, marks):
     assert [hold_against(move, truth).mark for truth in truths] == marks.split()
 
 
-def test_every_ending_label_and_comment_is_counted(backtest, cli, shop, model, fixed):
+def test_every_ending_label_and_comment_is_counted(backtest, cli, shop, model, fixed, undocumented):
     repos.write(shop, {".github/caretaker.toml": 'areas.cart = ["shop/cart.py"]'})
     rows = [
         closed(1, **fixed, labels=["Cart"]),
@@ -103,6 +103,7 @@ def test_every_ending_label_and_comment_is_counted(backtest, cli, shop, model, f
     ]
     summary, _ = backtest(rows)
 
+    assert not undocumented("backtest", [*summary, *summary["sent"][0], *summary["advice"][0]])
     assert {name: {k: n for k, n in counts.items() if n} for name, counts in summary["endings"].items()} == {
         "fixed": {"cases": 4, "ready": 1, "closed": 1, "asked": 2},
         "duplicate": {"cases": 1, "held": 1},

@@ -99,7 +99,7 @@ def test_real_rounds_are_scored_alike_from_the_store_and_from_github_alone(way, 
 
 
 @one_store
-def test_closed_issues_are_held_against_their_endings_as_in_a_backtest(world, cli, shop):
+def test_closed_issues_are_held_against_their_endings_as_in_a_backtest(world, cli, shop, undocumented):
     def ended(words, reason, login=MAINTAINER):
         world.run(issue := world.open(words))
         issue.set_state("closed", login)
@@ -122,6 +122,7 @@ def test_closed_issues_are_held_against_their_endings_as_in_a_backtest(world, cl
     }
     assert (found["agents"]["sent"]["wrong"], found["replies"]["waiting"]["count"]) == (2, 1)
     assert [found["turned_away"][side]["count"] for side in ("sent", "waiting")] == [0, 1]
+    assert not undocumented("score", found)
     assert "\n".join(headlines(found)) in cli("score", "acme/shop").out
 
 

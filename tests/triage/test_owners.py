@@ -96,13 +96,13 @@ def test_a_long_run_gets_the_same_names_from_a_graph_outside_the_repository(poem
     before, checkout = sorted(tmp_path.rglob("*")), open_checkout(folder)
     blame = Blame(checkout)
     for _ in range(WORTHWHILE_ISSUES):
-        assert not blame.graph.variables
-        blame.graph.count_issue()
-    written = Path(eventually(partial(getattr, blame.graph, "variables"))["GIT_OBJECT_DIRECTORY"])
+        assert not checkout.graph.variables
+        checkout.graph.count_issue()
+    written = Path(eventually(partial(getattr, checkout.graph, "variables"))["GIT_OBJECT_DIRECTORY"])
     assert blame.names({"a.txt": [1, 2, 3]}) == ["Bo Talbot", "Ann"]
     assert (written / "info" / "commit-graph").is_file()
     assert sorted(tmp_path.rglob("*")) == before
-    del blame
+    del blame, checkout
     assert not written.exists()
 
 

@@ -32,22 +32,23 @@ def index_history(checkout: Checkout, cache_dir: Path | None) -> CommitIndex:
     """The index of the last `DEPTH` commits. Empty for a plain folder, or when git cannot give them."""
     if checkout.commit:
         with suppress(GitError):
-            return _update(checkout.root, checkout.commit, cache_dir)
+            return _update(checkout, checkout.commit, cache_dir)
     return NO_HISTORY
 
 
-def _update(root: Path, tip: str, cache_dir: Path | None) -> CommitIndex:
+def _update(checkout: Checkout, tip: str, cache_dir: Path | None) -> CommitIndex:
     old = store.load(cache_dir, "history", CommitIndex) or NO_HISTORY
     # A shorter history is quick to list again, and may have been deepened since.
     if old.tip == [tip] and len(old.commits) == DEPTH:
         return old
     # One parent exactly: neither merges nor the edge of a shallow clone, which seems to add every file.
-    listed = git(root, "rev-list", f"-{DEPTH}", "--min-parents=1", "--max-parents=1", tip, "--", env=BUFFERED).split()
+    walk = ("rev-list", f"-{DEPTH}", "--min-parents=1", "--max-parents=1", tip, "--")
+    listed = git(checkout.root, *walk, env=BUFFERED | checkout.graph.variables).split()
     wanted, known = set(listed), set(old.commits)
     if wanted == known:
         return old
     missing = "".join(f"{sha}\n" for sha in listed if sha not in known)
-    new = git_log(root, "--name-only", "--no-walk=unsorted", "--stdin", stdin=missing) if missing else []
+    new = git_log(checkout.root, "--name-only", "--no-walk=unsorted", "--stdin", stdin=missing) if missing else []
     index = join([only(old, np.array([sha in wanted for sha in old.commits], bool)), _build(new)])._replace(tip=[tip])
     store.save(cache_dir, "history", index)
     return index
