@@ -166,7 +166,10 @@ def triaged_again(item: Item, entry: SavedTriage) -> Item:
     if plan and item.group is Group.OBJECTIONS and plan.status == AUTO_CLOSE:
         plan = replace(item.plan, result=plan.result)
     new = from_run(replace(proposal, plan=plan))
-    group = item.group if item.group is Group.OBJECTIONS or not (new.group and item.issue.is_open) else new.group
+    stays = (
+        item.group is Group.OBJECTIONS or not item.issue.is_open or (new.group is None and item.for_action != "approve")
+    )
+    group = item.group if stays else new.group
     return replace(item, proposal=new.proposal, group=group, basis=new.basis, draft=new.draft)
 
 

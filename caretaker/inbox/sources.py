@@ -103,13 +103,15 @@ class Sources:
 
     def _is_held(self, issue: Issue, raw: Json, config: Config) -> bool:
         assert self.github
-        counts, has_effort = raw.get("reactions", {}), any(has_label(issue.labels, e) for e in config.effort_labels)
-        if not (has_effort and counts.get(RECEIPT, True)):
+        marks = [name for name in config.verdict_labels if has_label(issue.labels, name)]
+        # Where an effort has no label, a plan leaves only its receipt.
+        may_have_plan = not set(marks).isdisjoint(config.effort_labels) or (len(config.effort_labels) < 3 and not marks)
+        if not (may_have_plan and raw.get("reactions", {}).get(RECEIPT, True)):
             return False
         with suppress(Undeliverable):
             reactions = self.github.reactions(issue.ref, THE_ISSUE)
-            marks = {each["content"] for each in reactions if is_app(login(each.get("user")))}
-            return RECEIPT in marks and SENT not in marks
+            left = {each["content"] for each in reactions if is_app(login(each.get("user")))}
+            return RECEIPT in left and SENT not in left
         return False
 
     def _with_thread(self, issue: Issue, raw: Json) -> tuple[Issue, list[Json]]:

@@ -9,7 +9,7 @@ from caretaker.backlog.proposals import hold_as_delivery_would
 from caretaker.backlog.saved_run import SavedTriage
 from caretaker.domain.errors import SettingsError, TriageFailed
 from caretaker.domain.issue.issue import Reply
-from caretaker.domain.issue.labels import without_labels
+from caretaker.domain.issue.labels import has_label, without_labels
 from caretaker.domain.record.waiting import Group
 from caretaker.inbox.item import Item
 from caretaker.triage.case import Settled
@@ -31,7 +31,8 @@ class SecondLook:
         told = (*issue.replies, *([Reply("hint", "maintainer", hint)] if hint else []))
         asked = replace(issue, replies=told, labels=tuple(without_labels(issue.labels, item.ours)))
         is_decided = bool(hint) and item.plan.verdict == "needs_decision"
-        is_bug, is_doubted = is_decided or item.for_action == "approve", item.group is Group.OBJECTIONS
+        has_effort = any(has_label(issue.labels, name) for name in item.proposal.config.effort_labels)
+        is_bug, is_doubted = is_decided or (item.for_action == "approve" and has_effort), item.group is Group.OBJECTIONS
         settled = Settled(is_bug or is_doubted, is_bug, bool(hint), is_asked_for=True, is_decided=is_decided)
         entry = dry_run(triager, asked, self.workspace_for(item.entry), settled=settled)
         if entry.result is None:

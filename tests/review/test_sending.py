@@ -368,3 +368,9 @@ def test_the_row_says_when_new_instructions_came_too_late(world, backlog, env, s
     assert inbox.decide(instructions="Do A.") == "waiting"
     inbox.decide(instructions="Do B, not A.")
     assert (len(briefs), "instructions of that try" in inbox.row.fate.why) == (1, True)
+
+
+def test_under_the_action_a_held_plan_is_found_where_efforts_have_no_label(with_action, shop):
+    repos.commit(shop, {".github/caretaker.toml": 'labels = { small = "", medium = "", large = "" }'})
+    issue, inbox = with_action(HELD)
+    assert (issue.labels, inbox.row.item.group) == ([], Group.PLANS)
