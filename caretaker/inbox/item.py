@@ -76,7 +76,7 @@ class Item:
     def stamp(self) -> str:
         """A digest of what the page shows of the issue. A decision holds for this alone."""
         run = self.entry.result and self.entry.result["run"]
-        return digest(self.origin, repr([run, self.holds, _aspects(self.issue)]))
+        return digest(self.origin, repr([run, _aspects(self.issue)]))
 
 
 def what_changed(before: Item, after: Item) -> str:

@@ -42,7 +42,7 @@ class Sender:
     def promise(self, item: Item, choice: Choice) -> str:
         """A digest of what accepting does. A decision is sent only while this stays the same."""
         messages = [action.message | {"event_id": ""} for action in self.preview(item, choice)[0]]
-        return digest(item.stamp, self.agent, json.dumps(messages, sort_keys=True))
+        return digest(item.stamp, *item.holds, self.agent, json.dumps(messages, sort_keys=True))
 
     def look_again(self, item: Item) -> Item:
         """The item as GitHub and the store have it now."""

@@ -12,7 +12,7 @@ from caretaker.domain.verdict.comments import code_url, permalink
 from caretaker.domain.verdict.result import has_only_leads
 from caretaker.domain.verdict.table import verdict_for
 from caretaker.evaluate.grading import Grade, grade
-from caretaker.evaluate.metrics import named_files, rank_of
+from caretaker.evaluate.metrics import rank_of
 from caretaker.inbox.board import Row
 from caretaker.inbox.choice import with_effect
 from caretaker.inbox.item import Item
@@ -39,7 +39,7 @@ class View:
     def grade(self) -> Grade | None:
         return grade(self.entry) if self.entry.truth else None
 
-    @property
+    @cached_property
     def group(self) -> str:
         if self.grade:
             return MISSES if self.grade.is_miss else RIGHT if self.grade.mark == "right" else UNTOLD
@@ -107,7 +107,11 @@ class View:
     def words(self) -> str:
         """What a search looks in, besides the row's own text."""
         truth, issue = self.entry.truth, self.item.issue
-        files = [*named_files(self.entry), *(truth.fix_files if truth else ())]
+        found = self.entry.result["exploration"] if self.entry.result else None
+        files = [
+            *(found["primary_source_files"] + found["related_files"] if found else ()),
+            *(truth.fix_files if truth else ()),
+        ]
         return " ".join([str(issue.ref), *files, *self.item.plan.labels]).lower()
 
     @property
