@@ -7,6 +7,7 @@ from secrets import token_urlsafe
 
 from caretaker.cli.console import notice, say
 from caretaker.disk.files import replacing
+from caretaker.disk.home import home
 from caretaker.domain.errors import InputError
 from caretaker.domain.text.wording import plural
 from caretaker.inbox.board import Row
@@ -15,7 +16,6 @@ from caretaker.setup.inboxes import Target
 from caretaker.setup.settings import Settings
 
 _HOST = "127.0.0.1"
-_REHEARSAL = "This is a rehearsal: what you accept goes to the outbox, and not to GitHub."
 _BACKLOG = (
     "For issues that Caretaker has not seen, run `caretaker triage owner/repo --save run.jsonl`, and review that."
 )
@@ -71,7 +71,8 @@ def _destinations(target: Target) -> tuple[str, str]:
     settings = target.wiring.settings
     if target.is_rehearsal:
         needed = "CARETAKER_ACTIONS=github" if target.wiring.has_github else "GITHUB_TOKEN"
-        return _REHEARSAL if target.is_local else f"{_REHEARSAL} To send it, set {needed}.", "to the outbox"
+        rehearsal = f"This is a rehearsal: what you accept goes to {home() / 'outbox.jsonl'}, and not to GitHub."
+        return rehearsal if target.is_local else f"{rehearsal} To send it, set {needed}.", "to the outbox"
     if settings.actions == "file":
         return "What you accept goes to the outbox, as the server's own actions do.", "to the outbox"
     sends = f"What you accept is sent to GitHub, after {settings.caretaker_undo_seconds:g} seconds in which to undo it."
@@ -79,4 +80,7 @@ def _destinations(target: Target) -> tuple[str, str]:
         return sends, "through the Action"
     if settings.caretaker_handoff:
         return sends, f"to {settings.caretaker_handoff}"
-    return sends, "on Pub/Sub" if settings.project_id else "to the outbox, as CARETAKER_HANDOFF names no agent"
+    return (
+        sends,
+        "on Pub/Sub" if settings.project_id else "to outbox.jsonl (set CARETAKER_HANDOFF to start a coding agent)",
+    )

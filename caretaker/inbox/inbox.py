@@ -109,7 +109,7 @@ class Inbox:
         with board.lock:
             board.triaging.discard(key)
             step = "skipped" if board.progress(key).step == "skipped" else "refused" if failure else "open"
-            board.put(item, step=step, remark=failure, triage=entry)
+            board.put(item, step=step, remark=failure, seen=item.issue, triage=entry)
 
     def _run_refresh(self, list_again: Callable[[], Iterator[Item]], started: int) -> None:
         board, listed, taken_in = self.board, set[str](), dict[str, int]()
@@ -139,13 +139,12 @@ class Inbox:
         if progress.step == "storing" and round_of(item.record) != progress.replaces:
             board.put(item, step="stored")
         elif key not in board.journal.latest or progress.origin == item.origin:
+            item = replace(item, issue=progress.seen) if progress.seen and not self._list_again else item
             board.put(triaged_again(item, progress.triage) if progress.triage else item)
         elif progress.step in ("accepted", "storing"):
-            board.put(
-                item, step="changed", remark="It has changed since you accepted it, so nothing was sent.", triage=None
-            )
+            board.put(item, step="changed", remark="It has changed, so nothing was sent.", seen=None, triage=None)
         else:
-            board.put(item, step="open", remark="", triage=None)
+            board.put(item, step="open", remark="", seen=None, triage=None)
         if board.progress(key).step == "storing":
             board.note(key, step="accepted")
         if (step := board.progress(key).step) == "accepted" or (step == "stored" and item.has_unsent):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from caretaker.backlog.paid_results import is_paid
 from caretaker.backlog.proposals import Operator, Proposal, propose
 from caretaker.backlog.saved_run import SavedTriage, Spent
 from caretaker.domain.config import Config
@@ -163,7 +164,8 @@ def triaged_again(item: Item, entry: SavedTriage) -> Item:
     plan = proposal.plan
     if plan and item.for_action and plan.status == TRIAGED:  # the Action sets the labels of the plan that it makes
         plan = replace(plan, result=plan.result and without_picks(plan.result), labels=(), comment="")
-    if plan and item.group is Group.OBJECTIONS and plan.status == AUTO_CLOSE:
+    is_guess = item.for_action == "triage" and not is_paid(entry)  # no match for the model that the Action had
+    if plan and (is_guess or (item.group is Group.OBJECTIONS and plan.status == AUTO_CLOSE)):
         plan = replace(item.plan, result=plan.result)
     new = from_run(replace(proposal, plan=plan))
     stays = (

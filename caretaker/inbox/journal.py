@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from caretaker.backlog.saved_run import SavedTriage
 from caretaker.disk.files import append_line, make_private_folder, open_private, replacing
 from caretaker.domain.errors import InputError, SettingsError
+from caretaker.domain.issue.issue import Issue
 from caretaker.domain.text.encoding import encode
 from caretaker.inbox.choice import Choice
 
@@ -34,6 +35,8 @@ class Progress(BaseModel):
     """A digest of what was accepted: the issue as it was shown, what would be sent, and where to."""
     replaces: str = ""
     """The record's round before the decision was stored. After a crash, it tells whether that happened."""
+    seen: Issue | None = None
+    """The issue, where GitHub has shown it to be newer than the run's copy."""
     triage: SavedTriage | None = None
     """A triage that was made in the inbox."""
 

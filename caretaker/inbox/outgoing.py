@@ -57,10 +57,10 @@ class Outgoing:
             and self._sender.promise(item, progress.choice) != progress.promise
         ):
             remark = f"{what_changed(before, item)} Nothing was sent, so look at it again."
-            board.note(key, step="changed", remark=remark)
+            board.note(key, step="changed", remark=remark, seen=item.issue)
             return False
         item = self._sender.store(item, progress.choice)
-        board.put(item, step="stored", remark="", triage=progress.triage if item.for_action else None)
+        board.put(item, step="stored", remark="", seen=None, triage=progress.triage if item.for_action else None)
         return True
 
     def _deliver(self, key: str) -> None:

@@ -55,7 +55,9 @@ class Sources:
         known = {record.ref.key: record for record in records}
         for proposal in proposals:
             record = known.get(proposal.entry.issue.ref.key)
-            if record and (is_settled(record, to_outbox) or _is_inboxs(record, to_outbox)):
+            if record and record.caretaker.decided and _has_read_more(proposal.entry, record):
+                yield replace(from_run(proposal, record), ours=tuple(record.caretaker.labelled))
+            elif record and (is_settled(record, to_outbox) or _is_inboxs(record, to_outbox)):
                 yield from_record(record, proposal.config, self.operator, self.server_url)
             else:
                 yield from_run(proposal, record)
@@ -120,6 +122,12 @@ class Sources:
             self._comments[key] = self.github.comments(issue.ref) if raw.get("comments") != 0 else []
         comments = self._comments[key]
         return with_thread(self.github, with_true_author(self.github, issue), comments), comments
+
+
+def _has_read_more(entry: SavedTriage, record: Record) -> bool:
+    """Whether the run has triaged the issue again since the decision, as after the answer to its questions."""
+    is_later = entry.result and entry.saved_at and record.updated_at and entry.saved_at > record.updated_at
+    return bool(is_later) and reporters_text(entry.issue) != record.caretaker.conversation.basis.text
 
 
 def _is_inboxs(record: Record, to_outbox: Collection[ActionKind]) -> bool:

@@ -153,7 +153,9 @@ def _in_words(counts: Counter[str], accepted: int, shown: int, heading: Heading)
         f"Accepting {plural(accepted, 'issue')} means:",
         f"{plural(counts['COMMENT'], 'comment')} posted",
         f"{plural(counts['LABEL'] + counts['SUGGEST'], 'label')} added, and {counts['UNLABEL']:,} taken off",
-        f"{plural(counts['READY'], 'plan')} for a coding agent, sent {heading.plans_go}",
+        f"{plural(counts['READY'], 'plan')} for a coding agent, sent {heading.plans_go}"
+        if counts["READY"]
+        else "No coding agent started",
     ]
     lines += [
         f"{plural(counts[kind], noun)}" for kind, noun in (("CLOSE", "closing"), ("TYPE", "type")) if counts[kind]

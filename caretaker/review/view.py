@@ -92,7 +92,10 @@ class View:
 
     @property
     def has_maintainers_reply(self) -> bool:
-        return any(reply.role == "maintainer" and reply.body for reply in self.item.issue.replies)
+        record = self.item.record
+        sent = (each for each in record.caretaker.actions if each.state == "done") if record else ()
+        has_decided = any(each.kind == "COMMENT" and each.is_chosen for each in sent)
+        return has_decided or any(reply.role == "maintainer" and reply.body for reply in self.item.issue.replies)
 
     @property
     def actions(self) -> list[Action]:

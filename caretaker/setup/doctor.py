@@ -171,7 +171,8 @@ class Doctor:
     def _actions(self) -> str:
         _ = self.wiring.routes
         if self.wiring.settings.actions == "file":
-            raise Advice(f"They only go to {home() / 'outbox.jsonl'}. Set CARETAKER_ACTIONS=github to apply them.")
+            cure = "Set CARETAKER_ACTIONS=github to apply them. The Action and the inbox need no such setting."
+            raise Advice(f"A server's would only go to {home() / 'outbox.jsonl'}. {cure}")
         return f"They go to {self.wiring.settings.actions}."
 
     def _webhook(self) -> str:

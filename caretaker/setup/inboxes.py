@@ -34,6 +34,8 @@ from caretaker.triage.workspace import Workspace
 from caretaker.worker.records import Records
 from caretaker.worker.status import waiting_records
 
+_NO_MODEL = "The Action keeps no drafts or plans. To have them written again here, set `GEMINI_API_KEY` and restart."
+
 
 class Target:
     """The issues that `review` or `report` was pointed at: a run, a repository, or with neither the store."""
@@ -114,6 +116,7 @@ class Target:
             items = [self.sources.of_record(record) for record in self._records()]
         else:
             wiring.writing_github.repository(self.repository)
+            self.remark = _NO_MODEL if wiring.is_offline else ""
 
         def workspace_for(entry: SavedTriage) -> Workspace:
             made_in = Path(entry.config_from) if entry.config_from and Path(entry.config_from).is_dir() else None

@@ -99,5 +99,5 @@ def test_the_live_store_as_github_has_it(world, visit):
     _, first, second = page.locator("#rows li").all()
     assert "maintainer removed effort/small" in first.inner_text()
     assert (first.locator(".tag").count(), "closed" in second.inner_text()) == (0, True)
-    assert "3 rounds had no price" in page.inner_text("body > header")
+    assert "The cost of 3 rounds is unknown" in page.inner_text("body > header")
     assert "What the model was told" in page.text_content("article")

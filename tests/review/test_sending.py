@@ -374,3 +374,21 @@ def test_under_the_action_a_held_plan_is_found_where_efforts_have_no_label(with_
     repos.commit(shop, {".github/caretaker.toml": 'labels = { small = "", medium = "", large = "" }'})
     issue, inbox = with_action(HELD)
     assert (issue.labels, inbox.row.item.group) == ([], Group.PLANS)
+
+
+@one_store
+def test_a_run_that_has_read_the_answer_to_its_questions_is_shown_again(world, backlog, cli, tmp_path):
+    issue, inbox = backlog(THIN)
+    assert inbox.decide() == "sent"
+    issue.say("It is 1.4. VERDICT=OK")
+    cli("triage", "acme/shop", "--save", tmp_path / "run.jsonl")
+    inbox.restart()
+    assert (View(inbox.row).group, inbox.decide(), issue.labels) == (Group.PLANS, "sent", ["effort/small"])
+
+
+def test_with_no_model_what_the_action_handed_over_is_not_guessed_to_be_a_bug(with_action, env, tmp_path):
+    _, inbox = with_action(DRAFTED)
+    env.update(CARETAKER_ENGINE="offline", CARETAKER_HOME=str(tmp_path / "another"))
+    inbox.restart()
+    inbox.triage()
+    assert (inbox.row.item.group, inbox.row.item.plan.status) == (Group.DECISIONS, "NEEDS_HUMAN")

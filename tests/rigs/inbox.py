@@ -45,7 +45,12 @@ class Inbox:
 
     def press(self, *keys):
         for key in keys:
+            self.read()
             self.page.keyboard.press(key)
+
+    def read(self):
+        """The page takes no decision on an issue that has only just appeared."""
+        eventually(lambda: self.page.evaluate("performance.now() > unreadUntil && !isBusy"))
 
     def write(self, key, text):
         """Go to a field by its key, and type over what it holds."""
@@ -53,7 +58,6 @@ class Inbox:
         self.page.keyboard.insert_text(text)
 
     def accept(self, issue, fate="sent", why=""):
-        eventually(lambda: self.page.evaluate("performance.now() - redrawnAt > 700 && !isBusy"))
         self.press("Escape", "a")
         self.says(issue, fate, why)
 

@@ -2,12 +2,13 @@
 const STOPPED = "Caretaker does not answer. Start `caretaker review` again: it has kept your decisions.";
 const say = (words) => ($("#said").textContent = words);
 const parse = (html) => Object.assign(document.createElement("template"), { innerHTML: html }).content;
+const nameOf = (key) => `#${key.split("#").pop()}`;
 const undoable = [];
 let version = document.body.dataset.version;
 let editing = null; // the open issue's key and choice, and whether that has changed since it was saved
 let saving = Promise.resolve();
 let isBusy = false;
-let redrawnAt = -Infinity;
+let unreadUntil = 0; // a key that comes sooner was meant for what was on the page before
 
 async function ask(path, body, keepalive = false) {
   const post = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), keepalive };
@@ -91,6 +92,9 @@ $("#issue").oninput = ({ target }) => {
   if (FIELDS[target.id]) change(FIELDS[target.id](target));
   else if (target.closest("#labels")) setLabel(target.value, target.checked);
 };
+$("#issue").onbeforeinput = (event) => {
+  if (event.target.id === "original" && /^\D$/.test(event.data ?? "")) event.preventDefault();
+};
 $("#issue").addEventListener("focusout", ({ target }) => target.id === "new-label" && target.isConnected && addTypedLabel());
 $("#issue").onclick = ({ target }) => {
   if (target.id === "restore") change({ comment: null }), $("#comment").focus();
@@ -112,19 +116,21 @@ async function oneAtATime(work) {
 const decide = (verb) => oneAtATime(async () => {
   const { key, stamp } = $("article")?.dataset ?? {};
   if (!key || key !== place.issue) return;
-  if (verb === "accept" && performance.now() - redrawnAt < 700) return say("It has just changed. Look at it again.");
+  if (verb !== "triage" && performance.now() < unreadUntil) return say(`${nameOf(key)} has only just appeared, so nothing was done.`);
   addTypedLabel();
   if (verb === "accept" && $("#decide:enabled")) change({}); // another tab may have saved something else
   await save();
   const { done, refusal } = await ask(verb, { stamps: { [key]: stamp } });
-  const name = `#${key.split("#").pop()}`;
+  const name = nameOf(key);
   const words = { accept: `${name} is accepted.`, skip: `${name} is skipped.`, triage: `${name} is being triaged.` };
   say(refusal || words[verb]);
   if (done.length && verb !== "triage") undoable.push(done);
   const isOpen = (row) => !isDone(row) && row.dataset.key !== key;
   const next = done.length && verb !== "triage" && (neighbour(1, isOpen) ?? shownRows().find(isOpen));
   await open(next ? next.dataset.key : key);
+  if (next) unreadUntil = performance.now() + 400;
   await poll();
+  rows.get(place.issue)?.scrollIntoView({ block: "nearest" });
 });
 
 const undo = () => oneAtATime(async () => {
@@ -160,10 +166,13 @@ function takeRow(row) {
   const old = rows.get(key);
   const hadFocus = old?.contains(document.activeElement);
   rows.set(key, row);
-  // A row that has been dealt with keeps its place, so that the list does not jump.
-  const staysPut = old && (old.closest("section").dataset.group === group || (fate && old.closest("section").dataset.group !== "Decided"));
-  if (staysPut) old.replaceWith(row);
-  else old?.remove(), $(`#rows section[data-group="${group}"] ul`).append(row);
+  // Until the filter changes, a row moves only to enter or leave the inbox, so that the list does not jump.
+  const waits = (name) => $(`#groups [value="${name}"][data-waits]`) !== null;
+  if (old && (fate || waits(group) === waits(old.closest("section").dataset.group))) old.replaceWith(row);
+  else old?.remove(), file(row);
+  if (old && old.dataset.fate !== fate && ["waiting", "refused", "changed"].includes(fate)) {
+    say(`${nameOf(key)} is not sent. ${row.querySelector(".fate").textContent.replace(fate, "")}`);
+  } else if (old?.dataset.fate === "triaging" && $("#said").textContent.endsWith("triaged.")) say("");
   if (hadFocus) row.firstElementChild.focus();
 }
 
@@ -180,13 +189,14 @@ async function poll() {
   if (!row && news.rows.length && !isNarrow()) return openFirst();
   if (article?.key !== row?.key || !row || (article.stamp === row.stamp && article.fate === row.fate)) return;
   await open(place.issue, false);
-  if (article.stamp !== row.stamp) redrawnAt = performance.now();
+  if (article.stamp !== row.stamp) unreadUntil = performance.now() + 700;
 }
 
 const focusOn = (id) => () => {
   const field = $(`#${id}`);
   field?.focus();
-  field?.setSelectionRange?.(field.value.length, field.value.length);
+  const end = field?.value.search(/\n\n- (http|\[#)|$/); // of a draft's words, before its links
+  field?.setSelectionRange?.(end, end);
 };
 Object.assign(keys, {
   a: () => decide("accept"),

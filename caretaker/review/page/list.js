@@ -6,6 +6,7 @@ const DONE = ["accepted", "sent", "rehearsed", "skipped"];
 const isNarrow = () => matchMedia("(max-width: 50rem)").matches;
 const rows = new Map(all("#rows li").map((row) => [row.dataset.key, row]));
 const shownRows = () => all("#rows section:not([hidden]) li:not([hidden])");
+const sectionOf = (group) => $(`#rows section[data-group="${group}"]`);
 const isDone = (row) => DONE.includes(row.dataset.fate);
 const place = { group: "", finding: "", search: "", issue: "" };
 const keys = {};
@@ -29,15 +30,15 @@ function matches(row) {
 function filter() {
   let waiting = 0;
   for (const button of all("#groups button")) {
-    const section = $(`#rows [data-group="${button.value}"]:not(li)`);
+    const section = sectionOf(button.value);
     const members = all("li", section);
     const waits = "waits" in button.dataset;
-    const count = members.filter((row) => !(waits && isDone(row))).length;
+    const count = [...rows.values()].filter((row) => row.dataset.group === button.value).length;
     for (const row of members) row.hidden = !matches(row);
     // The inbox opens on what needs a person. A report, or a search, covers everything.
     const isChosen = place.group ? place.group === button.value : waits || place.search || !$("#accept");
     section.hidden = !isChosen || members.every((row) => row.hidden);
-    button.firstChild.textContent = count.toLocaleString("en");
+    button.lastChild.textContent = count.toLocaleString("en");
     button.hidden = !waits && !count;
     button.setAttribute("aria-pressed", place.group === button.value);
     waiting += waits ? count : 0;
@@ -96,8 +97,11 @@ function openFirst() {
   return open(isNarrow() ? "" : first?.dataset.key, false);
 }
 
+const file = (row) => sectionOf(row.dataset.group).lastElementChild.append(row);
+
 function setFilter(name, value) {
   place[name] = value;
+  for (const row of rows.values()) if (row.closest("section").dataset.group !== row.dataset.group) file(row);
   filter();
   if (!shownRows().includes(rows.get(place.issue))) openFirst();
   remember("replaceState");
