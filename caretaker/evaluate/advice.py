@@ -70,8 +70,10 @@ def _agents(cases: Sequence[Graded], config: Config) -> Iterator[Power]:
     plans = [(entry, graded) for entry, graded in cases if graded.move.act == "plan" and _would_go(entry, config)]
     unwanted = sum(is_unwanted(graded.truth) for _, graded in cases)
     spared = unwanted - sum(is_unwanted(graded.truth) for _, graded in plans)
+    # Or no number of cases would do for a project that links few fixes. Unwanted work is always known, so none hides.
+    checked = [(entry, graded) for entry, graded in plans if graded.mark != "unknown"]
     bars = [
-        _agreement(plans, _PLANS_RIGHT, "plans went to wanted work in the right place"),
+        _agreement(checked, _PLANS_RIGHT, "plans that could be checked went to wanted work in the right place"),
         Bar(spared, unwanted, _UNWANTED_SPARED, "unwanted issues got no agent"),
     ]
     on, off = ['verdicts.ok = "ready"'] if config.verdicts["ok"] != "ready" else [], ['verdicts.ok = "label"']
@@ -150,7 +152,9 @@ def _agreement(chosen: Sequence[Graded], least: float, words: str) -> Bar:
         marks.append("wrong" if answer == "different" else "right" if is_settled else graded.mark)
     if marks != [graded.mark for _, graded in chosen]:
         words += " (partly model-judged)"
-    return Bar(marks.count("right"), len(marks), least, words, marks.count("unknown"))
+    if unknown := marks.count("unknown"):
+        words += f" ({unknown} could not be checked)"
+    return Bar(marks.count("right"), len(marks), least, words, unknown)
 
 
 def _is_sure(entry: SavedTriage) -> bool:

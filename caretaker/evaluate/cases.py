@@ -113,10 +113,8 @@ class Cases:
         if self.left_out:
             self._notify(f"Left out {plural(self.left_out, 'issue')} whose commit the clone does not have. {doubt}")
         if self._lacked_fixes:
-            lacked = plural(self._lacked_fixes, "issue")
-            self._notify(
-                f"The clone has no `fix_commit` from after the filing of {lacked}, so no files to compare. {doubt}"
-            )
+            lacked = f"The `fix_commit` of {plural(self._lacked_fixes, 'issue')} is not in the clone, or is too old"
+            self._notify(f"{lacked} to be the fix, so its files are unknown. {doubt}")
         elif self.chosen and not any(truth.ending == "fixed" for _, truth in self.chosen.values()):
             self._notify(f"No issue could be paired with a commit or pull request that closed it. {doubt}")
         if self._source.is_remote or "base_commit" in self._columns:

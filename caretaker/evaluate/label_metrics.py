@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _LIKELY = 0.5
 """A label that would not be applied is scored as if it were from here on, to show how far off it is."""
-_MORE_HISTORY = "Only issues older than every case are learned from, so give a lower --limit."
+_MORE_HISTORY = "Only issues older than every case are learned from, so give a lower --limit or more issues."
 
 
 def older_than(cases: Sequence[Issue], issues: Iterable[Issue]) -> Iterable[Issue]:

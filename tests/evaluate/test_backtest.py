@@ -110,7 +110,7 @@ def test_a_rows_fix_commit_is_taken_at_its_word_and_followed_through_a_rename(ba
         ("other", []),
         ("fixed", []),
     ]
-    assert "no `fix_commit` from after the filing of 1 issue" in backtest.last.err
+    assert "`fix_commit` of 1 issue is not in the clone" in backtest.last.err
     assert "Export `stateReason` too" in backtest.last.err
     assert truths[1]["commit"] == start
     assert "+# mended" in truths[1]["diff"]

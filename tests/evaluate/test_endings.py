@@ -125,7 +125,7 @@ def test_every_ending_label_and_comment_is_counted(backtest, cli, shop, model, f
     assert shown.splitlines()[:3] == headlines(summary)
     assert "Switch nothing on" in shown
     assert {each["advice"] for each in summary["advice"]} == {"more"}
-    assert "1 of 1 plans went to wanted work in the right place, and it takes 20 to tell" in shown
+    assert "1 of 1 plans that could be checked went to wanted work in the right place, and it takes 20 to tell" in shown
     assert model.count == calls
 
 
@@ -168,6 +168,13 @@ def test_a_model_that_does_nothing_does_not_look_faultless(many):
     summary = many("OUTCOME=not_found", "OUTCOME=not_found")
     assert headlines(summary)[2].endswith("Fixed bugs that got no plan: 40 of 40.")
     assert advice_in(summary) == []
+
+
+def test_closed_issues_with_no_known_fix_do_not_keep_good_plans_from_earning_agents(backtest, model, fixed):
+    summary, _ = backtest([closed(1, **fixed), closed(2), closed(3, INTENDED, **DECLINED)])
+    right, unknown, declined = read_entries(Path(summary["saved"]))
+    assert advice_in(summarise([right, unknown, unknown, declined] * 20))[0] == ("on", ["CARETAKER_APPROVAL=never"])
+    assert advice_in(summarise([right, *[unknown, declined] * 40]))[0] == ("more", [])
 
 
 def test_plans_and_drafts_that_no_setting_would_send_earn_nothing(backtest, shop, model, fixed):

@@ -9,7 +9,7 @@ from statistics import median
 from typing import Any, get_args
 
 from caretaker.domain.record.record import Record
-from caretaker.evaluate.rates import interval
+from caretaker.evaluate.rates import interval, share
 from caretaker.evaluate.score.fates import Fates, LabelFate, LabelUse, VerdictFate
 
 _REACTIONS = {"up": ("THUMBS_UP", "HEART", "HOORAY"), "down": ("THUMBS_DOWN", "CONFUSED")}
@@ -82,8 +82,7 @@ def _figures(fates: Sequence[Fates], records: Sequence[Record], at_work: datetim
 def _labels(uses: Sequence[LabelUse]) -> dict[str, Any]:
     counts = _count((use.fate for use in uses), get_args(LabelFate))
     reviewed = len(uses) - counts["unreviewed"]
-    precision = round(counts["kept"] / reviewed, 4) if reviewed else None
-    return {**counts, "precision": precision, "interval": interval(counts["kept"], reviewed)}
+    return {**counts, "precision": share(counts["kept"], reviewed), "interval": interval(counts["kept"], reviewed)}
 
 
 def _spending(records: Sequence[Record]) -> dict[str, Any]:
