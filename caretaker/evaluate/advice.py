@@ -87,13 +87,8 @@ def _would_go(entry: SavedTriage, config: Config) -> bool:
     """Whether its plan would be sent with the power on. A suspected cause, for one, is held even then."""
     assert entry.result
     result = entry.result | {"run": entry.result["run"] | {"offline_ready": has_only_leads(entry.result)}}
-    issue = replace(entry.issue, labels=(*entry.labels, *labels_picked(entry)))
+    issue = replace(entry.issue, labels=entry.plan.all_labels)
     return entry.ready or not why_held(Facts(issue, result, hold_labels=config.hold.labels))
-
-
-def labels_picked(entry: SavedTriage) -> list[str]:
-    """The project's own labels that would be set, beside the finding's."""
-    return [] if entry.result and entry.result.get("only_suggest") else [pick["name"] for pick in entry.plan.picks]
 
 
 def _closing(cases: Sequence[Graded], config: Config) -> Iterator[Power]:

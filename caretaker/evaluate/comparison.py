@@ -79,7 +79,8 @@ def _totals(path: Path, entries: Sequence[SavedTriage]) -> dict[str, Any]:
         "models": sorted({entry.result["run"]["model"] or "offline" for entry in entries if entry.result}),
         **{name: summary[name] for name in _SHOWN.split()},
         **spent.model_dump(),
-        "cost": spent.cost if spent.calls else 0,
+        "seconds": round(spent.seconds, 3),
+        "cost": spent.cost and round(spent.cost, 6) if spent.calls else 0,
     }
 
 

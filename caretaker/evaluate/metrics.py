@@ -8,7 +8,7 @@ from typing import Any
 from caretaker.backlog.saved_run import SavedTriage, Spent
 from caretaker.domain.verdict.status import AUTO_CLOSE, NEEDS_HUMAN, NEEDS_INFO
 from caretaker.domain.verdict.table import ANSWERED, title_of, verdict_for
-from caretaker.evaluate.advice import Graded, advise, labels_picked
+from caretaker.evaluate.advice import Graded, advise
 from caretaker.evaluate.endings import BUG, is_real_bug
 from caretaker.evaluate.grading import Grade, Mark, grade, move_of
 from caretaker.evaluate.headlines import against_endings
@@ -95,7 +95,7 @@ def _sent(cases: Sequence[Graded]) -> list[dict[str, Any]]:
             marks["comment", title_of(graded.move.finding)][graded.mark] += 1
         # The first release did not save which labels the issue got.
         if truth := graded.truth.labels:
-            for name in dict.fromkeys([*entry.labels, *labels_picked(entry)]):
+            for name in entry.plan.all_labels:
                 marks["label", name]["right" if truth.was_set(name) else _mark_if_not_set(name, entry, graded)] += 1
     rows = sorted(marks.items(), key=lambda row: (row[0][0] != "label", -row[1].total(), row[0][1]))
     return [

@@ -181,5 +181,4 @@ def with_effect(actions: list[Action], issue: Issue) -> Iterator[Action]:
 
 
 def _labels_of(plan: Plan) -> list[str]:
-    picks = () if plan.result and plan.result.get("only_suggest") else plan.picks
-    return without_labels([*plan.labels, *(pick["name"] for pick in picks)], ())
+    return without_labels(plan.all_labels, ())

@@ -48,6 +48,12 @@ class Plan:
         return self.result.get("labels", []) if self.result else []
 
     @property
+    def all_labels(self) -> tuple[str, ...]:
+        """Every label that is set: the verdict's, and the picks unless they are only suggested."""
+        picks = () if self.result and self.result.get("only_suggest") else self.picks
+        return _named(*self.labels, *(pick["name"] for pick in picks))
+
+    @property
     def issue_type(self) -> str:
         return self.result.get("issue_type", "") if self.result else ""
 
