@@ -24,6 +24,7 @@ from caretaker.domain.record.record import Action
 from caretaker.domain.text.wording import Notify
 from caretaker.issues.sources import InputRow
 from caretaker.repo.checkout import Folder
+from caretaker.triage.fingerprint import fingerprint
 from caretaker.triage.triager import Triager
 from caretaker.triage.workspace import Workspace
 from caretaker.worker.history import fetch_issue, with_thread
@@ -88,6 +89,7 @@ class DryRun:
     ) -> Generator[SavedTriage | Deleted | None, None, None]:
         """A result for each row, in order, with None for a row that holds no issue."""
         triager, operator = self.triager, self.operator
+        fingerprint()  # now, or every thread would read the same files at once
         with open_run(self.save, self.notify) if self.save else nullcontext() as file:
             roster = None
             if self.save and file:
