@@ -21,6 +21,7 @@ from caretaker.domain.text.marker import QUESTIONS, marker_in, token_and_kind
 from caretaker.domain.text.replies import is_only_thanks, reporters_text
 from caretaker.domain.verdict.plan import hand_over_plan
 from caretaker.inbox.item import NO_PLAN, Item, from_record, from_run
+from caretaker.worker.approve import operator_name
 from caretaker.worker.history import with_thread
 from caretaker.worker.ports import GitHub
 from caretaker.worker.roles import with_true_author
@@ -112,7 +113,8 @@ class Sources:
             return False
         with suppress(Undeliverable):
             reactions = self.github.reactions(issue.ref, THE_ISSUE)
-            left = {each["content"] for each in reactions if is_app(login(each.get("user")))}
+            by = ((login(each.get("user")), each["content"]) for each in reactions)
+            left = {mark for who, mark in by if is_app(who) or who == operator_name(self.github)}
             return RECEIPT in left and SENT not in left
         return False
 

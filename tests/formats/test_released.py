@@ -83,3 +83,19 @@ def test_what_it_dropped_on_a_closed_issue_is_delivered(world, cli, action, rele
     issue = load(world, release, "server", CLOSED)
     assert carry_on(world, Serve(world, cli, action), issue, [reopens()]) == (SMALL, 0, 1)
     assert world.model.count == 0
+
+
+@one_store
+@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize(
+    ("error", "group"),
+    [
+        ("The reporter answered the auto-close notice.", "Objections"),
+        ("The issue was reopened after the verdict AUTO_CLOSE.", "Objections"),
+        ("The engine is not sure.", "Decisions to make"),
+    ],
+)
+def test_what_it_handed_over_waits_in_its_group(world, cli, release, error, group):
+    issue = load(world, release, "server", AUTO_CLOSE)
+    world.write(issue, status="NEEDS_HUMAN", error=error)
+    assert f"{group} (1)\n  acme/shop#{issue.number}" in cli("status").out

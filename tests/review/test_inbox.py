@@ -141,6 +141,7 @@ def test_no_edit_or_skip_is_lost_and_no_slip_decides(world, backlog, review, run
     page.uncheck("#labels [value=cart]")
     expect(page.locator("#preview")).not_to_contain_text("cart")
     inbox.open(second)
+    inbox.read()
     page.evaluate("async () => { await decide('accept'); await decide('accept') }")
     inbox.says(second, "accepted")
     inbox.says(third, "")

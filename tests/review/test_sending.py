@@ -10,16 +10,16 @@ from caretaker.inbox.choice import Choice
 from caretaker.review.view import View
 from caretaker.setup.inboxes import Target
 from caretaker.setup.settings import Settings
-from tests.approvals.test_unwanted_plans import LINKED
 from tests.conftest import one_store
 from tests.rigs import repos
 from tests.rigs.coding_agents import WORKFLOW
 from tests.rigs.github import MAINTAINER, TOKEN, refusal
 from tests.rigs.processes import eventually
+from tests.rigs.ways import Pushes
 
 HELD, DRAFTED, UNSETTLED = "OUTCOME=suspected", "OUTCOME=intended REPLY=Deliberate", "OUTCOME=not_found"
 FEATURE, THIN = "VERDICT=FEATURE", "VERDICT=NEEDS_INFO"
-KEY = "acme/shop#1"
+KEY, LINKED = "acme/shop#1", [{"number": 9, "state": "OPEN"}]
 BY_MAINTAINER = {"author": MAINTAINER, "association": "OWNER"}
 
 
@@ -392,3 +392,16 @@ def test_with_no_model_what_the_action_handed_over_is_not_guessed_to_be_a_bug(wi
     inbox.restart()
     inbox.triage()
     assert (inbox.row.item.group, inbox.row.item.plan.status) == (Group.DECISIONS, "NEEDS_HUMAN")
+
+
+@pytest.mark.parametrize("world", ["firestore"], indirect=True)
+def test_the_relay_closes_an_issue_only_on_a_stored_decision(world, env, request):
+    world.run(issue := world.open(UNSETTLED))
+    world.run(other := world.open(UNSETTLED))
+    env["CARETAKER_ACTIONS"] = "pubsub"
+    inbox, push = Headless(), Pushes(world)
+    assert (inbox.decide(close="not_planned"), issue.state) == ("sent", "open")
+    [message] = [each for each in request.getfixturevalue("project").pull("egress") if each["action"] == "CLOSE"]
+    elsewhere = message | {"payload": message["payload"] | {"issueNumber": other.number}}
+    assert {push("/egress", each) for each in (elsewhere, elsewhere | {"event_id": "mine"}, message)} == {200}
+    assert (issue.state_reason, other.state) == ("not_planned", "open")

@@ -261,7 +261,8 @@ def test_status_and_retry(world, cli):
     world.github.fault("POST", "/labels$", refusal(502))
     world.run(stuck)
     listing = cli("status").out
-    assert "TRIAGED (1)" in listing
+    assert "Failures (1)\n  acme/shop#2" in listing
+    assert "Planned (1; --state TRIAGED)" in listing
     assert "Undelivered: LABEL" in listing
     assert "502" in listing
     assert "shop/cart.py" in cli("status", "ACME/shop#1").out

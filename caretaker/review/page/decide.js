@@ -19,6 +19,7 @@ async function ask(path, body, keepalive = false) {
 addEventListener("unhandledrejection", (event) => (event.preventDefault(), say(event.reason.message)));
 
 articleOf = async (key) => {
+  if (key !== $("article")?.dataset.key) unreadUntil = 0;
   await save().catch(() => {});
   const following = neighbour(1)?.dataset.key ?? "";
   return parse(await ask(`issue?${new URLSearchParams({ key, following })}`));
