@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from caretaker.backlog.saved_run import SavedTriage
 from caretaker.domain.config import Config
 from caretaker.domain.verdict.holds import Facts, why_held
-from caretaker.domain.verdict.result import LEARNED_SOURCES, has_only_leads
+from caretaker.domain.verdict.result import has_only_leads
 from caretaker.domain.verdict.table import VERDICTS
 from caretaker.evaluate.endings import is_real_bug, is_unwanted
 from caretaker.evaluate.grading import Grade, Move, hold_against
+from caretaker.evaluate.label_metrics import learned_labels_set
 from caretaker.evaluate.rates import interval, with_interval
 
 FEWEST = 20
@@ -117,12 +118,10 @@ def _replies(cases: Sequence[Graded], config: Config) -> Iterator[Power]:
 
 
 def _labels(cases: Sequence[Graded], config: Config) -> Iterator[Power]:
-    """With the power on, go by what triage chose, since a model may veto a label or confirm one."""
     right, bare = list[bool](), 0
     for entry, graded in cases:
         if truth := graded.truth.labels:
-            chosen = [pick["name"] for pick in entry.plan.picks if pick["source"] in LEARNED_SOURCES]
-            names = chosen if config.learned_labels.apply else truth.applied
+            names = learned_labels_set(entry, truth)
             right += map(truth.was_set, names)
             bare += 0 if truth.actual else len(names)
     words = "were set by the maintainers too" + (f" ({bare} went on issues that nobody labelled)" if bare else "")

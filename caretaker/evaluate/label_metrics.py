@@ -9,6 +9,7 @@ from caretaker.backlog.saved_run import LabelTruth, SavedTriage
 from caretaker.domain.config import Config
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.labels import has_label, label_key
+from caretaker.domain.verdict.result import LEARNED_SOURCES
 from caretaker.evaluate.rates import share
 
 if TYPE_CHECKING:
@@ -71,6 +72,13 @@ class Labeller:
         )
 
 
+def learned_labels_set(entry: SavedTriage, truth: LabelTruth) -> list[str]:
+    """With the power on, go by what triage chose, since a model may veto a label or confirm one."""
+    if not entry.saved_config.learned_labels.apply:
+        return truth.applied
+    return [pick["name"] for pick in entry.plan.picks if pick["source"] in LEARNED_SOURCES]
+
+
 def score_labels(entries: Sequence[SavedTriage]) -> dict[str, Any] | None:
     """Each label's precision and recall, on the cases that somebody labelled. None if the run learned no labels."""
     cases = [(entry, entry.truth.labels) for entry in entries if entry.truth and entry.truth.labels]
@@ -82,7 +90,8 @@ def score_labels(entries: Sequence[SavedTriage]) -> dict[str, Any] | None:
         shown |= {("learned", label_key(name)): (name, is_applied) for name, is_applied in truth.learned.items()}
         shown |= {("described", label_key(name)): (name, True) for name in truth.described}
         if actual := set(map(label_key, truth.actual)):
-            picks = {("learned", label_key(name)) for name in truth.picked}
+            learned = [*learned_labels_set(entry, truth), *(name for name in truth.picked if name not in truth.applied)]
+            picks = {("learned", label_key(name)) for name in learned}
             picks |= {("described", label_key(pick["name"])) for pick in entry.plan.picks}
             examples.update(actual)
             picked.update(picks)
@@ -107,6 +116,6 @@ def score_labels(entries: Sequence[SavedTriage]) -> dict[str, Any] | None:
         "history": cases[-1][1].history,
         "caveat": cases[-1][1].caveat,
         "applied": {name: sum(row[name] for row in applied) for name in ("picked", "right")},
-        "applied_to_unlabelled": sum(len(truth.applied) for _, truth in cases if not truth.actual),
+        "applied_to_unlabelled": sum(len(learned_labels_set(*case)) for case in cases if not case[1].actual),
         "scores": sorted(rows, key=lambda row: (not row["applied"], -row["examples"], row["name"])),
     }

@@ -95,10 +95,12 @@ def test_picks_on_a_case_that_nobody_labelled_are_counted_apart(backtest, report
     assert "nobody labelled: 1" in report()
 
 
-def test_the_advice_leaves_out_a_label_that_the_model_vetoed(backtest, shop, model):
+def test_the_scores_and_the_advice_leave_out_a_label_that_the_model_vetoed(backtest, shop, model):
     repos.write(shop, {CONFIG: "learned_labels.apply = true"})
     model.script("quality", models.finish(), models.finish(), models.finish(veto_labels=["area:printing"]))
-    assert "Applying learned labels. 3 of 3 were set" in backtest(CASES + OLDER, "--limit", 4)
+    shown = backtest(CASES + OLDER, "--limit", 4)
+    assert "Applying learned labels. 3 of 3 were set" in shown
+    assert "were right: 3 of 3" in shown
 
 
 def test_without_dates_the_numbers_say_what_is_older(backtest):
