@@ -1,7 +1,7 @@
 """`caretaker similar` and `labels`: what a repository's earlier issues say about one."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from math import inf
 
 from caretaker.cli.console import notice, say
@@ -9,10 +9,12 @@ from caretaker.cli.search import answer_each
 from caretaker.cli.widgets import show_table
 from caretaker.domain.config import Config
 from caretaker.domain.errors import InputError
+from caretaker.domain.issue.github_shapes import read_events
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.threads import as_filed
 from caretaker.issues.sources import InputRow
-from caretaker.issues.templates import Templates
+from caretaker.issues.templates import Templates, read_templates
+from caretaker.repo.checkout import Folder
 from caretaker.search.answers import labels_json, similar_json
 from caretaker.search.labels.model import LabelModel, Suggestion
 from caretaker.search.threads.similar import Similar, SimilarIndex
@@ -40,28 +42,39 @@ def similar(inputs: Inputs, issues: str | None, top: int, as_json: bool) -> int:
 def labels(inputs: Inputs, issues: str | None, top: int, as_json: bool) -> int:
     wiring, (export, status) = inputs.wiring, inputs.earlier(issues)
     exported = None if export is None else [row.thread for row in export]
-    rows, models = list(inputs.rows()), dict[str, tuple[LabelModel, Config]]()
+    rows, models = list(inputs.rows()), dict[str, tuple[LabelModel, Config, Templates]]()
 
-    def learn(repository: str, row: InputRow) -> tuple[LabelModel, Config]:
+    def learn(repository: str, row: InputRow) -> tuple[LabelModel, Config, Templates]:
         asked = (each.issue.ref for each in rows if each.issue)
         first = min(ref.number or inf for ref in asked if ref.repository.lower() == repository)
         earlier = [each for each in _issues_of(repository, exported, wiring.learner.history) if each.ref.number < first]
+        folder = inputs.folder_for(row)
         # An export is read with no request to GitHub.
-        config = wiring.configs.find(inputs.folder_for(row), repository if inputs.remote else None) or Config()
+        config = wiring.configs.find(folder, repository if inputs.remote else None) or Config()
         model = wiring.learner.learn(earlier, config, repository if export is None else None)
         if model.caveat:
             notice(model.caveat)
         elif not (as_json or config.learned_labels.apply):
             notice("Triage sets the labels marked `apply` only once the config has `learned_labels.apply = true`.")
-        return model, config
+        # The folder may be any that the user is in, and listing it would be slow.
+        templates = read_templates(Folder(folder)) if folder and (folder / ".github").is_dir() else Templates()
+        return model, config, templates
+
+    def taken_off(issue: Issue) -> list[str]:
+        # Without credentials, a backlog's events would use up the hour's requests.
+        if not (issue.is_open and inputs.remote and (inputs.remote.number or wiring.has_github)):
+            return []
+        events = read_events(wiring.github.events(issue.ref))
+        return [each.label for each in events if each.kind == "unlabeled"]
 
     def suggestions(row: InputRow, issue: Issue) -> list[Suggestion]:
         if (repository := issue.ref.repository.lower()) not in models:
             models[repository] = learn(repository, row)
-        model, config = models[repository]
+        model, config, templates = models[repository]
         # A closed issue is asked about to compare with how it was labelled.
-        issue = issue if issue.is_open else as_filed(issue)
-        return as_triage_would(model, issue, at_a_glance(issue, config, Templates()), config, top)
+        asked = issue if issue.is_open else as_filed(issue)
+        found = at_a_glance(asked, config, templates)
+        return as_triage_would(model, asked, found, config, top, cache(partial(taken_off, issue)))
 
     return answer_each(rows, suggestions, labels_json if as_json else None, _show_labels) or status
 

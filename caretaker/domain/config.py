@@ -123,7 +123,7 @@ class LearnedLabels(ConfigSection):
     apply: bool = False
     """Sets the labels that were learned from your earlier issues."""
     precision: float = Field(default=0.8, ge=0.5, le=1)
-    """How often those labels must have been right."""
+    """The share of those labels that must have been right, on past issues that you gave some label."""
     include: list[str] = []
     """Workflow labels to learn after all. Patterns such as `needs:*` work."""
     exclude: list[str] = []

@@ -1,6 +1,6 @@
 """Pick the project's own labels: by the issue's kind, by their descriptions, and by what was learned."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -59,9 +59,11 @@ def add_labels(case: Case) -> None:
     if _is_set_aside(verdict):
         return
     model = case.label_model(may_learn=True) if config.learned_labels.apply else None
-    if said and said.confirm_labels:
-        shown = (each.name for each in candidates(case))
-        said = replace(said, confirm_labels=[name for name in shown if _is_named(said.confirm_labels, name)])
+    if said and (said.veto_labels or said.confirm_labels):
+        shown = [each.name for each in candidates(case)]
+        said = replace(
+            said, veto_labels=_among(shown, said.veto_labels), confirm_labels=_among(shown, said.confirm_labels)
+        )
     if picks := _pick_labels(case.issue, verdict, config, model, said):
         result["labels"] = picks
     # A type is never changed, so it waits until the reporter has answered.
@@ -75,16 +77,21 @@ def add_labels(case: Case) -> None:
 
 
 def as_triage_would(
-    model: "LabelModel", issue: Issue, verdict: Metadata, config: Config, top: int
+    model: "LabelModel", issue: Issue, verdict: Metadata, config: Config, top: int, taken_off: Callable[[], list[str]]
 ) -> list["Suggestion"]:
     """The ranked labels, with `apply` only for those that triage would set, or would leave on."""
 
     def settled(each: "Suggestion") -> "Suggestion":
         bare = replace(issue, labels=tuple(without_labels(issue.labels, [each.name])))
         picks = _pick_labels(bare, verdict, config, model, Judgement(verdict["quality"], "", labels=[]))
-        if any(pick["name"] == each.name for pick in picks):
+        if _is_set_aside(verdict):
+            obstacle = "triage gives this issue none of your labels"
+        elif not any(pick["name"] == each.name for pick in picks):
+            obstacle = obstacle_to(each.name, config, issue.type) or "it does not suit triage's finding"
+        elif not has_label(issue.labels, each.name) and has_label(taken_off(), each.name):
+            obstacle = "somebody once took it off"
+        else:
             return each
-        obstacle = obstacle_to(each.name, config, issue.type) or "it does not suit triage's finding"
         return replace(each, apply=False, why=f"{each.why}; not set, since {obstacle}")
 
     return [settled(each) if each.apply else each for each in model.suggest(issue, top)]
@@ -135,8 +142,8 @@ def _learned(
     vetoed, confirmed = (said.veto_labels, said.confirm_labels) if said else ((), ())
     has_model = bool(said and said.labels is not None)
     for each in model.suggest(issue):
-        is_wanted = each.apply or (has_label(confirmed, each.name) and model.is_in_reach(each))
-        is_barred = _is_named(vetoed, each.name) or obstacle_to(each.name, config, issue.type, has_model)
+        is_wanted = each.apply or (each.name in confirmed and model.is_in_reach(each))
+        is_barred = each.name in vetoed or obstacle_to(each.name, config, issue.type, has_model)
         if is_wanted and not is_barred and suits_kind(each.name, verdict):
             yield LabelPick(
                 name=each.name,
@@ -159,8 +166,9 @@ def obstacle_to(name: str, config: Config, issue_type: str = "", has_model: bool
     return ""
 
 
-def _is_named(said: Sequence[str], name: str) -> bool:
-    return has_label((each.strip("` ") for each in said), name)
+def _among(shown: Sequence[str], said: Sequence[str]) -> list[str]:
+    """A model's word counts only for the labels that it was shown."""
+    return [name for name in shown if has_label((each.strip("` ") for each in said), name)]
 
 
 def _one_of(name: str, config: Config) -> list[str]:

@@ -9,7 +9,7 @@ from caretaker.domain.text.marker import AUTOMATIC
 from caretaker.domain.text.secrets import mask
 from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.holds import Facts, why_held
-from caretaker.domain.verdict.result import DEFAULT_QUESTIONS, LabelPick, Result, has_only_leads
+from caretaker.domain.verdict.result import DEFAULT_QUESTIONS, LabelPick, Metadata, Result, has_only_leads
 from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED
 from caretaker.domain.verdict.table import ANSWERED, LEFT_ALONE, Verdict, verdict_for
 
@@ -94,6 +94,15 @@ def words_for(verdict: Verdict, result: Result, config: Config, writer: CommentW
     return writer.fill(config.comments[verdict.comment[0]], result) if verdict.comment else ""
 
 
+def why_left_alone(found: Metadata, issue: Issue, config: Config) -> str:
+    """Why the finding is not acted on, if people outrank it."""
+    name = verdict_for(found).name
+    would_close = config.verdicts.get(name) == "auto-close"
+    if issue.by_maintainer and (would_close or name == "needs_info"):
+        return "A maintainer filed it, so it is left alone."
+    return "People have sorted it already, so it is left alone." if would_close and "labelled_as" in found else ""
+
+
 def _turn_away(verdict: Verdict, issue: Issue, result: Result, config: Config, writer: CommentWriter) -> Plan:
     """The plan for any verdict but an accepted bug."""
     found, labels = result["triage_metadata"], config.labels
@@ -104,20 +113,15 @@ def _turn_away(verdict: Verdict, issue: Issue, result: Result, config: Config, w
     def to_person(because: str = "") -> Plan:
         return hand_over_plan(f"{verdict.why} {because}".strip(), labels["needs_human"], result)
 
-    def left_alone(because: str) -> Plan:
-        return Plan(LABELED, without_picks(result), reason=f"{verdict.why} {because}", verdict=LEFT_ALONE)
-
     if verdict.name == LEFT_ALONE:
         return Plan(LABELED, without_picks(result))
     if verdict.status == NEEDS_HUMAN:
         return to_person()
-    if issue.by_maintainer and (handling == "auto-close" or verdict.name == "needs_info"):
-        return left_alone("A maintainer filed it, so it is left alone.")
+    if because := why_left_alone(found, issue, config):
+        return Plan(LABELED, without_picks(result), reason=f"{verdict.why} {because}", verdict=LEFT_ALONE)
     if handling == "human" or (handling == "ask" and config.verdicts["needs_info"] == "human"):
         return replace(to_person("The config leaves that to a person."), comment=reply)
     if handling == "auto-close":
-        if "labelled_as" in found:
-            return left_alone("People have sorted it already, so it is left alone.")
         if not found["confident"]:
             return to_person("The engine is not sure.")
         return Plan(AUTO_CLOSE, result, _named(labels["auto_close"]), comment=text or verdict.says)

@@ -10,6 +10,7 @@ from caretaker.agent.model import Schema
 from caretaker.domain.config import Config
 from caretaker.domain.errors import PromptFailed
 from caretaker.domain.issue.issue import Issue
+from caretaker.domain.verdict.plan import why_left_alone
 from caretaker.domain.verdict.result import Judgement, Metadata
 from caretaker.issues.report import read_report
 from caretaker.issues.templates import Templates
@@ -104,8 +105,10 @@ def at_a_glance(filed: Issue, config: Config, templates: Templates) -> Metadata:
     known = sorted_by_people.kind_set_by_people(filed, config, templates)
     judgement = _consistent(certain_verdict(report, filed.replies) or judge(report, filed.replies, known_kind=known))
     verdict = _metadata(judgement if judgement.sensitive else sorted_by_people.defer(judgement, filed, known))
-    is_left_alone = known and config.verdicts.get(known) == "auto-close"
-    verdict["skipped"] = bool(is_left_alone or sorted_by_people.reason_to_skip(filed, config))
+    if known:
+        verdict["labelled_as"] = known
+    left_alone = sorted_by_people.reason_to_skip(filed, config) or why_left_alone(verdict, filed, config)
+    verdict["skipped"] = bool(left_alone or (filed.by_app and not config.allows_app(filed.author)))
     return verdict
 
 

@@ -22,6 +22,7 @@ priority.labels = { P1 = "Most users cannot work.", P2 = "There is a way round."
 platform = { pick = "any", labels = { windows = "", macos = "" } }
 """
 KINDS = '[kinds]\nbug = { label = "bug", type = "Bug" }\nfeature.label = "idea"\n'
+WISH = "Feature request: add support for printer paper toner"
 
 
 def listings(github):
@@ -173,7 +174,7 @@ def export(github, tmp_path):
     return path
 
 
-def row_for(title, **more):
+def row_for(title, /, **more):
     body = f"{repos.BODY} {PRINTING} {PRINTING}"
     return json.dumps({"repository": "acme/shop", "number": 999, "title": title, "body": body, **more}).encode()
 
@@ -182,6 +183,7 @@ def row_for(title, **more):
     ("said", "gets"),
     [
         ({}, {"area:printing": "learned"}),
+        ({"veto_labels": None, "confirm_labels": []}, {"area:printing": "learned"}),
         ({"veto_labels": ["`Area:Printing`"]}, {}),
         ({"confirm_labels": ["crash", "area:printing"]}, {"area:printing": "learned", "crash": "confirmed"}),
         (
@@ -210,6 +212,9 @@ def test_the_model_can_veto_a_learned_label_or_confirm_one_that_fell_just_short(
         ('skip.authors = ["ada"]', {"author": "ada"}, set()),
         ("", {"type": "Feature"}, set()),
         ('verdicts.feature = "label"', {"type": "Feature"}, {"area:printing"}),
+        ("", {"author_association": "OWNER"}, {"area:printing", "crash"}),
+        ("", {"author_association": "OWNER", "title": WISH, "body": "VERDICT=FEATURE"}, set()),
+        ("", {"title": WISH, "body": "VERDICT=FEATURE"}, {"area:printing"}),
         ("", {"type": "Crash"}, {"area:printing"}),
         ("", {"labels": ["area:search"]}, {"crash"}),
         ('label_groups.sort.labels.crash = ""', {}, {"area:printing"}),
@@ -224,6 +229,26 @@ def test_labels_says_apply_for_just_what_triage_sets(cli, env, model, tmp_path, 
     (triaged,) = cli("triage", "-", "--issues", export, "--repo-dir", shop, "--json", stdin=asked).lines
     assert {each["name"] for each in ranked["labels"] if each["apply"]} == gets
     assert {each["name"] for each in triaged.get("labels", [])} == gets
+
+
+def test_labels_holds_back_what_a_person_took_off_and_leaves_an_apps_issue_alone(cli, github):
+    past(github)
+    corrected, automatic = github.open(PRINTING, PRINTING), github.open(PRINTING, PRINTING, author="sentry-io[bot]")
+    corrected.set_label("area:printing"), corrected.set_label("area:printing", False)
+    for issue, why in ((corrected, "took it off"), (automatic, "none of your labels")):
+        best = cli("labels", f"acme/shop#{issue.number}", "--json").lines[0]["labels"][0]
+        assert (best["name"], best["apply"], why in best["why"]) == ("area:printing", False, True)
+
+
+def test_labels_knows_an_untouched_template_for_an_empty_report(cli, shop, export, monkeypatch):
+    monkeypatch.chdir(shop)
+    body = f"{PRINTING} {PRINTING}"
+    for applies in (True, False):
+        ran = cli(
+            "labels", "-", "--issues", export, "--json", stdin=json.dumps({"title": "printer", "body": body}).encode()
+        )
+        assert ran.lines[0]["labels"][0]["apply"] == applies
+        repos.write(shop, {".github/ISSUE_TEMPLATE/bug.md": body})
 
 
 @pytest.mark.parametrize(
