@@ -24,7 +24,8 @@ def init(wiring: Wiring, repo_dir: Path | None, repository: str | None, issues: 
     if written.model and written.model.caveat:
         say(written.model.caveat)
     elif passed := [each for each in (written.model.trials if written.model else ()) if each.applied]:
-        say("The learned labels that passed their trial. An issue that maintainers left bare counts as a miss.")
+        say("Each learned label on recent issues, where one that maintainers left bare counts as a miss.")
+        say("Only those that were precise on enough picks are turned on. Add others to `learned_labels.only`.")
         show_labels(
             label_row(each.name, each.examples, each.picked, each.right, each in written.learned)
             for each in sorted(passed, key=lambda each: each not in written.learned)

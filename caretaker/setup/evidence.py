@@ -20,7 +20,7 @@ from caretaker.triage.labelling import obstacle_to
 from caretaker.triage.stages.quality import at_a_glance
 
 _RECENT, _MIN_ISSUES, _MIN_USES = 500, 50, 3
-_MIN_HITS = 10
+_MIN_HITS, _MARGIN = 10, 0.1
 _LAST_PICKS = 50
 """A trial goes no further back, so that a label which fell out of use fails it."""
 
@@ -38,16 +38,19 @@ def quoted(value: object) -> str:
 
 
 def is_proven(trial: LabelTrial, config: Config) -> bool:
-    """Whether a learned label reached the wanted precision by itself, with bare issues counted as misses."""
-    is_precise = trial.right >= max(_MIN_HITS, config.learned_labels.precision * trial.picked)
-    return trial.applied and is_precise and not obstacle_to(trial.name, config)
+    """Whether a learned label reached the wanted precision by itself and not by luck. Bare issues count as misses."""
+    wanted = config.learned_labels.precision
+    is_precise = trial.right >= max(_MIN_HITS, wanted * trial.picked)
+    is_steady = lower_bound(trial.right, trial.picked) >= wanted - _MARGIN
+    return trial.applied and is_precise and is_steady and not obstacle_to(trial.name, config)
 
 
 class Evidence:
     def __init__(self, issues: Sequence[Issue], templates: Templates) -> None:
         self.recent = in_order(list(filter(is_handled, issues)))[-_RECENT:]
         self.is_enough = len(self.recent) >= _MIN_ISSUES
-        self._found = [at_a_glance(as_filed(issue), Config(), templates) for issue in self.recent]
+        config = Config(verdicts={"feature": "label"})
+        self._found = [at_a_glance(as_filed(issue), config, templates) for issue in self.recent]
 
     def kinds(self, labels: Collection[str], types: Collection[str]) -> dict[str, Choice]:
         """By config key, an issue type for each kind, or else a label for a bug. The others get their finding's."""
@@ -71,14 +74,20 @@ class Evidence:
     def _efforts(self, names: Mapping[str, str]) -> dict[str, Choice]:
         """A label that is on few issues means something else, such as an invitation to contributors."""
         done = [issue for issue in self.recent if not (issue.is_open or issue.is_declined)]
-        sized = sum(any(has_label(issue.labels, name) for name in names.values()) for issue in done)
-        if not any(names.values()):
-            why = "The project has no labels for effort."
-        else:
-            listed = " or ".join(quoted(name) for name in names.values() if name)
-            why = f"{listed} is on {sized} of {len(done)} completed issues, and an effort label goes on every plan."
-        is_usual = lower_bound(sized, len(done)) > 0.5
-        return {key: Choice(name if is_usual else "", why if key == "small" else "") for key, name in names.items()}
+        # An export need not say how its issues ended.
+        issues, which = (done, "completed") if done else (self.recent, "recent")
+        sized = sum(any(has_label(issue.labels, name) for name in names.values()) for issue in issues)
+
+        def choice(name: str) -> Choice:
+            if not name:
+                return Choice("", "The project has no such label.")
+            uses = sum(has_label(issue.labels, name) for issue in issues)
+            why = f"{quoted(name)} is on {uses} of {len(issues)} {which} issues"
+            if uses < _MIN_HITS or lower_bound(sized, len(issues)) <= 0.5:
+                return Choice("", f"{why}, which is too few, since every plan gets an effort.")
+            return Choice(name, f"{why}. Only a backtest with a model shows whether its estimates agree with yours.")
+
+        return {key: choice(name) for key, name in names.items()}
 
     def _for_finding(self, key: str, names: Sequence[str], types: Collection[str]) -> Choice:
         """The first label that passes. If none does there is none, since GitHub would create the default."""

@@ -21,7 +21,7 @@ from caretaker.repo.checkout import Checkout, Folder
 from caretaker.repo.kinds import FileKind, kind_of
 from caretaker.repo.remotes import checkout_root, remotes_of
 from caretaker.search.labels.model import LabelModel
-from caretaker.search.labels.proposal import match_labels, propose_groups, spaced
+from caretaker.search.labels.proposal import EFFORTS, match_labels, propose_groups, spaced
 from caretaker.search.labels.trials import LabelTrial
 from caretaker.setup.evidence import Evidence, is_proven, quoted
 from caretaker.setup.wiring import Wiring
@@ -61,7 +61,9 @@ def write_config(
     )
     evidence = Evidence(issues, read_templates(checkout))
     kinds = evidence.kinds(labels, types)
-    chosen = evidence.labels(labels, [each.value for key, each in kinds.items() if each.is_on and key.endswith("type")])
+    typed = {key.removesuffix(".type"): each.value for key, each in kinds.items() if each.is_on and ".type" in key}
+    chosen = evidence.labels(labels, typed.values())
+    turned_off = {key for key, each in chosen.items() if not each.value}
     areas: dict[str, list[str]] = {}
     for folder in _areas(checkout):
         name = folder.rpartition("/")[2]
@@ -74,6 +76,8 @@ def write_config(
         evidence=evidence,
         chosen=chosen,
         kinds=kinds,
+        unmarked=[key for key in ("feature", "question") if key in turned_off and key not in typed],
+        plans_go_unmarked=not turned_off.isdisjoint(EFFORTS),
         areas=areas,
         # An export lacks the labels that no issue has, and a list would stop those from holding a plan.
         knows_all_labels=not export,

@@ -5,10 +5,14 @@ import re
 
 import pytest
 
-from caretaker.domain.config import CONFIG_PATH, parse_config
-from tests.rigs import repos
+from caretaker.domain.config import CONFIG_PATH, Config, parse_config
+from caretaker.search.labels.trials import LabelTrial
+from caretaker.setup.evidence import is_proven
+from tests.conftest import one_store
+from tests.rigs import models, repos
 from tests.rigs.github import ACTIONS, MAINTAINER
 from tests.rigs.project_labels import TOPICS, past
+from tests.rigs.ways import Action
 
 WISH = {"title": "Feature request: add support for dark mode", "body": "It would be nice to have an option for this."}
 FAULT = {"title": "The total is wrong", "body": repos.BODY}
@@ -50,7 +54,7 @@ def test_labels_that_types_have_replaced_are_not_chosen(init):
         "bug": ("", "Bug"),
         "feature": ("", "Feature"),
     }
-    assert config.labels["feature"] == ""
+    assert (config.labels["feature"], config.verdicts["feature"]) == ("", "label")
     assert 'The type "Feature" says what "enhancement" would.' in text
 
 
@@ -62,10 +66,37 @@ def test_a_name_that_fits_is_not_enough_and_no_unused_default_is_left_on(init):
     assert '"closed:question" is for closed issues' in text
 
 
+@pytest.mark.parametrize(("state", "which"), [("closed", "completed"), (None, "recent")])
+def test_each_effort_label_needs_uses_of_its_own(init, state, which):
+    config, text = init(lambda n, _: {"labels": ["size/L" if n < 3 else "size/S"], "state": state})
+    assert config.effort_labels == ("size/S",)
+    assert f'"size/L" is on 2 of 300 {which} issues, which is too few' in text
+
+
+@one_store
+def test_a_finding_with_no_label_or_type_goes_to_a_person_once(init, world, cli, action):
+    init(lambda *_: {})
+    way = Action(world, cli, action)
+    bug, wish, question = world.open(), world.github.open("Add a total", "VERDICT=FEATURE"), world.open()
+    world.model.script("quality", models.finish(quality="NEEDS_INFO", kind="question"))
+    for issue in (question, wish, bug):
+        way.tell(issue, delivery := issue.delivery())
+        calls = world.model.count
+        way.tell(issue, delivery)
+        assert world.model.count == calls
+    assert (question.labels, wish.labels, bug.labels) == (["needs-human"], ["needs-human"], [])
+    assert len(way.ready) == 1
+
+
+@pytest.mark.parametrize(("right", "picked", "is_on"), [(17, 21, False), (9, 9, False), (10, 10, True), (63, 78, True)])
+def test_a_learned_label_needs_more_picks_the_nearer_it_is_to_the_bar(right, picked, is_on):
+    assert is_proven(LabelTrial("marks", 99, picked, right, 0.5), Config()) == is_on
+
+
 @pytest.mark.parametrize("odd", ['"\\\n[verdicts]', "\x7f\x85", "\ud83d", "x" * 60, '{{ 1 }} " # \\ 💩'])
 def test_a_name_from_an_export_stays_text(init, odd):
     config, _ = init(lambda n, is_wish: {"labels": [f"{odd}: feature", f"a/{odd}"] * is_wish, "type": f"Bug {odd}"})
-    assert config.verdicts["feature"] == "label"
+    assert config.verdicts["feature"] == ("label" if config.labels["feature"] else "human")
     assert all(odd.encode(errors="replace").decode() in name for name in config.learned_labels.only)
 
 
