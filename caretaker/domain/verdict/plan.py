@@ -9,7 +9,14 @@ from caretaker.domain.text.marker import AUTOMATIC
 from caretaker.domain.text.secrets import mask
 from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.holds import Facts, why_held
-from caretaker.domain.verdict.result import DEFAULT_QUESTIONS, LabelPick, Metadata, Result, has_only_leads
+from caretaker.domain.verdict.result import (
+    DEFAULT_QUESTIONS,
+    LEARNED_SOURCES,
+    LabelPick,
+    Metadata,
+    Result,
+    has_only_leads,
+)
 from caretaker.domain.verdict.status import AUTO_CLOSE, LABELED, NEEDS_HUMAN, TRIAGED
 from caretaker.domain.verdict.table import ANSWERED, LEFT_ALONE, Verdict, verdict_for
 
@@ -94,13 +101,9 @@ def words_for(verdict: Verdict, result: Result, config: Config, writer: CommentW
     return writer.fill(config.comments[verdict.comment[0]], result) if verdict.comment else ""
 
 
-def why_left_alone(found: Metadata, issue: Issue, config: Config) -> str:
-    """Why the finding is not acted on, if people outrank it."""
-    name = verdict_for(found).name
-    would_close = config.verdicts.get(name) == "auto-close"
-    if issue.by_maintainer and (would_close or name == "needs_info"):
-        return "A maintainer filed it, so it is left alone."
-    return "People have sorted it already, so it is left alone." if would_close and "labelled_as" in found else ""
+def is_sorted_already(found: Metadata, config: Config) -> bool:
+    """Whether people have said what the issue is, so that it is not for triage to mark it to be closed."""
+    return "labelled_as" in found and config.verdicts.get(verdict_for(found).name) == "auto-close"
 
 
 def _turn_away(verdict: Verdict, issue: Issue, result: Result, config: Config, writer: CommentWriter) -> Plan:
@@ -113,12 +116,22 @@ def _turn_away(verdict: Verdict, issue: Issue, result: Result, config: Config, w
     def to_person(because: str = "") -> Plan:
         return hand_over_plan(f"{verdict.why} {because}".strip(), labels["needs_human"], result)
 
+    def left_alone(because: str, picks: list[LabelPick] | None = None) -> Plan:
+        kept = without_picks(result)
+        if picks:
+            kept["labels"] = picks
+        return Plan(LABELED, kept, reason=f"{verdict.why} {because}", verdict=LEFT_ALONE)
+
     if verdict.name == LEFT_ALONE:
         return Plan(LABELED, without_picks(result))
     if verdict.status == NEEDS_HUMAN:
         return to_person()
-    if because := why_left_alone(found, issue, config):
-        return Plan(LABELED, without_picks(result), reason=f"{verdict.why} {because}", verdict=LEFT_ALONE)
+    if is_sorted_already(found, config):
+        return left_alone("People have sorted it already, so it is left alone.")
+    if issue.by_maintainer and (handling == "auto-close" or verdict.name == "needs_info"):
+        # Its subject is the same whatever the finding, and a maintainer's bug would get these too.
+        learned = [pick for pick in result.get("labels", []) if pick["source"] in LEARNED_SOURCES]
+        return left_alone("A maintainer filed it, so it is left alone.", learned)
     if handling == "human" or (handling == "ask" and config.verdicts["needs_info"] == "human"):
         return replace(to_person("The config leaves that to a person."), comment=reply)
     if handling == "auto-close":

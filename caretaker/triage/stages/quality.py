@@ -10,7 +10,7 @@ from caretaker.agent.model import Schema
 from caretaker.domain.config import Config
 from caretaker.domain.errors import PromptFailed
 from caretaker.domain.issue.issue import Issue
-from caretaker.domain.verdict.plan import why_left_alone
+from caretaker.domain.verdict.plan import is_sorted_already
 from caretaker.domain.verdict.result import Judgement, Metadata
 from caretaker.issues.report import read_report
 from caretaker.issues.templates import Templates
@@ -107,7 +107,7 @@ def at_a_glance(filed: Issue, config: Config, templates: Templates) -> Metadata:
     verdict = _metadata(judgement if judgement.sensitive else sorted_by_people.defer(judgement, filed, known))
     if known:
         verdict["labelled_as"] = known
-    left_alone = sorted_by_people.reason_to_skip(filed, config) or why_left_alone(verdict, filed, config)
+    left_alone = sorted_by_people.reason_to_skip(filed, config) or is_sorted_already(verdict, config)
     verdict["skipped"] = bool(left_alone or (filed.by_app and not config.allows_app(filed.author)))
     return verdict
 

@@ -12,7 +12,7 @@ from caretaker.domain.config import CONFIG_PATH
 from caretaker.search.labels.stopped import STOPS_NOTE, StoppedLabels
 from tests.conftest import one_store
 from tests.rigs import models, repos
-from tests.rigs.github import ACTIONS, refusal
+from tests.rigs.github import ACTIONS, MAINTAINER, refusal
 from tests.rigs.project_labels import LEARNED, PRINTING, past, printing
 from tests.rigs.ways import Action, Apply, Job, Serve, Sweep
 
@@ -67,6 +67,18 @@ def test_every_way_in_applies_them_once(way, world, cli, action, shop):
     assert issue.type == "Bug"
     assert len(world.github.writes) == writes
     assert len(way.ready) == 1
+
+
+@one_store
+@pytest.mark.parametrize(("way", "words"), [(Serve, "FEATURE"), (Action, "NEEDS_INFO"), (Apply, "FEATURE")])
+def test_a_maintainers_issue_that_is_left_alone_gets_only_learned_labels(way, words, world, cli, action, shop):
+    repos.write(shop, {CONFIG_PATH: LEARNED + KINDS})
+    past(world.github)
+    way = way(world, cli, action)
+    issue = world.github.open(PRINTING, f"{PRINTING} VERDICT={words}", author=MAINTAINER, association="OWNER")
+    way.tell(issue, delivery := issue.delivery())
+    way.tell(issue, delivery)
+    assert (issue.labels, issue.type, issue.comments, world.model.count) == (["area:printing"], None, [], 1)
 
 
 @one_store
@@ -212,9 +224,8 @@ def test_the_model_can_veto_a_learned_label_or_confirm_one_that_fell_just_short(
         ('skip.authors = ["ada"]', {"author": "ada"}, set()),
         ("", {"type": "Feature"}, set()),
         ('verdicts.feature = "label"', {"type": "Feature"}, {"area:printing"}),
-        ("", {"author_association": "OWNER"}, {"area:printing", "crash"}),
-        ("", {"author_association": "OWNER", "title": WISH, "body": "VERDICT=FEATURE"}, set()),
-        ("", {"title": WISH, "body": "VERDICT=FEATURE"}, {"area:printing"}),
+        ("", {"author_association": "OWNER", "type": "Feature"}, set()),
+        ("", {"author_association": "OWNER", "title": WISH, "body": "VERDICT=FEATURE"}, {"area:printing"}),
         ("", {"type": "Crash"}, {"area:printing"}),
         ("", {"labels": ["area:search"]}, {"crash"}),
         ('label_groups.sort.labels.crash = ""', {}, {"area:printing"}),
