@@ -12,7 +12,8 @@ from caretaker.domain.errors import InputError
 from caretaker.domain.text.wording import plural
 from caretaker.inbox.board import Row
 from caretaker.review.render import Heading, render_page
-from caretaker.setup.inboxes import Target
+from caretaker.setup.inbox import open_inbox
+from caretaker.setup.review_target import Target
 from caretaker.setup.settings import Settings
 
 _HOST = "127.0.0.1"
@@ -46,7 +47,7 @@ def review(settings: Settings, what: str | None, repo_dir: Path | None, port: in
         page = render_page(map(Row, target.report_items()), Heading(_title(target)))
         routes = page_routes(lambda: page)
     else:
-        inbox = target.inbox(repo_dir)
+        inbox = open_inbox(target, repo_dir)
         heading = Heading(
             "Inbox", target.remark, "" if target.run else _BACKLOG, target.sources.scores, *_destinations(target)
         )
@@ -74,13 +75,10 @@ def _destinations(target: Target) -> tuple[str, str]:
         rehearsal = f"This is a rehearsal: what you accept goes to {home() / 'outbox.jsonl'}, and not to GitHub."
         return rehearsal if target.is_local else f"{rehearsal} To send it, set {needed}.", "to the outbox"
     if settings.actions == "file":
-        return "What you accept goes to the outbox, as the server's own actions do.", "to the outbox"
+        return f"With these settings, what you accept goes to {home() / 'outbox.jsonl'}.", "to the outbox"
     sends = f"What you accept is sent to GitHub, after {settings.caretaker_undo_seconds:g} seconds in which to undo it."
     if target.repository and not target.is_live:
         return sends, "through the Action"
     if settings.caretaker_handoff:
         return sends, f"to {settings.caretaker_handoff}"
-    return (
-        sends,
-        "on Pub/Sub" if settings.project_id else "to outbox.jsonl (set CARETAKER_HANDOFF to start a coding agent)",
-    )
+    return sends, "on Pub/Sub" if settings.project_id else "to outbox.jsonl (CARETAKER_HANDOFF can start an agent)"

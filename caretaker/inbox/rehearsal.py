@@ -9,7 +9,7 @@ from caretaker.worker.records import Records
 def only_writes_outbox(records: Iterable[Record]) -> bool:
     """Whether these are a server's whose own actions go to the outbox, so that deciding there is no rehearsal."""
     states = {action.state for record in records for action in record.caretaker.actions}
-    return "written" in states and states.isdisjoint(("done", "published"))
+    return states <= {"written", "dropped"}
 
 
 def copy_of(real: Record, rehearsal: Records) -> Record:

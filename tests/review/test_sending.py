@@ -8,7 +8,8 @@ from caretaker.domain.record.waiting import Group, waiting_in
 from caretaker.domain.text.marker import without_marker
 from caretaker.inbox.choice import Choice
 from caretaker.review.view import View
-from caretaker.setup.inboxes import Target
+from caretaker.setup.inbox import open_inbox
+from caretaker.setup.review_target import Target
 from caretaker.setup.settings import Settings
 from tests.conftest import one_store
 from tests.rigs import repos
@@ -33,7 +34,7 @@ class Headless:
     def restart(self):
         if self.core:
             self.core.board.journal._lock.release(force=True)
-        self.core = Target(Settings.from_environment(), *self.what, print).inbox(None)
+        self.core = open_inbox(Target(Settings.from_environment(), *self.what, print), None)
         self.refresh()
 
     def refresh(self):

@@ -56,17 +56,14 @@ def take(
     """Make the ruling the record's round, in place of whatever is unsent. `to_outbox` has the kinds that go there."""
     _require_free(record, now)
     is_rehearsal, written = "LABEL" in to_outbox, set[str]()
-    forgets = not is_rehearsal and is_only_in_outbox(record)
-    # In the inbox, a comment that is known to have arrived is past, and what is written now is another.
-    has_commented = any(a.kind == "COMMENT" and a.state != "pending" for a in record.caretaker.actions)
-    if forgets or (record.undelivered and not record.in_triage and not (has_commented and ruling.remove is not None)):
+    ends_rehearsal = not is_rehearsal and is_only_in_outbox(record)
+    if ends_rehearsal or _mends_unsent(record, ruling):
         # The same event ids, so that what did arrive, or was read from the outbox, is not done twice.
         token = next((token_and_kind(a.event_id)[0] for a in record.caretaker.actions if not a.is_aside), token)
-    if forgets:
+    replaced = None if ends_rehearsal else _round_to_restore(record)
+    if ends_rehearsal:
         written = {action.event_id for action in record.caretaker.actions if action.state == "written"}
         record.caretaker = State(key=record.caretaker.key)
-    earlier = record.caretaker.decided
-    replaced = earlier.replaced if earlier and record.undelivered else None if forgets else _round_of(record)
     thread.note_issue(record, issue)
     record.caretaker.human_label = context.config.labels["needs_human"]
     _conclude(record, ruling, token)
@@ -95,14 +92,8 @@ def withdraw(record: Record, now: datetime) -> None:
     if not (ours.decided and record.undelivered):
         return
     _require_free(record, now)
-    if before := ours.decided.replaced:
-        comments = ours.conversation.comments  # one may have arrived in spite of the failure
-        merged = (
-            record.model_dump() | before | {"caretaker": ours.model_dump() | before["caretaker"] | {"decided": None}}
-        )
-        for name, value in Record.model_validate(merged):
-            setattr(record, name, value)
-        record.caretaker.conversation.comments = comments
+    if ours.decided.replaced:
+        _restore(record, ours.decided.replaced)
         return
     for action in record.undelivered:
         action.state, action.reason = "dropped", "A maintainer withdrew it."
@@ -136,11 +127,28 @@ def is_only_in_outbox(record: Record) -> bool:
     return is_ours and (is_written or bool(ours.decided and ours.decided.is_rehearsal))
 
 
-def _round_of(record: Record) -> Document | None:
-    """All that a decision changes of a round that has ended."""
+def _mends_unsent(record: Record, ruling: Ruling) -> bool:
+    # `apply` states the whole round again. In the inbox, a comment that has arrived is past, and a new one is another.
+    is_from_inbox = ruling.remove is not None
+    has_commented = any(each.kind == "COMMENT" and each.state != "pending" for each in record.caretaker.actions)
+    return bool(record.undelivered) and not record.in_triage and not (is_from_inbox and has_commented)
+
+
+def _round_to_restore(record: Record) -> Document | None:
+    """All that a decision changes of the last round that was not itself an unsent decision."""
+    if (earlier := record.caretaker.decided) and record.undelivered:
+        return earlier.replaced
     ours = {"result", "held", "handed_over_for", "conversation", "actions", "labelled", "picked", "delivery_error"}
     parts: dict[str, Any] = {"status": True, "error": True, "workable_spec": True, "caretaker": ours}
     return None if record.in_triage else record.model_dump(mode="json", include=parts)
+
+
+def _restore(record: Record, before: Document) -> None:
+    comments = record.caretaker.conversation.comments  # one may have arrived in spite of the failure
+    ours = record.caretaker.model_dump() | before["caretaker"] | {"decided": None}
+    for name, value in Record.model_validate(record.model_dump() | before | {"caretaker": ours}):
+        setattr(record, name, value)
+    record.caretaker.conversation.comments = comments
 
 
 def _has_posted(record: Record) -> bool:
@@ -156,6 +164,7 @@ def _require_free(record: Record, now: datetime) -> None:
 
 
 def _conclude(record: Record, ruling: Ruling, token: str) -> None:
+    """End a round with the ruling's plan, keeping what it does not change of the round before."""
     ours, plan = record.caretaker, ruling.plan
     conversation, ready = ours.conversation, commands.live_ready(record)
     before = conversation.model_copy()

@@ -1,4 +1,4 @@
-"""Build the inbox, or a report's issues, for a saved run, the store or a repository."""
+"""What `review` or `report` was pointed at, and its issues."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,28 +9,21 @@ from pathlib import Path
 from caretaker.adapters.local.sqlite import SqliteStore
 from caretaker.backlog.current_config import what_has_moved
 from caretaker.backlog.proposals import Proposal, propose
-from caretaker.backlog.saved_run import SavedTriage, latest_entries
-from caretaker.disk.home import home
+from caretaker.backlog.saved_run import latest_entries
 from caretaker.domain.config import Config
 from caretaker.domain.errors import CaretakerError, InputError, SettingsError, SetupError, Unavailable
-from caretaker.domain.issue.issue import digest, split_repository
+from caretaker.domain.issue.issue import split_repository
 from caretaker.domain.issue.labels import has_label
 from caretaker.domain.record.record import Record
 from caretaker.domain.text.wording import Notify
 from caretaker.evaluate.score.gather import distinct, usual_start
-from caretaker.inbox.board import Board
-from caretaker.inbox.inbox import Inbox
 from caretaker.inbox.item import Item, from_run
-from caretaker.inbox.journal import Journal
 from caretaker.inbox.rehearsal import copy_of, only_writes_outbox
-from caretaker.inbox.sender import Sender
 from caretaker.inbox.sources import Sources
-from caretaker.inbox.triage_again import SecondLook
 from caretaker.setup.dry_runs import proposer, to_outbox
 from caretaker.setup.settings import Settings
 from caretaker.setup.wiring import Wiring
 from caretaker.triage.trace import events_in
-from caretaker.triage.workspace import Workspace
 from caretaker.worker.records import Records
 from caretaker.worker.status import waiting_records
 
@@ -38,7 +31,7 @@ _NO_MODEL = "The Action keeps no drafts or plans. To have them written again her
 
 
 class Target:
-    """The issues that `review` or `report` was pointed at: a run, a repository, or with neither the store."""
+    """A run, a repository, or with neither the store."""
 
     def __init__(
         self, settings: Settings, run: Path | None, repository: str, notify: Notify, limit: int = 1000
@@ -99,35 +92,37 @@ class Target:
                 self._notify(f"The list could not be checked against GitHub: {error}")
         return list(map(self.with_trace, items))
 
-    def inbox(self, repo_dir: Path | None) -> Inbox:
-        wiring, settings = self.wiring, self.wiring.settings
-        name = str(self.run.resolve()) if self.run else "" if self.is_live else self.repository.lower()
-        folder = home() / "inboxes" / digest(name, settings.actions, settings.api_url, settings.project_id)
-        journal = Journal(folder / "decisions.jsonl")
-        if settings.actions == "file" and not (self.is_live and only_writes_outbox(self._records())):
-            file, _ = folder / "rehearsal.db", wiring.stops  # the stopped labels are still the real store's
-            self._real = wiring.records if self.is_live else None
-            wiring.records, self.is_rehearsal = Records(SqliteStore(file), SqliteStore(file, "notes")), True
-            wiring.courier.code_of = lambda repository: None
-        items: list[Item] = []
+    def rehearse_in(self, file: Path) -> None:
+        """Keep decisions in a store of their own, unless the real one too has only ever written to the outbox."""
+        wiring = self.wiring
+        if self.is_live and only_writes_outbox(self._records()):
+            return
+        self._real, _ = wiring.records if self.is_live else None, wiring.stops  # which stay the real store's
+        wiring.records, self.is_rehearsal = Records(SqliteStore(file), SqliteStore(file, "notes")), True
+        wiring.courier.code_of = lambda repository: None
+
+    def first_items(self) -> list[Item]:
+        """Those that can be shown without waiting for GitHub."""
         if self.run:
-            items = self._of_run(wiring.records.recent(max(self._limit, 2 * len(self.entries))))
-        elif self.is_live:
-            items = [self.sources.of_record(record) for record in self._records()]
+            return self._of_run(self.wiring.records.recent(max(self._limit, 2 * len(self.entries))))
+        if self.is_live:
+            return [self.sources.of_record(record) for record in self._records()]
+        self.wiring.writing_github.repository(self.repository)
+        self.remark = _NO_MODEL if self.wiring.is_offline else ""
+        return []
+
+    def latest_items(self) -> Iterator[Item]:
+        """The store's or the repository's, as GitHub has them now."""
+        records = self._records()
+        if not self.is_live:
+            yield from self.sources.of_repository(self.repository, [each for each in records if each.caretaker.decided])
+        elif not self.wiring.has_github:
+            yield from map(self.sources.of_record, records)
         else:
-            wiring.writing_github.repository(self.repository)
-            self.remark = _NO_MODEL if wiring.is_offline else ""
-
-        def workspace_for(entry: SavedTriage) -> Workspace:
-            made_in = Path(entry.config_from) if entry.config_from and Path(entry.config_from).is_dir() else None
-            return wiring.workspace(entry.issue.ref.repository, repo_dir or made_in)
-
-        sender = Sender(
-            wiring.intake, wiring.courier, to_outbox(settings), settings.caretaker_handoff, self.sources.of_record
-        )
-        triage = SecondLook(lambda: wiring.triager, workspace_for, wiring.github_if_any)
-        list_again = None if self.run else self._of_store if self.is_live else self._of_repository
-        return Inbox(items, Board(journal), sender, triage, list_again, settings.caretaker_undo_seconds)
+            yield from (items := list(self.sources.of_store(records)))
+            if not self.sources.scores:  # once, since it takes many requests
+                self._score(records)
+                yield from filter(lambda item: item.corrections, map(self.sources.with_corrections, items))
 
     def with_trace(self, item: Item) -> Item:
         """The item with its record's trace, which is read only when it is shown."""
@@ -160,19 +155,6 @@ class Target:
         ours = (each for each in found if self.repository.lower() in ("", each.ref.repository.lower()))
         records = {each.ref.key: each for each in ours}.values()
         return [copy_of(each, self.wiring.records) if self._real else each for each in records]
-
-    def _of_repository(self) -> Iterator[Item]:
-        return self.sources.of_repository(self.repository, [each for each in self._records() if each.caretaker.decided])
-
-    def _of_store(self) -> Iterator[Item]:
-        records = self._records()
-        if not self.wiring.has_github:
-            yield from map(self.sources.of_record, records)
-            return
-        yield from (items := list(self.sources.of_store(records)))
-        if not self.sources.scores:  # once, since it takes many requests
-            self._score(records)
-            yield from filter(lambda item: item.corrections, map(self.sources.with_corrections, items))
 
     def _score(self, records: list[Record]) -> None:
         wiring, start = self.wiring, usual_start()
