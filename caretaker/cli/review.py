@@ -38,6 +38,8 @@ def review(settings: Settings, what: str | None, repo_dir: Path | None, port: in
     from caretaker.review.app import inbox_routes, page_routes, private_app
     from caretaker.server.http import bind, listen
 
+    if what and "://" in what:
+        raise InputError("Name the repository as owner/repo, and not by its address.")
     is_run = what and (Path(what).exists() or what.endswith((".jsonl", ".json")) or what.count("/") != 1)
     if repo_dir and not repo_dir.is_dir():
         raise InputError(f"{repo_dir} is not a folder. Give --repo-dir the root of a checkout.")
@@ -48,8 +50,9 @@ def review(settings: Settings, what: str | None, repo_dir: Path | None, port: in
         routes = page_routes(lambda: page)
     else:
         inbox = open_inbox(target, repo_dir)
+        title = "Inbox" if target.is_live or target.run else f"Inbox of {target.repository}"
         heading = Heading(
-            "Inbox", target.remark, "" if target.run else _BACKLOG, target.sources.scores, *_destinations(target)
+            title, target.remark, "" if target.run else _BACKLOG, target.sources.scores, *_destinations(target)
         )
         routes = inbox_routes(inbox, heading, target.with_trace)
         threading.Thread(target=inbox.outgoing.send_forever, daemon=True).start()
@@ -59,8 +62,8 @@ def review(settings: Settings, what: str | None, repo_dir: Path | None, port: in
     if opens_browser:
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
     listen(private_app(routes, secret, port), listener)
-    if inbox and inbox.outgoing.due:
-        notice(f"Not yet sent: {plural(len(inbox.outgoing.due), 'decision')}. The same command sends what is left.")
+    if inbox and (left := inbox.outgoing.stop()):
+        notice(f"Not yet sent: {plural(left, 'decision')}. The same command sends what is left.")
 
 
 def _title(target: Target) -> str:
@@ -77,8 +80,6 @@ def _destinations(target: Target) -> tuple[str, str]:
     if settings.actions == "file":
         return f"With these settings, what you accept goes to {home() / 'outbox.jsonl'}.", "to the outbox"
     sends = f"What you accept is sent to GitHub, after {settings.caretaker_undo_seconds:g} seconds in which to undo it."
-    if target.repository and not target.is_live:
-        return sends, "through the Action"
     if settings.caretaker_handoff:
         return sends, f"to {settings.caretaker_handoff}"
     return sends, "on Pub/Sub" if settings.project_id else "to outbox.jsonl (CARETAKER_HANDOFF can start an agent)"

@@ -140,7 +140,8 @@ class Form:
         if self.choice.close:
             kept = tuple(name for name in item.ours if has_label(item.issue.labels, name))
             result = item.plan.result and without_picks(item.plan.result)
-            return replace(NO_PLAN, result=result, labels=tuple(without_labels(kept, [self._needs_human])))
+            # As an answer, so that a reporter who disputes it is heard.
+            return Plan(LABELED, result, tuple(without_labels(kept, [self._needs_human])), verdict=ANSWERED)
         return with_finding(item.proposal, self._finding) if self._finding else item.plan
 
     @property

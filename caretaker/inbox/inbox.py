@@ -31,20 +31,24 @@ class Inbox:
         self._listed_at, self.is_listing, self.problem = float("-inf"), False, ""
         for item in items:
             self._take_in(item)
-            # A run is cleared once. In the store, what a decision left waiting is there again next time.
-            if list_again and item.group and board.row(item.key).fate.word == "sent":
-                board.note(item.key, step="open")
 
-    def edit(self, key: str, choice: Choice) -> None:
+    def edit(self, key: str, changes: Choice) -> None:
+        """Keep the fields that `changes` sets. Another tab may have set the others."""
         with self.board.lock:
             self._require_unlocked(key)
-            self.board.note(key, choice=choice)
+            choice = self.board.progress(key).choice
+            self.board.note(key, choice=choice.model_copy(update=changes.model_dump(exclude_unset=True)))
 
-    def accept(self, key: str, stamp: str) -> None:
+    def accept(self, key: str, stamp: str, choice: Choice | None = None) -> None:
+        """Queue the decision, if the issue and the choice are what the page showed."""
         with self.board.lock:
             self._require_unlocked(key)
             self._require_at_rest(key)
-            if (row := self.board.row(key)).item.stamp != stamp or key in self.board.triaging:
+            if (
+                (row := self.board.row(key)).item.stamp != stamp
+                or choice not in (None, row.choice)
+                or key in self.board.triaging
+            ):
                 raise Refused("It has changed since it was shown. Look at it again.")
             if refusal := self.sender.preview(row.item, row.choice)[1]:
                 raise Refused(refusal)
@@ -136,11 +140,18 @@ class Inbox:
     def _take_in(self, item: Item) -> None:
         """Add or replace an item, and go on from where the maintainer had got with it."""
         board, key, progress = self.board, item.key, self.board.progress(item.key)
+        # A run is cleared once. Elsewhere, a new start brings back what still waits, and forgets an old failure.
+        is_sent = progress.step == "stored" and not item.has_unsent
+        is_over = item.group and (is_sent or (progress.step == "refused" and not progress.triage))
+        if self._list_again and is_over and key not in board.items:
+            board.put(item, step="open", remark="", triage=None)
+            return
         if progress.step == "storing" and round_of(item.record) != progress.replaces:
             board.put(item, step="stored")
         elif key not in board.journal.latest or progress.origin == item.origin:
             item = replace(item, issue=progress.seen) if progress.seen and not self._list_again else item
-            board.put(triaged_again(item, progress.triage) if progress.triage else item)
+            item = triaged_again(item, progress.triage) if progress.triage else item
+            board.put(self.sender.as_recorded(item) if is_sent and item.is_from_marks and item.record else item)
         elif progress.step in ("accepted", "storing"):
             board.put(item, step="changed", remark="It has changed, so nothing was sent.", seen=None, triage=None)
         else:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from caretaker.backlog.paid_results import is_paid
 from caretaker.backlog.proposals import Operator, Proposal, propose
@@ -22,6 +23,11 @@ from caretaker.domain.verdict.table import LEFT_ALONE
 NO_PLAN = Plan(LABELED, verdict=LEFT_ALONE)
 
 
+class Comment(NamedTuple):
+    by: str
+    body: str
+
+
 @dataclass(frozen=True)
 class Item:
     proposal: Proposal
@@ -35,8 +41,12 @@ class Item:
     record: Record | None = None
     ours: tuple[str, ...] = ()
     """The labels of an earlier round, which come off unless the plan has them too."""
+    is_from_marks: bool = False
+    """Only its labels and reactions tell that it waits, so it is triaged here, and its record is this machine's."""
     for_action: str = ""
-    """The command that has the Action hand over a plan, on an issue that only its marks tell of."""
+    """The command that has the Action hand over a plan, if the Action is at work on it."""
+    thread: Sequence[Comment] = ()
+    """Every comment, where GitHub has been asked. The issue has only the reporter's and the maintainers'."""
     corrections: Sequence[str] = ()
     open_pulls: Sequence[int] = ()
     blockers: Sequence[IssueRef] | None = None
@@ -56,7 +66,7 @@ class Item:
 
     @property
     def is_untriaged(self) -> bool:
-        return bool(self.for_action) and not (self.entry.result or self.entry.error)
+        return self.is_from_marks and not (self.entry.result or self.entry.error)
 
     @property
     def has_unsent(self) -> bool:
@@ -162,9 +172,9 @@ def triaged_again(item: Item, entry: SavedTriage) -> Item:
     """The item with a new triage in place of its last. An objection stays one, and is never answered by the same."""
     proposal = propose(entry, item.proposal.config, item.proposal.operator)
     plan = proposal.plan
-    if plan and item.for_action and plan.status == TRIAGED:  # the Action sets the labels of the plan that it makes
-        plan = replace(plan, result=plan.result and without_picks(plan.result), labels=(), comment="")
-    is_guess = item.for_action == "triage" and not is_paid(entry)  # no match for the model that the Action had
+    if plan and item.for_action and plan.status == TRIAGED:  # the Action labels it for the plan that it makes
+        plan = replace(plan, result=plan.result and without_picks(plan.result), labels=item.ours, comment="")
+    is_guess = item.is_from_marks and item.for_action != "approve" and not is_paid(entry)  # no reason to overrule
     if plan and (is_guess or (item.group is Group.OBJECTIONS and plan.status == AUTO_CLOSE)):
         plan = replace(item.plan, result=plan.result)
     new = from_run(replace(proposal, plan=plan))

@@ -8,21 +8,30 @@ from caretaker.inbox.choice import Choice
 from caretaker.inbox.item import round_of, what_changed
 from caretaker.inbox.sender import Sender
 
+_PATIENCE_SECONDS = 10
+
 
 class Outgoing:
     def __init__(self, board: Board, sender: Sender) -> None:
         self._board, self._sender = board, sender
         self.due: dict[str, float] = {}
-        self.under_way = ""
+        self._is_stopped, self.under_way = False, ""
         """The key of the one that is being sent just now."""
 
     def add(self, key: str, seconds: float) -> None:
         self.due[key] = time.monotonic() + seconds
 
     def send_forever(self) -> None:
-        while True:
+        while not self._is_stopped:
             if not self.send_next(time.monotonic()):
                 time.sleep(0.1)
+
+    def stop(self) -> int:
+        """Let the one under way finish, within reason. Returns how many are left."""
+        self._is_stopped, deadline = True, time.monotonic() + _PATIENCE_SECONDS
+        while self.under_way and time.monotonic() < deadline:
+            time.sleep(0.1)
+        return len({*self.due, self.under_way} - {""})
 
     def send_next(self, now: float) -> bool:
         """Send the decision that has been due for longest. False if none is due."""
@@ -60,7 +69,7 @@ class Outgoing:
             board.note(key, step="changed", remark=remark, seen=item.issue)
             return False
         item = self._sender.store(item, progress.choice)
-        board.put(item, step="stored", remark="", seen=None, triage=progress.triage if item.for_action else None)
+        board.put(item, step="stored", remark="", seen=None, triage=progress.triage if item.is_from_marks else None)
         return True
 
     def _deliver(self, key: str) -> None:

@@ -48,9 +48,10 @@ class Sender:
         """The item as GitHub and the store have it now."""
         record = self.intake.records.get(item.issue.ref)
         issue = self._fetch(item, record)
-        if record and not item.for_action and round_of(record) != round_of(item.record):
+        if record and not item.is_from_marks and round_of(record) != round_of(item.record):
             item = self.of_record(record, issue)
-        item = replace(item, issue=issue or item.issue, record=record)
+        is_same_thread = issue is None or issue.replies == item.issue.replies
+        item = replace(item, issue=issue or item.issue, record=record, thread=item.thread if is_same_thread else ())
         if issue and item.plan.result and item.plan.status == TRIAGED:
             facts = with_github_facts(self.intake.github, Facts(issue, item.plan.result), is_fresh=True)
             item = replace(item, open_pulls=facts.open_pulls, blockers=facts.blockers)
@@ -65,7 +66,7 @@ class Sender:
                 intake.github.issue(replace(issue.ref, number=ruling.close))
             except IssueGone:
                 raise Refused(f"There is no issue #{ruling.close} for it to repeat.") from None
-        restore = None if item.record or item.for_action else intake.restorer(issue)
+        restore = None if item.record or item.is_from_marks else intake.restorer(issue)
 
         def check(record: Record) -> None:
             if round_of(record) != round_of(item.record):
@@ -96,10 +97,22 @@ class Sender:
         assert record
         with suppress(CaretakerError):
             issue = self._fetch(item, record) if asks_github else issue
-        if item.for_action:  # its record knows only of what was decided here
-            return replace(item, issue=issue or item.issue, record=record)
-        now = self.of_record(record, issue)
-        return replace(now, proposal=replace(now.proposal, config=item.proposal.config))
+        return self.as_recorded(replace(item, issue=issue or item.issue, record=record), is_seen=issue is not None)
+
+    def as_recorded(self, item: Item, is_seen: bool = True) -> Item:
+        """The item with what its record has left to do, in place of what was proposed."""
+        assert item.record
+        if item.is_from_marks and (
+            item.has_unsent or not item.record.caretaker.decided or not item.record.caretaker.decided.ruling
+        ):
+            return item  # its record does not know of the command, nor of the Action's label
+        now = self.of_record(item.record, item.issue if is_seen else None)
+        now = replace(now, proposal=replace(now.proposal, config=item.proposal.config), thread=item.thread)
+        return (
+            replace(item, proposal=now.proposal, draft=now.draft, basis=now.basis, ours=())
+            if item.is_from_marks
+            else now
+        )
 
     def _fetch(self, item: Item, record: Record | None) -> Issue | None:
         if self.intake.github is None:

@@ -17,10 +17,10 @@ from caretaker.domain.issue.labels import has_label
 from caretaker.domain.record.commands import without_commands
 from caretaker.domain.record.record import ActionKind, Record
 from caretaker.domain.record.waiting import Group
-from caretaker.domain.text.marker import QUESTIONS, marker_in, token_and_kind
+from caretaker.domain.text.marker import QUESTIONS, marker_in, token_and_kind, without_marker
 from caretaker.domain.text.replies import is_only_thanks, reporters_text
 from caretaker.domain.verdict.plan import hand_over_plan
-from caretaker.inbox.item import NO_PLAN, Item, from_record, from_run
+from caretaker.inbox.item import NO_PLAN, Comment, Item, from_record, from_run
 from caretaker.worker.approve import operator_name
 from caretaker.worker.history import with_thread
 from caretaker.worker.ports import GitHub
@@ -75,7 +75,8 @@ class Sources:
                 issue = read_issue(raw, record.ref.repository)
                 item = self.of_record(record, replace(issue, replies=self.of_record(record).issue.replies))
                 if item.group:
-                    item = replace(item, issue=without_commands(self._with_thread(issue, raw)[0], record))
+                    issue, comments = self._with_thread(issue, raw)
+                    item = replace(item, issue=without_commands(issue, record), thread=_thread(issue, comments))
                 yield item
 
     def of_repository(self, repository: str, records: Sequence[Record]) -> Iterator[Item]:
@@ -102,21 +103,28 @@ class Sources:
                 group = Group.OBJECTIONS if is_objected_to else Group.DECISIONS
                 plan, command = hand_over_plan("", label if is_labelled else ""), "triage"
             proposal, origin = Proposal(entry, config, self.operator, plan), digest(command, reporters_text(issue))
-            yield Item(proposal, issue, group, origin, record=record, ours=plan.labels, for_action=command)
+            item = Item(
+                proposal, issue, group, origin, record=record, ours=plan.labels, thread=_thread(issue, comments)
+            )
+            has_action = is_held or RECEIPT in self._marks(issue, raw)
+            yield replace(item, is_from_marks=True, for_action=command if has_action else "")
 
     def _is_held(self, issue: Issue, raw: Json, config: Config) -> bool:
-        assert self.github
-        marks = [name for name in config.verdict_labels if has_label(issue.labels, name)]
+        labels = {name for name in config.verdict_labels if has_label(issue.labels, name)}
         # Where an effort has no label, a plan leaves only its receipt.
-        may_have_plan = not set(marks).isdisjoint(config.effort_labels) or (len(config.effort_labels) < 3 and not marks)
-        if not (may_have_plan and raw.get("reactions", {}).get(RECEIPT, True)):
-            return False
+        may_have_plan = not labels.isdisjoint(config.effort_labels) or (len(config.effort_labels) < 3 and not labels)
+        return may_have_plan and self._marks(issue, raw) & {RECEIPT, SENT} == {RECEIPT}
+
+    def _marks(self, issue: Issue, raw: Json) -> set[str]:
+        """The Action's reactions on the issue."""
+        assert self.github
         with suppress(Undeliverable):
-            reactions = self.github.reactions(issue.ref, THE_ISSUE)
+            reactions = (
+                self.github.reactions(issue.ref, THE_ISSUE) if raw.get("reactions", {}).get(RECEIPT, True) else []
+            )
             by = ((login(each.get("user")), each["content"]) for each in reactions)
-            left = {mark for who, mark in by if is_app(who) or who == operator_name(self.github)}
-            return RECEIPT in left and SENT not in left
-        return False
+            return {mark for who, mark in by if is_app(who) or who == operator_name(self.github)}
+        return set()
 
     def _with_thread(self, issue: Issue, raw: Json) -> tuple[Issue, list[Json]]:
         assert self.github
@@ -136,6 +144,14 @@ def _is_inboxs(record: Record, to_outbox: Collection[ActionKind]) -> bool:
     """Whether its round is a decision that went, or is still to go, where this inbox sends."""
     decided = record.caretaker.decided
     return bool(decided and decided.ruling and decided.is_rehearsal == ("LABEL" in to_outbox))
+
+
+def _thread(issue: Issue, comments: list[Json]) -> list[Comment]:
+    return [
+        Comment(event.actor + ", through Caretaker," * is_ours, without_marker(event.comment.body))
+        for event, is_ours in comment_events(issue, comments)
+        if event.comment and event.comment.body
+    ]
 
 
 def _may_have_news(record: Record, raw: Json) -> bool:

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from caretaker.domain.errors import CaretakerError, describe
 from caretaker.domain.record.decision import Refused
+from caretaker.domain.text.marker import COMMAND
 from caretaker.domain.text.wording import plural
 from caretaker.inbox.choice import Choice, Form
 from caretaker.inbox.inbox import Inbox
@@ -38,6 +39,8 @@ class Edit(BaseModel):
 class Shown(BaseModel):
     stamps: dict[str, str]
     """By each issue's key, the stamp of what the page showed of it."""
+    choice: Choice | None = None
+    """What its form held, where there is one issue."""
 
 
 def private_app(routes: APIRouter, secret: str, port: int) -> FastAPI:
@@ -121,13 +124,13 @@ def inbox_routes(inbox: Inbox, heading: Heading, with_trace: Callable[[Item], It
             if not (refusal or row.is_locked or row.fate.word in ("changed", "triaging")):
                 stamps[row.item.key] = shown.stamps[row.item.key]
                 for action in actions:
-                    counts["READY" if action.is_for_action else action.kind] += len(action.labels) or 1
+                    counts[COMMAND if action.is_for_action else action.kind] += len(action.labels) or 1
         return {"stamps": stamps, "words": _in_words(counts, len(stamps), len(shown.stamps), heading)}
 
     @routes.post("/{verb}")
     def act(verb: str, shown: Shown) -> Response:
         verbs: dict[str, Callable[[str], None]] = {
-            "accept": lambda key: inbox.accept(key, shown.stamps[key]),
+            "accept": lambda key: inbox.accept(key, shown.stamps[key], shown.choice),
             "skip": inbox.skip,
             "undo": inbox.undo,
             "triage": inbox.triage_again,
@@ -149,16 +152,16 @@ def _for_each(act: Callable[[str], None], keys: Iterable[str]) -> dict[str, Any]
 
 
 def _in_words(counts: Counter[str], accepted: int, shown: int, heading: Heading) -> list[str]:
+    plans, left = counts["READY"], shown - accepted
     lines = [
         f"Accepting {plural(accepted, 'issue')} means:",
         f"{plural(counts['COMMENT'], 'comment')} posted",
         f"{plural(counts['LABEL'] + counts['SUGGEST'], 'label')} added, and {counts['UNLABEL']:,} taken off",
-        f"{plural(counts['READY'], 'plan')} for a coding agent, sent {heading.plans_go}"
-        if counts["READY"]
-        else "No coding agent started",
+        plans and f"{plural(plans, 'plan')} for a coding agent, sent {heading.plans_go}",
+        counts[COMMAND] and f"{plural(counts[COMMAND], 'plan')} left to the Action, which may start a coding agent",
+        not (plans or counts[COMMAND]) and "No coding agent started",
+        counts["CLOSE"] and f"{plural(counts['CLOSE'], 'issue')} closed",
+        counts["TYPE"] and f"{plural(counts['TYPE'], 'issue type')} set",
+        left and f"{plural(left, 'issue')} left for you to open, as each has changed or has nothing to send",
     ]
-    lines += [
-        f"{plural(counts[kind], noun)}" for kind, noun in (("CLOSE", "closing"), ("TYPE", "type")) if counts[kind]
-    ]
-    left = f"Left for you to open, as each has changed or has nothing to send: {plural(shown - accepted, 'issue')}"
-    return lines + [left] * (shown > accepted)
+    return [str(line) for line in lines if line]

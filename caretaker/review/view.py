@@ -1,12 +1,13 @@
 """One issue in the words of the page."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from caretaker.backlog.saved_run import SavedTriage
 from caretaker.domain.record.messages import actions_for
-from caretaker.domain.record.record import Action
+from caretaker.domain.record.record import Action, State
 from caretaker.domain.record.waiting import Group
 from caretaker.domain.verdict.comments import code_url, permalink
 from caretaker.domain.verdict.result import has_only_leads
@@ -15,7 +16,7 @@ from caretaker.evaluate.grading import Grade, grade
 from caretaker.evaluate.metrics import rank_of
 from caretaker.inbox.board import Row
 from caretaker.inbox.choice import with_effect
-from caretaker.inbox.item import Item
+from caretaker.inbox.item import Comment, Item
 from caretaker.worker.records import utc_now
 
 DECIDED, THE_REST = "Decided", "Everything else"
@@ -92,10 +93,17 @@ class View:
 
     @property
     def has_maintainers_reply(self) -> bool:
-        record = self.item.record
-        sent = (each for each in record.caretaker.actions if each.state == "done") if record else ()
-        has_decided = any(each.kind == "COMMENT" and each.is_chosen for each in sent)
+        ours = self.item.record.caretaker if self.item.record else State()
+        states = {each.event_id: each.state for each in ours.actions}
+        theirs = (each for each in ours.conversation.comments if each.by_maintainer)
+        has_decided = any(states.get(each.event_id, each.state) in ("done", "published") for each in theirs)
         return has_decided or any(reply.role == "maintainer" and reply.body for reply in self.item.issue.replies)
+
+    @property
+    def thread(self) -> Sequence[Comment]:
+        names = {"bot": "Caretaker", "maintainer": "A maintainer"}
+        replies = (reply for reply in self.item.issue.replies if reply.body)
+        return self.item.thread or [Comment(names.get(each.role, f"The {each.role}"), each.body) for each in replies]
 
     @property
     def actions(self) -> list[Action]:

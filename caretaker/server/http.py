@@ -51,7 +51,7 @@ def bind(host: str, port: int) -> socket.socket:
         )
     except OSError as error:
         raise SettingsError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another port or address."
         ) from None
     # Inherited by each connection. Without it every answer waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

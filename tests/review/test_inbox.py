@@ -1,6 +1,7 @@
 """The inbox, in headless Chromium and against the stand-in for GitHub."""
 
 import json
+import signal
 from urllib.parse import urlsplit
 
 import pytest
@@ -436,3 +437,47 @@ def test_an_empty_inbox_and_a_wrong_argument_say_so(review, cli):
     for argument, words in (("gone.jsonl", "Cannot read"), ("acme/shop", "GITHUB_TOKEN"), ("a b/c", "owner/repo")):
         ran = cli("review", argument, "--no-browser")
         assert (ran.code, ran.out, words in ran.err) == (2, "", True)
+
+
+@one_store
+def test_typing_outlives_a_redraw_and_a_second_tab(world, review):
+    world.run(issue := world.open(DRAFTED))
+    inbox = review()
+    other = inbox.page.context.new_page()
+    other.goto(inbox.url)
+    other.wait_for_selector("#decide")
+    inbox.open(issue)
+    inbox.write("e", "I think you")
+    issue.set_label("cart")
+    eventually(lambda: requests.get(inbox.url) and "cart" in inbox.row(issue).locator(".tag").all_inner_texts())
+    inbox.page.keyboard.type(" are right.", delay=100)
+    inbox.previews("I think you are right.")
+    assert said(issue) == []
+    other.fill("#new-label", "till")
+    other.press("#new-label", "Enter")
+    expect(other.locator("#preview")).to_contain_text("till")
+    inbox.page.reload()
+    inbox.previews("till")
+    inbox.previews("I think you are right.")
+
+
+@one_store
+def test_accepting_all_can_be_undone_after_a_reload(world, backlog, review, run):
+    backlog(FEATURE, FEATURE, FEATURE)
+    inbox = review(run, CARETAKER_UNDO_SECONDS="600")
+    inbox.press("A")
+    inbox.page.click("#confirm")
+    inbox.counts(0, 0, 0, 0, 0)
+    inbox.page.reload()
+    inbox.press("u")
+    inbox.counts(0, 0, 3, 0, 0)
+
+
+@one_store
+def test_ctrl_c_lets_the_decision_under_way_finish(world, review):
+    world.run(issue := world.open(DRAFTED))
+    inbox = review()
+    world.github.fault("POST", "/comments$", lambda handle: inbox.process.send_signal(signal.SIGINT) or handle())
+    inbox.open(issue)
+    inbox.press("a")
+    assert (inbox.process.wait(), issue.labels, len(said(issue))) == (0, [], 1)

@@ -12,11 +12,12 @@ from caretaker.setup.inbox import open_inbox
 from caretaker.setup.review_target import Target
 from caretaker.setup.settings import Settings
 from tests.conftest import one_store
-from tests.rigs import repos
+from tests.rigs import models, repos
 from tests.rigs.coding_agents import WORKFLOW
 from tests.rigs.github import MAINTAINER, TOKEN, refusal
 from tests.rigs.processes import eventually
-from tests.rigs.ways import Pushes
+from tests.rigs.steps import closes, reopens, reporter
+from tests.rigs.ways import Pushes, Serve
 
 HELD, DRAFTED, UNSETTLED = "OUTCOME=suspected", "OUTCOME=intended REPLY=Deliberate", "OUTCOME=not_found"
 FEATURE, THIN = "VERDICT=FEATURE", "VERDICT=NEEDS_INFO"
@@ -406,3 +407,49 @@ def test_the_relay_closes_an_issue_only_on_a_stored_decision(world, env, request
     elsewhere = message | {"payload": message["payload"] | {"issueNumber": other.number}}
     assert {push("/egress", each) for each in (elsewhere, elsewhere | {"event_id": "mine"}, message)} == {200}
     assert (issue.state_reason, other.state) == ("not_planned", "open")
+
+
+def test_what_was_sent_from_a_repositorys_inbox_is_not_offered_again_unless_it_is_handed_back(with_action):
+    issue, inbox = with_action(DRAFTED)
+    assert inbox.decide(comment="My own words.") == "sent"
+    for _ in range(2):
+        with pytest.raises(Refused, match="nothing to send"):
+            inbox.accept()
+        inbox.refresh()
+    issue.set_label("needs-human", login="colleague")
+    inbox.restart()
+    assert View(inbox.row).group == Group.DECISIONS
+    assert [each.body for each in View(inbox.row).thread] == ["My own words."]
+
+
+def test_an_issue_that_is_left_to_the_action_waits_until_that_has_planned_it(with_action, action, model):
+    issue, inbox = with_action(UNSETTLED)
+    model.script("code_explorer", models.finish(outcome="found"))
+    inbox.triage()
+    assert (inbox.decide(), issue.labels) == ("sent", ["needs-human"])
+    model.script("code_explorer", models.finish(outcome="found"))
+    assert action(issue.delivery("created", issue.comments[-1]))["ready"]
+    assert issue.labels == ["effort/small"]
+
+
+def test_a_label_set_by_hand_needs_no_action_and_a_failed_triage_is_tried_again(github, model, shop, outbox):
+    issue = github.open(repos.TITLE, repos.BODY, labels=["needs-human"])
+    model.script("quality", models.ended("SAFETY"))
+    inbox = Headless(repository="acme/shop")
+    inbox.triage()
+    assert inbox.row.fate.word == "refused"
+    inbox.restart()
+    inbox.core.look_at(KEY)
+    eventually(lambda: inbox.row.fate.word != "triaging")
+    assert (inbox.decide(), issue.labels, issue.comments, len(outbox())) == ("sent", ["effort/small"], [], 1)
+
+
+@one_store
+def test_a_reporter_who_disputes_a_closing_is_heard(world, cli, action):
+    world.run(issue := world.open(UNSETTLED))
+    inbox, way = Headless(), Serve(world, cli, action)
+    assert inbox.decide(comment="We will leave this.", close="not_planned") == "sent"
+    for step in (closes(), reporter("Please reconsider, this is broken."), reopens("reporter")):
+        way.tell(issue, step(issue))
+    inbox.restart()
+    assert (View(inbox.row).group, View(inbox.row).has_maintainers_reply) == (Group.OBJECTIONS, True)

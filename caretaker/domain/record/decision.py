@@ -40,6 +40,10 @@ class Ruling:
     """The original's number, or 0 for not planned."""
 
     @property
+    def is_from_inbox(self) -> bool:
+        return self.remove is not None
+
+    @property
     def fingerprint(self) -> str:
         return digest(repr(self))
 
@@ -78,6 +82,8 @@ def take(
         action.is_chosen |= action.kind == "COMMENT" and not action.is_aside
         if action.kind in to_outbox and action.event_id in written:
             action.state = "written"
+    for posted in record.caretaker.conversation.comments if ruling.is_from_inbox else ():
+        posted.by_maintainer |= any(each.event_id == posted.event_id and each.is_open for each in actions)
     record.caretaker.decided = Decided(ruling=ruling.fingerprint, is_rehearsal=is_rehearsal, replaced=replaced)
 
 
@@ -129,9 +135,8 @@ def is_only_in_outbox(record: Record) -> bool:
 
 def _mends_unsent(record: Record, ruling: Ruling) -> bool:
     # `apply` states the whole round again. In the inbox, a comment that has arrived is past, and a new one is another.
-    is_from_inbox = ruling.remove is not None
     has_commented = any(each.kind == "COMMENT" and each.state != "pending" for each in record.caretaker.actions)
-    return bool(record.undelivered) and not record.in_triage and not (is_from_inbox and has_commented)
+    return bool(record.undelivered) and not record.in_triage and not (ruling.is_from_inbox and has_commented)
 
 
 def _round_to_restore(record: Record) -> Document | None:

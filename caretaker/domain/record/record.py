@@ -127,6 +127,8 @@ class PostedComment(BaseModel):
     state: ActionState = "pending"
     """As its round left it."""
     is_plan: bool = False
+    by_maintainer: bool = False
+    """It was sent from the inbox."""
 
 
 class Basis(BaseModel):

@@ -5,7 +5,7 @@ const parse = (html) => Object.assign(document.createElement("template"), { inne
 const nameOf = (key) => `#${key.split("#").pop()}`;
 const undoable = [];
 let version = document.body.dataset.version;
-let editing = null; // the open issue's key and choice, and whether that has changed since it was saved
+let editing = null; // the open issue's form, key and choice, and the fields of that which are not saved yet
 let saving = Promise.resolve();
 let isBusy = false;
 let unreadUntil = 0; // a key that comes sooner was meant for what was on the page before
@@ -28,8 +28,8 @@ articleOf = async (key) => {
 function change(changes) {
   const form = $("#decide");
   if (editing?.form !== form) editing = { form, key: $("article").dataset.key, choice: JSON.parse(form.dataset.choice) };
-  Object.assign(editing.choice, typeof changes === "function" ? changes(editing.choice) : changes);
-  editing.isUnsaved = true;
+  editing.unsaved = { ...editing.unsaved, ...(typeof changes === "function" ? changes(editing.choice) : changes) };
+  Object.assign(editing.choice, editing.unsaved);
   clearTimeout(change.timer);
   change.timer = setTimeout(save, 150);
 }
@@ -38,15 +38,16 @@ function change(changes) {
 function save() {
   const edit = editing;
   return (saving = saving.catch(() => {}).then(async () => {
-    if (!edit?.isUnsaved) return;
-    edit.isUnsaved = false;
-    const { form } = await ask("edit", { key: edit.key, choice: edit.choice }).catch((error) => {
-      edit.isUnsaved = error.message === STOPPED;
-      if (!edit.isUnsaved) editing = null;
+    const choice = edit?.unsaved;
+    if (!choice) return;
+    edit.unsaved = null;
+    const { form } = await ask("edit", { key: edit.key, choice }).catch((error) => {
+      if (error.message === STOPPED) edit.unsaved = { ...choice, ...edit.unsaved };
+      else editing = null;
       throw error;
     });
     edit.form.dataset.choice = JSON.stringify(edit.choice);
-    if (edit.form.isConnected && !edit.isUnsaved) redraw(parse(form), edit.choice);
+    if (edit.form.isConnected && !edit.unsaved) redraw(parse(form), edit.choice);
   }));
 }
 
@@ -56,7 +57,7 @@ function redraw(fresh, choice) {
   for (const part of all("[data-redrawn]", fresh)) $(`#${part.id}`).replaceWith(part);
   for (const id of ["approval", "restore", "duplicate"]) $(`#${id}`).hidden = fresh.getElementById(id).hidden;
   if (choice.comment === null) $("#comment").value = fresh.getElementById("comment").value;
-  all("#labels input").find((box) => box.value === ticked)?.focus();
+  if (ticked) (all("#labels input").find((box) => box.value === ticked) ?? $("#new-label")).focus();
 }
 
 function setLabel(name, isOn) {
@@ -119,9 +120,8 @@ const decide = (verb) => oneAtATime(async () => {
   if (!key || key !== place.issue) return;
   if (verb !== "triage" && performance.now() < unreadUntil) return say(`${nameOf(key)} has only just appeared, so nothing was done.`);
   addTypedLabel();
-  if (verb === "accept" && $("#decide:enabled")) change({}); // another tab may have saved something else
   await save();
-  const { done, refusal } = await ask(verb, { stamps: { [key]: stamp } });
+  const { done, refusal } = await ask(verb, { stamps: { [key]: stamp }, choice: JSON.parse($("#decide").dataset.choice) });
   const name = nameOf(key);
   const words = { accept: `${name} is accepted.`, skip: `${name} is skipped.`, triage: `${name} is being triaged.` };
   say(refusal || words[verb]);
@@ -135,10 +135,11 @@ const decide = (verb) => oneAtATime(async () => {
 });
 
 const undo = () => oneAtATime(async () => {
+  // A reload forgets the order, so then all that is unsent counts as the last decision.
+  if (!undoable.length) undoable.push([...rows.keys()].filter((key) => rows.get(key).dataset.fate === "accepted"));
   const isUndoable = ["accepted", "waiting", "skipped"].includes($("article")?.dataset.fate);
-  const last = undoable.at(-1) ?? [];
-  const batch = isUndoable && !last.includes(place.issue) ? [place.issue] : undoable.pop();
-  if (!batch) return say("There is nothing to undo.");
+  const batch = isUndoable && !undoable.at(-1).includes(place.issue) ? [place.issue] : undoable.pop();
+  if (!batch.length) return say("There is nothing to undo.");
   const { done, refusal } = await ask("undo", { stamps: Object.fromEntries(batch.map((key) => [key, ""])) });
   say(done.length ? `Undone${batch.length > 1 ? ` for ${done.length} of ${batch.length}` : ""}.` : refusal);
   await open(done[0] ?? batch[0]);
@@ -189,6 +190,7 @@ async function poll() {
   const [article, row] = [$("article")?.dataset, rows.get(place.issue)?.dataset];
   if (!row && news.rows.length && !isNarrow()) return openFirst();
   if (article?.key !== row?.key || !row || (article.stamp === row.stamp && article.fate === row.fate)) return;
+  if (isTyping()) return;
   await open(place.issue, false);
   if (article.stamp !== row.stamp) unreadUntil = performance.now() + 700;
 }
@@ -217,7 +219,7 @@ for (const [id, key] of Object.entries({ accept: "a", skip: "s", undo: "u", "acc
   $(`#${id}`).onclick = (event) => event.detail < 2 && keys[key]();
 }
 $("#cancel").onclick = () => $("dialog").close();
-addEventListener("pagehide", () => editing?.isUnsaved && ask("edit", { key: editing.key, choice: editing.choice }, true));
+addEventListener("pagehide", () => editing?.unsaved && ask("edit", { key: editing.key, choice: editing.unsaved }, true));
 
 document.body.toggleAttribute("data-listing", true);
 (async function keepUp() {

@@ -7,6 +7,8 @@ const isNarrow = () => matchMedia("(max-width: 50rem)").matches;
 const rows = new Map(all("#rows li").map((row) => [row.dataset.key, row]));
 const shownRows = () => all("#rows section:not([hidden]) li:not([hidden])");
 const sectionOf = (group) => $(`#rows section[data-group="${group}"]`);
+// A redraw would take the focus from the field, and the next letters would be keys.
+const isTyping = () => document.activeElement.closest("#decide:enabled") !== null;
 const isDone = (row) => DONE.includes(row.dataset.fate);
 const place = { group: "", finding: "", search: "", issue: "" };
 const keys = {};
@@ -75,7 +77,7 @@ async function open(key, takesFocus = true) {
   if (!place.issue) return $("#issue").replaceChildren();
   if (isAnother) rows.get(key).scrollIntoView({ block: "nearest" });
   const article = await articleOf(key);
-  if (place.issue !== key) return;
+  if (place.issue !== key || (!isAnother && !takesFocus && isTyping())) return;
   const hadFocus = $("#issue").contains(document.activeElement);
   $("#issue").replaceChildren(article);
   if (isAnother) $("#issue").scrollTop = 0;
