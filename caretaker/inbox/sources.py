@@ -13,6 +13,7 @@ from caretaker.domain.errors import Undeliverable
 from caretaker.domain.issue.github_shapes import Json, comment_events, login, read_issue
 from caretaker.domain.issue.history import RECEIPT, SENT, THE_ISSUE
 from caretaker.domain.issue.issue import Issue, digest, is_app
+from caretaker.domain.issue.kinds import kind_named
 from caretaker.domain.issue.labels import has_label
 from caretaker.domain.record.commands import without_commands
 from caretaker.domain.record.record import ActionKind, Record
@@ -111,8 +112,9 @@ class Sources:
 
     def _is_held(self, issue: Issue, raw: Json, config: Config) -> bool:
         labels = {name for name in config.verdict_labels if has_label(issue.labels, name)}
-        # Where an effort has no label, a plan leaves only its receipt.
-        may_have_plan = not labels.isdisjoint(config.effort_labels) or (len(config.effort_labels) < 3 and not labels)
+        # Where an effort has no label, a bug's plan leaves only its receipt.
+        is_bare = not labels and kind_named([issue.type, *issue.labels]) in (None, "bug")
+        may_have_plan = not labels.isdisjoint(config.effort_labels) or (len(config.effort_labels) < 3 and is_bare)
         return may_have_plan and self._marks(issue, raw) & {RECEIPT, SENT} == {RECEIPT}
 
     def _marks(self, issue: Issue, raw: Json) -> set[str]:

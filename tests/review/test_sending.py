@@ -378,6 +378,20 @@ def test_under_the_action_a_held_plan_is_found_where_efforts_have_no_label(with_
     assert (issue.labels, inbox.row.item.group) == ([], Group.PLANS)
 
 
+def test_under_the_action_a_feature_with_only_a_type_is_no_plan(action, github, model, shop):
+    unlabelled = 'labels = { small = "", medium = "", large = "", feature = "" }\n'
+    repos.commit(
+        shop, {".github/caretaker.toml": unlabelled + 'verdicts.feature = "label"\nkinds.feature.type = "Feature"'}
+    )
+    github.types = ["Feature"]
+    issue = github.open(repos.TITLE, f"{repos.BODY} VERDICT=FEATURE")
+    action(issue.delivery())
+    issue.grow_older()
+    assert not Headless(repository="acme/shop").core.board.items
+    action(issue.delivery("created", issue.say("No, this is broken.")))
+    assert (issue.labels, model.count) == (["needs-human"], 1)
+
+
 @one_store
 def test_a_run_that_has_read_the_answer_to_its_questions_is_shown_again(world, backlog, cli, tmp_path):
     issue, inbox = backlog(THIN)

@@ -94,11 +94,13 @@ def _plan_of_label(event: IssueEvent, config: Config) -> Plan | None:
 def _plan_of_receipt(history: IssueHistory, config: Config, is_offline: bool) -> Plan:
     """The plan of a round that left only its receipt: one whose label was a person's, or a verdict with no label."""
     issue, efforts = history.issue, config.effort_labels
-    # Where an effort has no label, a plan may have left none.
-    may_have_effort = len(efforts) < 3 or any(has_label(issue.labels, e) or history.changes_to(e) for e in efforts)
-    if history.of(SENT) or history.plan_comment or may_have_effort:
-        return Plan(TRIAGED, verdict="ok")
     kind = kind_named([issue.type, *issue.labels])
+    # Where an effort has no label, a bug's plan may have left none.
+    has_effort = any(has_label(issue.labels, e) or history.changes_to(e) for e in efforts)
+    if history.of(SENT) or history.plan_comment or has_effort or (len(efforts) < 3 and kind in (None, "bug")):
+        return Plan(TRIAGED, verdict="ok")
+    if kind and config.verdicts.get(kind) == "label" and not config.skip.reason_for(issue):
+        return Plan(LABELED, verdict=kind)
     if config.skip.reason_for(issue) or kind == "feature":
         return Plan(LABELED, verdict=LEFT_ALONE)
     # The offline engine's plans get no label. An approval triages again, and sends nothing if it was a task.
