@@ -48,7 +48,7 @@ def is_settled(record: Record, to_outbox: Collection[ActionKind]) -> bool:
     decided, is_only_written = record.caretaker.decided, decision.is_only_in_outbox(record)
     if record.in_triage:
         return False
-    if "LABEL" in to_outbox:
+    if decision.is_rehearsal(to_outbox):
         return not (decided and decided.is_rehearsal and is_only_written)
     return not (is_only_written or (decided and (record.undelivered or not decided.ruling)))
 

@@ -53,13 +53,14 @@ class Application:
     ) -> None:
         self._steps, self._to_outbox, self._notify = steps, to_outbox, notify
         self._intake, self._courier, self._records = intake, courier, intake.records
+        self._is_rehearsal = decision.is_rehearsal(to_outbox)
         self.pending: list[Sending] = []
         self.from_outbox = 0
         for proposal, plan in steps:
             record = self._records.get(proposal.entry.issue.ref)
             if isinstance(plan, Plan) and not (record and self._is_done(record, plan)):
                 self.pending.append(Sending.of(plan, proposal.entry.issue))
-                self.from_outbox += bool(record and "LABEL" not in to_outbox and decision.is_only_in_outbox(record))
+                self.from_outbox += bool(record and not self._is_rehearsal and decision.is_only_in_outbox(record))
         self.left_out = sum(isinstance(plan, str) for _, plan in steps)
 
     def apply(self) -> Iterator[Applied]:
@@ -124,5 +125,5 @@ class Application:
 
     def _holds(self, record: Record, plan: Plan) -> bool:
         """Whether the record's round is this very decision."""
-        decided, wanted = record.caretaker.decided, (Ruling(plan).fingerprint, "LABEL" in self._to_outbox)
+        decided, wanted = record.caretaker.decided, (Ruling(plan).fingerprint, self._is_rehearsal)
         return decided is not None and (decided.ruling, decided.is_rehearsal) == wanted

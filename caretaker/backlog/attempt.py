@@ -6,6 +6,7 @@ from typing import Any
 from caretaker.agent.budget import Budget
 from caretaker.agent.events import Event, Listener
 from caretaker.backlog.saved_run import SavedTriage, Spent
+from caretaker.domain.config import Config
 from caretaker.domain.errors import TriageFailed
 from caretaker.domain.issue.issue import Issue, digest
 from caretaker.domain.text.secrets import mask, mask_json
@@ -33,6 +34,11 @@ def is_from_this_version(entry: SavedTriage) -> bool:
     return entry.recipe.endswith(fingerprint())
 
 
+def spent_of(budget: Budget, config: Config) -> Spent:
+    cost = budget.cost(config.prices)
+    return Spent(calls=len(budget.calls), tokens=budget.tokens["total"], seconds=budget.seconds, cost=cost)
+
+
 def dry_run(
     triager: Triager, issue: Issue, workspace: Workspace, listen: Listener | None = None, settled: Settled | None = None
 ) -> SavedTriage:
@@ -52,12 +58,11 @@ def dry_run(
         outcome = vars(triager.decide(issue, workspace, emit, settled, budget))
     except TriageFailed as error:
         outcome = {"error": mask(str(error), triager.secrets)}
-    cost = budget.cost(workspace.config.prices)
     return SavedTriage(
         issue=issue,
         recipe=recipe_of(triager.engine, (workspace.config, workspace.skills)),
         repository_url=f"{triager.server_url}/{issue.ref.repository}",
-        spent=Spent(calls=len(budget.calls), tokens=budget.tokens["total"], seconds=budget.seconds, cost=cost),
+        spent=spent_of(budget, workspace.config),
         config=workspace.config.model_dump(mode="json", exclude_defaults=True),
         saved_at=datetime.now(UTC),
         events=mask_json(trace.events, triager.secrets),

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from caretaker.agent.budget import Budget
 from caretaker.agent.loop import Agent, Task
 from caretaker.agent.skills import instructions, output_schema
-from caretaker.backlog.saved_run import Opinion, SavedTriage, Spent
+from caretaker.backlog.attempt import spent_of
+from caretaker.backlog.saved_run import Opinion, SavedTriage
 from caretaker.domain.config import Config, ModelChoice
 from caretaker.domain.errors import TriageFailed
 from caretaker.domain.text.secrets import mask
@@ -53,8 +54,7 @@ class Judge:
             changes = {"answer": said["answer"], "reason": mask(said["reason"], self.secrets), "model": self.model}
         except TriageFailed as error:
             changes = {"error": mask(str(error), self.secrets)}
-        cost = budget.cost(self.config.prices)
-        spent = Spent(calls=len(budget.calls), tokens=budget.tokens["total"], seconds=budget.seconds, cost=cost)
+        spent = spent_of(budget, self.config)
         return opinion.model_copy(update={"error": "", "spent": opinion.spent + spent} | changes)
 
 

@@ -1,6 +1,8 @@
 """A count out of a total, with how far it can be trusted."""
 
-import math
+from caretaker.domain.wilson import lower_bound
+
+_Z = 1.96
 
 
 def share(count: int, total: int) -> float | None:
@@ -8,13 +10,11 @@ def share(count: int, total: int) -> float | None:
 
 
 def interval(hits: int, total: int) -> tuple[float, float] | None:
-    """Wilson's 95% interval, which stays honest for small samples and extreme rates."""
+    """The 95% interval."""
     if not total:
         return None
-    z2, rate = 1.96**2, hits / total
-    centre = (rate + z2 / (2 * total)) / (1 + z2 / total)
-    margin = math.sqrt(z2 * (rate * (1 - rate) + z2 / (4 * total)) / total) / (1 + z2 / total)
-    return round(max(centre - margin, 0), 4), round(min(centre + margin, 1), 4)
+    low, high = lower_bound(hits, total, _Z), 1 - lower_bound(total - hits, total, _Z)
+    return round(max(low, 0), 4), round(min(high, 1), 4)
 
 
 def likely(hits: int, total: int) -> str:

@@ -13,6 +13,7 @@ from caretaker.backlog.decisions import choices, with_finding, with_labels
 from caretaker.domain.errors import CaretakerError
 from caretaker.domain.issue.issue import Command, Issue
 from caretaker.domain.issue.labels import has_label, without_labels
+from caretaker.domain.lazy import lazy
 from caretaker.domain.record import decision
 from caretaker.domain.record.commands import CommandContext
 from caretaker.domain.record.decision import Refused, Ruling
@@ -52,7 +53,7 @@ class Form:
     item: Item
     choice: Choice
 
-    @property
+    @lazy
     def findings(self) -> list[str]:
         """Those that it can be given instead."""
         names = choices(self.item.proposal) if self.item.plan.result else {}
@@ -133,7 +134,7 @@ class Form:
     def _finding(self) -> str:
         return self.choice.finding if self.choice.finding and self.choice.finding in self.findings else ""
 
-    @property
+    @lazy
     def _proposed(self) -> Plan:
         """The plan for the finding, or for closing the issue, before the other changes."""
         item = self.item
@@ -144,7 +145,7 @@ class Form:
             return Plan(LABELED, result, tuple(without_labels(kept, [self._needs_human])), verdict=ANSWERED)
         return with_finding(item.proposal, self._finding) if self._finding else item.plan
 
-    @property
+    @lazy
     def _plan(self) -> Plan:
         """The same, once a maintainer's reply, or their taking its label off, has ended the wait for a person."""
         plan, choice, has_reply = self._proposed, self.choice, bool(self.comment.strip())

@@ -50,9 +50,10 @@ class Inbox:
                 or key in self.board.triaging
             ):
                 raise Refused("It has changed since it was shown. Look at it again.")
-            if refusal := self.sender.preview(row.item, row.choice)[1]:
+            actions, refusal = self.sender.preview(row.item, row.choice)
+            if refusal:
                 raise Refused(refusal)
-            self.board.note(key, step="accepted", promise=self.sender.promise(row.item, row.choice), remark="")
+            self.board.note(key, step="accepted", promise=self.sender.promise(row.item, actions), remark="")
             self.outgoing.add(key, self._undo_seconds)
 
     def skip(self, key: str) -> None:

@@ -11,6 +11,7 @@ from caretaker.backlog.saved_run import SavedTriage, Spent
 from caretaker.domain.config import Config
 from caretaker.domain.issue.issue import Issue, IssueRef, digest
 from caretaker.domain.issue.labels import has_label, without_labels
+from caretaker.domain.record.lifecycle import basis_of
 from caretaker.domain.record.record import Basis, Record
 from caretaker.domain.record.waiting import Group, unposted_draft, waiting_in
 from caretaker.domain.text.marker import shows_draft, without_marker
@@ -132,19 +133,13 @@ def from_run(proposal: Proposal, record: Record | None = None) -> Item:
         group = Group.ANSWERS
     else:
         group = Group.DECISIONS if plan.labels or plan.picks or plan.status != LABELED else None
-    read_up_to = max((reply.number for reply in issue.replies), default=0)
-    basis = Basis(text=reporters_text(issue), as_of=issue.updated_at, read_up_to=read_up_to)
-    return Item(proposal, issue, group, _origin(entry), basis, draft, record)
+    return Item(proposal, issue, group, _origin(entry), basis_of(issue), draft, record)
 
 
 def from_record(record: Record, config: Config, operator: Operator, server_url: str, seen: Issue | None = None) -> Item:
     """An issue as its record stands. `seen` is GitHub's account of it, which outranks the record's."""
     ours, pending = record.caretaker, {a.kind: a for a in record.undelivered if not (a.is_aside or a.is_for_action)}
-    stored = ours.issue or Issue(record.ref, record.github_metadata.title)
-    unsent = pending["LABEL"].labels if "LABEL" in pending else []
-    taken_off = [write.name for write in ours.label_writes if not write.added]
-    labels = without_labels([*stored.labels, *ours.labelled, *ours.picked], [*unsent, *taken_off])
-    issue = seen or replace(stored, labels=tuple(labels))
+    stored, issue, unsent = _stored_issue(record), seen or as_left(record), _unsent_labels(record)
     plan = Plan(
         record.status,
         ours.result and (ours.result if unsent else without_picks(ours.result)),
@@ -166,6 +161,21 @@ def from_record(record: Record, config: Config, operator: Operator, server_url: 
     return Item(
         proposal, issue, group, origin, ours.conversation.basis, unposted_draft(record), record, tuple(ours.labelled)
     )
+
+
+def as_left(record: Record) -> Issue:
+    """The record's issue, with the labels that Caretaker has set on it or taken off."""
+    ours, stored = record.caretaker, _stored_issue(record)
+    absent = [*_unsent_labels(record), *(write.name for write in ours.label_writes if not write.added)]
+    return replace(stored, labels=tuple(without_labels([*stored.labels, *ours.labelled, *ours.picked], absent)))
+
+
+def _stored_issue(record: Record) -> Issue:
+    return record.caretaker.issue or Issue(record.ref, record.github_metadata.title)
+
+
+def _unsent_labels(record: Record) -> list[str]:
+    return [name for action in record.undelivered if action.kind == "LABEL" for name in action.labels]
 
 
 def triaged_again(item: Item, entry: SavedTriage) -> Item:

@@ -60,11 +60,8 @@ class Outgoing:
         """Store the decision, unless it would no longer do just what was accepted."""
         board, before, progress = self._board, self._board.items[key], self._board.progress(key)
         board.put(item := self._sender.look_again(before), step="storing", replaces=round_of(item.record))
-        if (
-            item.issue.is_open
-            and not item.issue.is_locked
-            and self._sender.promise(item, progress.choice) != progress.promise
-        ):
+        promise = self._sender.promise(item, self._sender.preview(item, progress.choice)[0])
+        if promise != progress.promise and item.issue.is_open and not item.issue.is_locked:
             remark = f"{what_changed(before, item)} Nothing was sent, so look at it again."
             board.note(key, step="changed", remark=remark, seen=item.issue)
             return False

@@ -39,9 +39,9 @@ class Sender:
     def preview(self, item: Item, choice: Choice) -> tuple[list[Action], str]:
         return Form(item, choice).preview(self.intake.records.now(), self.to_outbox)
 
-    def promise(self, item: Item, choice: Choice) -> str:
+    def promise(self, item: Item, previewed: list[Action]) -> str:
         """A digest of what accepting does. A decision is sent only while this stays the same."""
-        messages = [action.message | {"event_id": ""} for action in self.preview(item, choice)[0]]
+        messages = [action.message | {"event_id": ""} for action in previewed]
         return digest(item.stamp, *item.holds, self.agent, json.dumps(messages, sort_keys=True))
 
     def look_again(self, item: Item) -> Item:

@@ -16,12 +16,13 @@ from caretaker.domain.issue.issue import Issue, digest, is_app
 from caretaker.domain.issue.kinds import kind_named
 from caretaker.domain.issue.labels import has_label
 from caretaker.domain.record.commands import without_commands
+from caretaker.domain.record.decision import is_rehearsal
 from caretaker.domain.record.record import ActionKind, Record
 from caretaker.domain.record.waiting import Group
 from caretaker.domain.text.marker import QUESTIONS, marker_in, token_and_kind, without_marker
 from caretaker.domain.text.replies import is_only_thanks, reporters_text
 from caretaker.domain.verdict.plan import hand_over_plan
-from caretaker.inbox.item import NO_PLAN, Comment, Item, from_record, from_run
+from caretaker.inbox.item import NO_PLAN, Comment, Item, as_left, from_record, from_run
 from caretaker.worker.approve import operator_name
 from caretaker.worker.history import with_thread
 from caretaker.worker.ports import GitHub
@@ -71,10 +72,10 @@ class Sources:
             listed = {raw["number"]: raw for raw in self.github.issues(repository, state="open")}
             for record in (each for each in records if each.ref.repository.lower() == repository):
                 if (raw := listed.get(record.ref.number)) is None:
-                    yield self.of_record(record, replace(self.of_record(record).issue, is_open=False))
+                    yield self.of_record(record, replace(as_left(record), is_open=False))
                     continue
                 issue = read_issue(raw, record.ref.repository)
-                item = self.of_record(record, replace(issue, replies=self.of_record(record).issue.replies))
+                item = self.of_record(record, replace(issue, replies=as_left(record).replies))
                 if item.group:
                     issue, comments = self._with_thread(issue, raw)
                     item = replace(item, issue=without_commands(issue, record), thread=_thread(issue, comments))
@@ -145,7 +146,7 @@ def _has_read_more(entry: SavedTriage, record: Record) -> bool:
 def _is_inboxs(record: Record, to_outbox: Collection[ActionKind]) -> bool:
     """Whether its round is a decision that went, or is still to go, where this inbox sends."""
     decided = record.caretaker.decided
-    return bool(decided and decided.ruling and decided.is_rehearsal == ("LABEL" in to_outbox))
+    return bool(decided and decided.ruling and decided.is_rehearsal == is_rehearsal(to_outbox))
 
 
 def _thread(issue: Issue, comments: list[Json]) -> list[Comment]:

@@ -14,6 +14,7 @@ from caretaker.domain.errors import CaretakerError, describe
 from caretaker.domain.record.decision import Refused
 from caretaker.domain.text.marker import COMMAND
 from caretaker.domain.text.wording import plural
+from caretaker.inbox.board import Row
 from caretaker.inbox.choice import Choice, Form
 from caretaker.inbox.inbox import Inbox
 from caretaker.inbox.item import Item
@@ -85,6 +86,10 @@ def inbox_routes(inbox: Inbox, heading: Heading, with_trace: Callable[[Item], It
         version, rows = inbox.board.rows()
         return render_page(rows, heading, version)
 
+    def form_of(row: Row) -> str:
+        preview = inbox.sender.preview(row.item, row.choice)
+        return render_part("decide.html", "form", View(row), Form(row.item, row.choice), preview, heading)
+
     routes = page_routes(page)
 
     @routes.get("/rows")
@@ -100,20 +105,13 @@ def inbox_routes(inbox: Inbox, heading: Heading, with_trace: Callable[[Item], It
         for each in filter(None, (key, following)):
             inbox.look_at(each)
         row = inbox.board.row(key)
-        view, form = View(row._replace(item=with_trace(row.item))), Form(row.item, row.choice)
-        decide = render_part("decide.html", "form", view, form, inbox.sender.preview(row.item, row.choice), heading)
-        return HTMLResponse(render_part("issue.html", "article", view, None, decide).encode(errors="replace"))
+        view = View(row._replace(item=with_trace(row.item)))
+        return HTMLResponse(render_part("issue.html", "article", view, None, form_of(row)).encode(errors="replace"))
 
     @routes.post("/edit")
     def edit(edit: Edit) -> dict[str, str]:
         inbox.edit(edit.key, edit.choice)
-        row = inbox.board.row(edit.key)
-        form = Form(row.item, row.choice)
-        return {
-            "form": render_part(
-                "decide.html", "form", View(row), form, inbox.sender.preview(row.item, row.choice), heading
-            )
-        }
+        return {"form": form_of(inbox.board.row(edit.key))}
 
     @routes.post("/count")
     def count(shown: Shown) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from caretaker.backlog.saved_run import SavedTriage
 from caretaker.domain.record.messages import actions_for
 from caretaker.domain.record.record import Action, State
 from caretaker.domain.record.waiting import Group
+from caretaker.domain.text.wording import plural
 from caretaker.domain.verdict.comments import code_url, permalink
 from caretaker.domain.verdict.result import has_only_leads
 from caretaker.domain.verdict.table import verdict_for
@@ -89,7 +90,7 @@ class View:
             return ""
         days = (utc_now() - filed).days
         count, unit = (days // 365, "year") if days >= 730 else (days // 30, "month") if days >= 60 else (days, "day")
-        return f"{count} {unit}{'s' * (count != 1)} old" if count > 0 else "filed today"
+        return f"{plural(count, unit)} old" if count > 0 else "filed today"
 
     @property
     def has_maintainers_reply(self) -> bool:

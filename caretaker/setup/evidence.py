@@ -11,11 +11,12 @@ from caretaker.domain.issue.labels import has_label, same_label
 from caretaker.domain.issue.threads import as_filed
 from caretaker.domain.verdict.result import Metadata
 from caretaker.domain.verdict.table import verdict_for
+from caretaker.domain.wilson import lower_bound
 from caretaker.issues.templates import Templates
 from caretaker.search.labels.history import in_order, is_handled
 from caretaker.search.labels.names import split_family
 from caretaker.search.labels.proposal import EFFORTS, FINDINGS, named_like
-from caretaker.search.labels.trials import LabelTrial, lower_bound
+from caretaker.search.labels.trials import LabelTrial
 from caretaker.triage.labelling import obstacle_to
 from caretaker.triage.stages.quality import at_a_glance
 

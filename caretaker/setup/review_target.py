@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 
-from caretaker.adapters.local.sqlite import SqliteStore
 from caretaker.backlog.current_config import what_has_moved
 from caretaker.backlog.proposals import Proposal, propose
 from caretaker.backlog.saved_run import latest_entries
@@ -22,7 +21,7 @@ from caretaker.inbox.rehearsal import copy_of, only_writes_outbox
 from caretaker.inbox.sources import Sources
 from caretaker.setup.dry_runs import proposer, to_outbox
 from caretaker.setup.settings import Settings
-from caretaker.setup.wiring import Wiring
+from caretaker.setup.wiring import Wiring, sqlite_records
 from caretaker.triage.trace import events_in
 from caretaker.worker.records import Records
 from caretaker.worker.status import waiting_records
@@ -98,7 +97,7 @@ class Target:
         if self.is_live and only_writes_outbox(self._records()):
             return
         self._real, _ = wiring.records if self.is_live else None, wiring.stops  # which stay the real store's
-        wiring.records, self.is_rehearsal = Records(SqliteStore(file), SqliteStore(file, "notes")), True
+        wiring.records, self.is_rehearsal = sqlite_records(file), True
         wiring.courier.code_of = lambda repository: None
 
     def first_items(self) -> list[Item]:

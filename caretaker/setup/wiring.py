@@ -52,7 +52,7 @@ if TYPE_CHECKING:
     from caretaker.worker.relay import Relay
 
 
-def _sqlite_records(file: Path) -> Records:
+def sqlite_records(file: Path) -> Records:
     from caretaker.adapters.local.sqlite import SqliteStore
 
     return Records(SqliteStore(file), SqliteStore(file, "notes"))
@@ -62,7 +62,7 @@ def _sqlite_records(file: Path) -> Records:
 def scratch_records() -> Iterator[Records]:
     """A store that lasts for one run."""
     with scratch_folder() as folder:
-        yield _sqlite_records(Path(folder, "run.db"))
+        yield sqlite_records(Path(folder, "run.db"))
 
 
 class Wiring:
@@ -264,7 +264,7 @@ class Wiring:
         for name in ("TOPIC_ID", "EGRESS_TOPIC_ID", "READY_FOR_CODE_TOPIC_ID", "FIRESTORE_DATABASE"):
             if getattr(settings, name.lower()):
                 raise SettingsError(f"{name} is set but PROJECT_ID is not. Set both, or neither.")
-        return _sqlite_records(home() / "caretaker.db")
+        return sqlite_records(home() / "caretaker.db")
 
     @cached_property
     def routes(self) -> Routes:

@@ -59,8 +59,8 @@ def take(
 ) -> None:
     """Make the ruling the record's round, in place of whatever is unsent. `to_outbox` has the kinds that go there."""
     _require_free(record, now)
-    is_rehearsal, written = "LABEL" in to_outbox, set[str]()
-    ends_rehearsal = not is_rehearsal and is_only_in_outbox(record)
+    written = set[str]()
+    ends_rehearsal = not is_rehearsal(to_outbox) and is_only_in_outbox(record)
     if ends_rehearsal or _mends_unsent(record, ruling):
         # The same event ids, so that what did arrive, or was read from the outbox, is not done twice.
         token = next((token_and_kind(a.event_id)[0] for a in record.caretaker.actions if not a.is_aside), token)
@@ -84,7 +84,9 @@ def take(
             action.state = "written"
     for posted in record.caretaker.conversation.comments if ruling.is_from_inbox else ():
         posted.by_maintainer |= any(each.event_id == posted.event_id and each.is_open for each in actions)
-    record.caretaker.decided = Decided(ruling=ruling.fingerprint, is_rehearsal=is_rehearsal, replaced=replaced)
+    record.caretaker.decided = Decided(
+        ruling=ruling.fingerprint, is_rehearsal=is_rehearsal(to_outbox), replaced=replaced
+    )
 
 
 def as_seen(issue: Issue) -> str:
@@ -122,6 +124,11 @@ def left_undone(record: Record) -> list[str]:
         if each.reason and not each.is_aside
     )
     return list(dict.fromkeys(said))
+
+
+def is_rehearsal(to_outbox: Collection[ActionKind]) -> bool:
+    """Whether nothing reaches the issue. A real deployment may write ready events to the outbox, but never labels."""
+    return "LABEL" in to_outbox
 
 
 def is_only_in_outbox(record: Record) -> bool:

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from enum import Enum
 
 from caretaker.domain.errors import CaretakerError
-from caretaker.domain.issue.issue import digest
+from caretaker.domain.issue.issue import Issue, digest
 from caretaker.domain.issue.labels import has_label, without_labels
 from caretaker.domain.record import repeats
 from caretaker.domain.record.messages import actions_for
@@ -198,11 +198,15 @@ def conclude(record: Record, plan: Plan, token: str) -> None:
     conversation.mark = "" if has_label(conversation.dismissed, plan.mark) else plan.mark
     conversation.judged = ours.issue.fingerprint if ours.issue else ""
     if ours.issue:
-        conversation.basis = Basis(text=reporters_text(ours.issue), as_of=ours.issue.updated_at, token=token)
-        conversation.basis.read_up_to = max((reply.number for reply in ours.issue.replies), default=0)
+        conversation.basis = basis_of(ours.issue, token)
     conversation.maintainer_spoke = conversation.is_reopened = False
     if plan.status != NEEDS_HUMAN and plan.verdict not in conversation.past_verdicts:
         conversation.past_verdicts.append(plan.verdict)
+
+
+def basis_of(issue: Issue, token: str = "") -> Basis:
+    read_up_to = max((reply.number for reply in issue.replies), default=0)
+    return Basis(text=reporters_text(issue), as_of=issue.updated_at, read_up_to=read_up_to, token=token)
 
 
 def _drop_last_round(record: Record) -> None:

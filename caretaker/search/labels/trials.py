@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from caretaker.domain.issue.kinds import is_only_a_kind
+from caretaker.domain.wilson import lower_bound
 from caretaker.search.labels.features import Floats
 from caretaker.search.labels.history import Flags
 
@@ -17,8 +18,6 @@ _STEP = 0.0125
 _MIN_HITS, _MIN_HITS_EACH, _FEW_PICKS = 20, 2, 10
 _BAD_PERIOD = 3
 """A label fails if a period had this many more misses than hits."""
-_Z = 1.28
-"""The true share is above the lower bound nine times in ten."""
 
 
 @dataclass(frozen=True)
@@ -36,12 +35,6 @@ class LabelTrial:
     @property
     def applied(self) -> bool:
         return self.threshold is not None
-
-
-def lower_bound(right: float, total: float) -> float:
-    """The low end of Wilson's interval for a share."""
-    spread = _Z * (right * (total - right) / total + _Z**2 / 4) ** 0.5 if total else _Z**2 / 2
-    return float((right + _Z**2 / 2 - spread) / (total + _Z**2))
 
 
 def try_labels(
