@@ -250,4 +250,21 @@ def world(request, env, github, model, shop, outbox):
     return World(github, model, lambda: pulled.extend(project.pull("ready")) or pulled)
 
 
+@pytest.fixture
+def run_file(tmp_path):
+    return tmp_path / "run.jsonl"
+
+
+@pytest.fixture
+def saved_backlog(world, cli, run_file):
+    """Opens an issue with each of the words, and triages the repository into `run_file`."""
+
+    def triage(*words, code=0):
+        issues = [world.open(each) for each in words]
+        assert cli("triage", "acme/shop", "--save", run_file, "--concurrency", 1).code == code
+        return issues
+
+    return triage
+
+
 one_store = pytest.mark.parametrize("world", ["sqlite"], indirect=True)

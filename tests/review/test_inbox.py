@@ -8,16 +8,13 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
-from caretaker.domain.text.marker import without_marker
 from tests.conftest import one_store
 from tests.rigs import models, repos
 from tests.rigs.coding_agents import WORKFLOW
-from tests.rigs.github import MAINTAINER, TOKEN, refusal
+from tests.rigs.github import MAINTAINER, TOKEN, refusal, said
 from tests.rigs.inbox import HOSTILE, Inbox
+from tests.rigs.models import DRAFTED, FEATURE, HELD, THIN, UNSETTLED
 from tests.rigs.processes import eventually
-
-HELD, DRAFTED, UNSETTLED = "OUTCOME=suspected", "OUTCOME=intended REPLY=Deliberate", "OUTCOME=not_found"
-FEATURE, THIN = "VERDICT=FEATURE", "VERDICT=NEEDS_INFO"
 
 
 @pytest.fixture
@@ -30,36 +27,17 @@ def review(browser):
     assert [problem for inbox in opened for problem in inbox.problems] == []
 
 
-@pytest.fixture
-def run(tmp_path):
-    return tmp_path / "run.jsonl"
-
-
-@pytest.fixture
-def backlog(world, cli, run):
-    def triage(*words):
-        issues = [world.open(each) for each in words]
-        assert cli("triage", "acme/shop", "--save", run, "--concurrency", 1).code in (0, 1)
-        return issues
-
-    return triage
-
-
-def said(issue):
-    return [without_marker(comment) for comment in issue.bot_comments]
-
-
 def untouched(*issues):
     return all((issue.labels, issue.comments, issue.state) == ([], [], "open") for issue in issues)
 
 
 @one_store
-def test_a_run_is_cleared_by_keyboard_and_ends_up_as_shown(world, backlog, review, run, env):
-    held, drafted, thin, twin, declined, relabelled, skipped, ignored = backlog(
+def test_a_run_is_cleared_by_keyboard_and_ends_up_as_shown(world, saved_backlog, review, run_file, env):
+    held, drafted, thin, twin, declined, relabelled, skipped, ignored = saved_backlog(
         HELD, DRAFTED, THIN, UNSETTLED, UNSETTLED, FEATURE, FEATURE, FEATURE
     )
     del env["CARETAKER_ACTIONS"]
-    inbox = review(run)
+    inbox = review(run_file)
     inbox.counts(1, 2, 5, 0, 0)
     expect(inbox.row(held)).to_contain_text("Real bug · filed today · no maintainer has replied")
     expect(inbox.page.locator(".finding")).to_have_text("Real bug: cause suspected, small effort A wrong sum.")
@@ -122,9 +100,9 @@ def test_a_run_is_cleared_by_keyboard_and_ends_up_as_shown(world, backlog, revie
 
 
 @one_store
-def test_no_edit_or_skip_is_lost_and_no_slip_decides(world, backlog, review, run):
-    first, second, third = backlog(FEATURE, FEATURE, FEATURE)
-    inbox = review(run, CARETAKER_UNDO_SECONDS="600")
+def test_no_edit_or_skip_is_lost_and_no_slip_decides(world, saved_backlog, review, run_file):
+    first, second, third = saved_backlog(FEATURE, FEATURE, FEATURE)
+    inbox = review(run_file, CARETAKER_UNDO_SECONDS="600")
     page = inbox.page
     inbox.open(first)
     inbox.press("f", "s", "a")
@@ -168,11 +146,11 @@ def test_no_edit_or_skip_is_lost_and_no_slip_decides(world, backlog, review, run
 
 
 @one_store
-def test_after_a_failure_the_newest_decision_is_the_one_that_is_sent(world, backlog, review, run, cli):
-    changed, skipped, unreachable = backlog(FEATURE, FEATURE, FEATURE)
+def test_after_a_failure_the_newest_decision_is_the_one_that_is_sent(world, saved_backlog, review, run_file, cli):
+    changed, skipped, unreachable = saved_backlog(FEATURE, FEATURE, FEATURE)
     world.github.fault("POST", "/1/comments", refusal(403, "Resource not accessible"))
     world.github.fault("POST", "/2/comments", refusal(502))
-    inbox = review(run, CARETAKER_RETRY_SECONDS="600")
+    inbox = review(run_file, CARETAKER_RETRY_SECONDS="600")
     for issue, why in ((changed, "Give the token read and write access"), (skipped, "502")):
         inbox.open(issue)
         inbox.accept(issue, "waiting", why)
@@ -198,15 +176,15 @@ def test_after_a_failure_the_newest_decision_is_the_one_that_is_sent(world, back
 
 
 @one_store
-def test_what_changed_or_cannot_be_done_is_said_beside_the_issue(world, backlog, review, run):
+def test_what_changed_or_cannot_be_done_is_said_beside_the_issue(world, saved_backlog, review, run_file):
     once_removed = world.open(FEATURE)
     once_removed.set_label("auto-close")
     once_removed.set_label("auto-close", False)
-    locked, answered, edited, twin = backlog(FEATURE, THIN, HELD, FEATURE)
+    locked, answered, edited, twin = saved_backlog(FEATURE, THIN, HELD, FEATURE)
     locked.locked = True
     answered.say("It is version 2.")
     edited.edit("It is something else altogether.")
-    inbox = review(run)
+    inbox = review(run_file)
     inbox.open(once_removed)
     inbox.accept(once_removed, "sent", "auto-close was not set, because somebody once took it off")
     inbox.open(locked)
@@ -234,10 +212,12 @@ def test_what_changed_or_cannot_be_done_is_said_beside_the_issue(world, backlog,
 
 
 @one_store
-def test_a_rehearsal_changes_nothing_and_accepting_all_is_counted_first(world, backlog, review, run, outbox, shop):
+def test_a_rehearsal_changes_nothing_and_accepting_all_is_counted_first(
+    world, saved_backlog, review, run_file, outbox, shop
+):
     repos.write(shop, {".github/workflows/fix.yml": WORKFLOW})
-    issues = backlog("", HELD, FEATURE, DRAFTED, "KIND=task")
-    inbox = review(run, CARETAKER_ACTIONS="file")
+    issues = saved_backlog("", HELD, FEATURE, DRAFTED, "KIND=task")
+    inbox = review(run_file, CARETAKER_ACTIONS="file")
     expect(inbox.page.locator("body > header")).to_contain_text("This is a rehearsal")
     inbox.press("A")
     inbox.page.click("#confirm")
@@ -270,10 +250,10 @@ def test_a_rehearsal_changes_nothing_and_accepting_all_is_counted_first(world, b
 
 
 @one_store
-def test_triage_again_takes_a_hint_and_sends_nothing_by_itself(world, backlog, review, run):
+def test_triage_again_takes_a_hint_and_sends_nothing_by_itself(world, saved_backlog, review, run_file):
     world.model.script("quality", models.ended("SAFETY"))
-    [issue] = backlog(UNSETTLED)
-    inbox = review(run)
+    [issue] = saved_backlog(UNSETTLED, code=1)
+    inbox = review(run_file)
     inbox.counts(0, 0, 0, 0, 1)
     inbox.open(issue)
     world.model.script("quality", models.ended("SAFETY"))
@@ -381,11 +361,11 @@ def test_with_only_a_token_it_finds_what_the_action_left(action, github, model, 
 
 
 @one_store
-def test_only_its_own_page_is_answered_and_issue_text_stays_text(world, backlog, review, run, cli):
+def test_only_its_own_page_is_answered_and_issue_text_stays_text(world, saved_backlog, review, run_file, cli):
     issue = world.github.open(f"{repos.TITLE} {HOSTILE}", f"{repos.BODY} {FEATURE}\n\n{HOSTILE}", labels=["<b>x</b>"])
     issue.say("![shot](http://127.0.0.1:9/a.png) [run](javascript:alert(1)) [skip](skip)\n\n```py\nimport os\n```")
-    backlog()
-    inbox = review(run)
+    saved_backlog()
+    inbox = review(run_file)
     page, address = inbox.page, urlsplit(inbox.url)
     expect(page.locator("#issue-title")).to_contain_text(HOSTILE)
     assert page.locator("img, .tag b").count() == 0
@@ -403,7 +383,7 @@ def test_only_its_own_page_is_answered_and_issue_text_stays_text(world, backlog,
         assert (refused.status_code, "cart" in refused.text) == (403, False)
     stale = requests.post(f"{inbox.url}accept", json=skip, headers={"Origin": ours}).json()
     assert (stale["done"], "changed since it was shown" in stale["refusal"]) == ([], True)
-    assert "Another `caretaker review`" in cli("review", run, "--no-browser").err
+    assert "Another `caretaker review`" in cli("review", run_file, "--no-browser").err
 
     stops = []
     for _ in range(30):
@@ -422,12 +402,12 @@ def test_only_its_own_page_is_answered_and_issue_text_stays_text(world, backlog,
 
 
 @one_store
-def test_a_long_run_makes_a_small_page(world, backlog, review, run):
-    backlog("")
-    line = json.loads(run.read_text())
+def test_a_long_run_makes_a_small_page(world, saved_backlog, review, run_file):
+    saved_backlog("")
+    line = json.loads(run_file.read_text())
     issues = (line["issue"] | {"ref": line["issue"]["ref"] | {"number": number}} for number in range(1, 1501))
-    run.write_text("".join(json.dumps(line | {"issue": issue}) + "\n" for issue in issues))
-    inbox = review(run)
+    run_file.write_text("".join(json.dumps(line | {"issue": issue}) + "\n" for issue in issues))
+    inbox = review(run_file)
     inbox.counts("1,500", 0, 0, 0, 0)
     assert len(requests.get(inbox.url).content) < 1_000_000
 
@@ -462,9 +442,9 @@ def test_typing_outlives_a_redraw_and_a_second_tab(world, review):
 
 
 @one_store
-def test_accepting_all_can_be_undone_after_a_reload(world, backlog, review, run):
-    backlog(FEATURE, FEATURE, FEATURE)
-    inbox = review(run, CARETAKER_UNDO_SECONDS="600")
+def test_accepting_all_can_be_undone_after_a_reload(world, saved_backlog, review, run_file):
+    saved_backlog(FEATURE, FEATURE, FEATURE)
+    inbox = review(run_file, CARETAKER_UNDO_SECONDS="600")
     inbox.press("A")
     inbox.page.click("#confirm")
     inbox.counts(0, 0, 0, 0, 0)

@@ -5,7 +5,6 @@ import pytest
 from caretaker.domain.record.decision import Refused
 from caretaker.domain.record.record import document_id
 from caretaker.domain.record.waiting import Group, waiting_in
-from caretaker.domain.text.marker import without_marker
 from caretaker.inbox.choice import Choice
 from caretaker.review.view import View
 from caretaker.setup.inbox import open_inbox
@@ -14,13 +13,12 @@ from caretaker.setup.settings import Settings
 from tests.conftest import one_store
 from tests.rigs import models, repos
 from tests.rigs.coding_agents import WORKFLOW
-from tests.rigs.github import MAINTAINER, TOKEN, refusal
+from tests.rigs.github import MAINTAINER, TOKEN, refusal, said
+from tests.rigs.models import DRAFTED, FEATURE, HELD, THIN, UNSETTLED
 from tests.rigs.processes import eventually
 from tests.rigs.steps import closes, reopens, reporter
 from tests.rigs.ways import Pushes, Serve
 
-HELD, DRAFTED, UNSETTLED = "OUTCOME=suspected", "OUTCOME=intended REPLY=Deliberate", "OUTCOME=not_found"
-FEATURE, THIN = "VERDICT=FEATURE", "VERDICT=NEEDS_INFO"
 KEY, LINKED = "acme/shop#1", [{"number": 9, "state": "OPEN"}]
 BY_MAINTAINER = {"author": MAINTAINER, "association": "OWNER"}
 
@@ -99,10 +97,6 @@ def with_action(action, github, model, env, tmp_path):
         return issue, inbox
 
     return start
-
-
-def said(issue):
-    return [without_marker(comment) for comment in issue.bot_comments]
 
 
 def configure(env, tmp_path, text):

@@ -16,6 +16,7 @@ from urllib.parse import unquote, urlencode
 
 import jwt
 
+from caretaker.domain.text.marker import without_marker
 from tests.rigs import github_fixes
 from tests.rigs.coding_agents import CodingAgents
 from tests.rigs.http import Response, Server
@@ -36,6 +37,10 @@ def user(login):
 
 def refusal(status, message="Failed", **headers):
     return Response(status, {"message": message}, {name.replace("_", "-"): value for name, value in headers.items()})
+
+
+def said(issue):
+    return [without_marker(comment) for comment in issue.bot_comments]
 
 
 def _rights(role):

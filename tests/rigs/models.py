@@ -20,6 +20,9 @@ from tests.rigs.http import Response, Server
 KEY = "test-gemini-key"
 ACCOUNT_TOKEN = "test-account-token"
 PRICES = '[prices."gemini-flash-latest"]\ninput = 100.0\noutput = 400.0\n'
+# Words in an issue that steer the usual answer.
+HELD, DRAFTED, UNSETTLED = "OUTCOME=suspected", "OUTCOME=intended REPLY=Deliberate", "OUTCOME=not_found"
+FEATURE, THIN = "VERDICT=FEATURE", "VERDICT=NEEDS_INFO"
 _STAGES = {
     "quality": "quality",
     "primary_source_files": "code_explorer",
