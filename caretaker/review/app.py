@@ -93,17 +93,18 @@ def inbox_routes(inbox: Inbox, heading: Heading, with_trace: Callable[[Item], It
     routes = page_routes(page)
 
     @routes.get("/rows")
-    def rows(since: int) -> dict[str, Any]:
+    def rows(since: int, following: str = "") -> dict[str, Any]:
         inbox.refresh(_OPEN_SECONDS)
+        if following:
+            inbox.look_at(following)
         news = "Checking the list against GitHub…" if inbox.is_listing else inbox.problem
         version, changed = inbox.board.rows(since)
         html = [render_part("issue.html", "row", View(row)) for row in changed]
         return {"version": version, "rows": html, "news": news, "isListing": inbox.is_listing}
 
     @routes.get("/issue")
-    def issue(key: str, following: str = "") -> Response:
-        for each in filter(None, (key, following)):
-            inbox.look_at(each)
+    def issue(key: str) -> Response:
+        inbox.look_at(key)
         row = inbox.board.row(key)
         view = View(row._replace(item=with_trace(row.item)))
         return HTMLResponse(render_part("issue.html", "article", view, None, form_of(row)).encode(errors="replace"))

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import threading
 from urllib.parse import urlsplit
 
 import pytest
@@ -339,9 +340,18 @@ def test_with_only_a_token_it_finds_what_the_action_left(action, github, model, 
     del env["CARETAKER_BOT_LOGIN"]
     env.update(GITHUB_TOKEN=TOKEN, CARETAKER_HOME=str(tmp_path / "laptop"))
 
+    # GitHub is slow, so the page opens on the newest issue before the others are listed.
+    is_open = threading.Event()
+    github.fault("GET", f"/issues/{drafted.number}/reactions", lambda usual: is_open.wait(60) and usual())
+
     inbox = review("acme/shop")
-    inbox.counts(1, 1, 0, 1, 0)
+    expect(inbox.page.locator(".finding")).to_contain_text("Feature request")
+    inbox.counts(0, 0, 0, 1, 0)
+    is_open.set()
+    expect(inbox.row(held)).to_contain_text("Real bug")
+    inbox.counts(1, 0, 1, 1, 0)
     inbox.open(held)
+    inbox.counts(1, 1, 0, 1, 0)
     inbox.previews("/caretaker approve")
     inbox.write("i", "Keep the signature.")
     inbox.accept(held)

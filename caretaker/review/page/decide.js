@@ -21,9 +21,14 @@ addEventListener("unhandledrejection", (event) => (event.preventDefault(), say(e
 articleOf = async (key) => {
   if (key !== $("article")?.dataset.key) unreadUntil = 0;
   await save().catch(() => {});
-  const following = neighbour(1)?.dataset.key ?? "";
-  return parse(await ask(`issue?${new URLSearchParams({ key, following })}`));
+  return parse(await ask(`issue?${new URLSearchParams({ key })}`));
 };
+
+// The row that a decision on the open issue leads to.
+function nextAfter(key) {
+  const isOpen = (row) => !isDone(row) && row.dataset.key !== key;
+  return neighbour(1, isOpen) ?? shownRows().find(isOpen);
+}
 
 function change(changes) {
   const form = $("#decide");
@@ -126,8 +131,7 @@ const decide = (verb) => oneAtATime(async () => {
   const words = { accept: `${name} is accepted.`, skip: `${name} is skipped.`, triage: `${name} is being triaged.` };
   say(refusal || words[verb]);
   if (done.length && verb !== "triage") undoable.push(done);
-  const isOpen = (row) => !isDone(row) && row.dataset.key !== key;
-  const next = done.length && verb !== "triage" && (neighbour(1, isOpen) ?? shownRows().find(isOpen));
+  const next = done.length && verb !== "triage" && nextAfter(key);
   await open(next ? next.dataset.key : key);
   if (next) unreadUntil = performance.now() + 400;
   await poll();
@@ -179,9 +183,11 @@ function takeRow(row) {
 }
 
 async function poll() {
-  const news = await ask(`rows?since=${version}`);
-  if (news.version < version) return;
   const wasListing = "listing" in document.body.dataset;
+  // The next issue is triaged while this one is read. Until the list is whole, each new row could be the next.
+  const following = (place.issue && !wasListing && nextAfter(place.issue)?.dataset.key) || "";
+  const news = await ask(`rows?${new URLSearchParams({ since: version, following })}`);
+  if (news.version < version) return;
   version = news.version;
   $("#news").textContent = news.news;
   document.body.toggleAttribute("data-listing", news.isListing);
