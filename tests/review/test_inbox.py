@@ -122,7 +122,8 @@ def test_no_edit_or_skip_is_lost_and_no_slip_decides(world, saved_backlog, revie
     expect(page.locator("#preview")).not_to_contain_text("cart")
     inbox.open(second)
     inbox.read()
-    page.evaluate("async () => { await decide('accept'); await decide('accept') }")
+    page.evaluate("(now => void (performance.now = () => now))(performance.now())")  # or a slow machine gives it time
+    page.evaluate("async () => { await decide('accept'); await decide('accept'); delete performance.now }")
     inbox.says(second, "accepted")
     inbox.says(third, "")
     inbox.press("u")
