@@ -44,7 +44,7 @@ def _image_as_link(renderer: Any, tokens: list[Token], index: int, *_: object) -
     return str(Markup('<a href="{}">Image: {}</a>').format(image.attrs["src"], image.content))
 
 
-_OPTIONS = {"breaks": True, "linkify": True, "maxNesting": 20}
+_OPTIONS = {"breaks": True, "linkify": True, "tasklists": True, "maxNesting": 20}
 _PARSER = _Markdown("js-default", _OPTIONS | {"highlight": lambda code, name, _: str(highlighted(code, name))})
 assert _PARSER.linkify
 _PARSER.linkify.set({"fuzzy_link": False})  # or setup.py would be a site in Paraguay

@@ -375,11 +375,13 @@ def test_with_only_a_token_it_finds_what_the_action_left(action, github, model, 
 def test_only_its_own_page_is_answered_and_issue_text_stays_text(world, saved_backlog, review, run_file, cli):
     issue = world.github.open(f"{repos.TITLE} {HOSTILE}", f"{repos.BODY} {FEATURE}\n\n{HOSTILE}", labels=["<b>x</b>"])
     issue.say("![shot](http://127.0.0.1:9/a.png) [run](javascript:alert(1)) [skip](skip)\n\n```py\nimport os\n```")
+    issue.say("- [x] I searched\n- [ ] I upgraded")
     saved_backlog()
     inbox = review(run_file)
     page, address = inbox.page, urlsplit(inbox.url)
     expect(page.locator("#issue-title")).to_contain_text(HOSTILE)
     assert page.locator("img, .tag b").count() == 0
+    assert [box.is_checked() for box in page.locator(".markdown input:disabled").all()] == [True, False]
     assert page.locator(".markdown a").all_inner_texts() == ["http://127.0.0.1:9/x", "Image: shot"]
 
     assert address.hostname == "127.0.0.1"
