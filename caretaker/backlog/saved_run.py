@@ -19,6 +19,7 @@ from caretaker.domain.issue.labels import has_label
 from caretaker.domain.migrations import RUN_LINE
 from caretaker.domain.record.record import StoredResult
 from caretaker.domain.text.encoding import to_text
+from caretaker.domain.text.wording import plural
 from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.plan import Plan
 
@@ -218,3 +219,15 @@ def latest_entries(path: Path, keep_events: bool = True) -> dict[str, SavedTriag
     """By key. An issue that was run again appears once, as it last ended."""
     newest = {e.subject: e if keep_events else e.model_copy(update={"events": []}) for e in read_entries(path)}
     return {entry.key: entry for entry in newest.values()}
+
+
+def saved_backtest(path: Path, keep_events: bool = False) -> list[SavedTriage]:
+    """The entries made with its last model and config. An issue that was run again, at any commit, appears once."""
+    every = [e if keep_events else e.model_copy(update={"events": []}) for e in read_entries(path) if e.truth]
+    if not every:
+        raise InputError(f"{path} holds no backtest, so nothing says what was right. Name a run that `backtest` saved.")
+    newest = {subject_of(entry.issue): entry for entry in every}.values()
+    alike = [entry for entry in newest if entry.recipe == every[-1].recipe]
+    if others := len(newest) - len(alike):
+        log.warning("The scores of %s leave out %s run with an earlier model or config.", path, plural(others, "issue"))
+    return alike

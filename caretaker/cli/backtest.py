@@ -5,7 +5,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from caretaker.backlog.saved_run import SavedTriage
+from caretaker.backlog.saved_run import SavedTriage, saved_backtest
 from caretaker.cli.console import notice, say, say_json, squeezed
 from caretaker.cli.endings import show_endings
 from caretaker.cli.trials import label_row, show_labels
@@ -14,7 +14,7 @@ from caretaker.domain.errors import CaretakerError, InputError, SettingsError, d
 from caretaker.domain.text.wording import plural
 from caretaker.domain.verdict.table import title_of
 from caretaker.evaluate.advice import FEWEST
-from caretaker.evaluate.backtest import Backtest, Limits, have_judged, saved_backtest
+from caretaker.evaluate.backtest import Backtest, Limits, have_judged
 from caretaker.evaluate.judge import Judge
 from caretaker.evaluate.metrics import summarise
 from caretaker.setup import backtests

@@ -11,7 +11,7 @@ from caretaker.backlog.attempt import recipe_of
 from caretaker.backlog.dry_run import in_parallel
 from caretaker.backlog.paid_results import Choices, refuse_other_version, refuse_unasked_change
 from caretaker.backlog.run_file import default_name, open_run
-from caretaker.backlog.saved_run import SavedTriage, Truth, latest_entries, read_entries, subject_of
+from caretaker.backlog.saved_run import SavedTriage, Truth, latest_entries, read_entries
 from caretaker.domain.config import Config
 from caretaker.domain.errors import CaretakerError, InputError
 from caretaker.domain.issue.issue import Issue, digest
@@ -132,14 +132,6 @@ def _renew(entry: SavedTriage, truth: Truth) -> bool:
     assert old
     entry.truth = truth.model_copy(update={"bm25": old.bm25, "index": old.index})
     return entry.truth != old
-
-
-def saved_backtest(path: Path) -> list[SavedTriage]:
-    """Its entries, without their events. An issue that was run again, at any commit, counts as it last ended."""
-    every = (entry.model_copy(update={"events": []}) for entry in read_entries(path) if entry.truth)
-    if entries := {subject_of(entry.issue): entry for entry in every}:
-        return list(entries.values())
-    raise InputError(f"{path} holds no backtest, so nothing says what was right. Name a run that `backtest` saved.")
 
 
 def have_judged(

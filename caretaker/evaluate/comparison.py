@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from caretaker.backlog.saved_run import SavedTriage, Spent
+from caretaker.backlog.saved_run import SavedTriage, Spent, saved_backtest
 from caretaker.domain.errors import InputError
-from caretaker.evaluate.backtest import saved_backtest
 from caretaker.evaluate.endings import BUG, NEEDS_INFO
 from caretaker.evaluate.grading import grade
 from caretaker.evaluate.metrics import DEPTHS, rank_of_fix, summarise

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from caretaker.backlog.current_config import what_has_moved
 from caretaker.backlog.proposals import Proposal, propose
-from caretaker.backlog.saved_run import latest_entries
+from caretaker.backlog.saved_run import latest_entries, saved_backtest
 from caretaker.domain.config import Config
 from caretaker.domain.errors import CaretakerError, InputError, SettingsError, SetupError, Unavailable
 from caretaker.domain.issue.issue import split_repository
@@ -49,6 +49,8 @@ class Target:
         self.is_live = not self.run and (not self.repository or is_served)
         self.is_local = any(entry.issue.ref.owner == "local" for entry in self.entries)
         self.is_backtest = any(entry.truth for entry in self.entries)
+        if run and self.is_backtest:
+            self.entries = saved_backtest(run, keep_events=True)
         self.wiring = Wiring(self._completed(settings, is_servers=is_served and self.is_live))
 
     def _completed(self, settings: Settings, is_servers: bool) -> Settings:

@@ -195,6 +195,18 @@ def test_it_counts_real_bugs_closed_stops_at_the_cap_and_resumes_for_free(backte
     assert "needs prices" in cli(*command, "--max-cost", "1").err
 
 
+def test_a_file_that_was_run_again_in_part_is_scored_on_one_config(backtest, cli, shop, model, tmp_path):
+    issues, run = [closed(number) for number in (1, 2, 3)], tmp_path / "run.jsonl"
+    backtest(issues, "--save", run)
+    repos.write(shop, {".github/caretaker.toml": "post_plan = true"})
+    summary, _ = backtest(issues, "--save", run, "--limit", "1")
+
+    saved = cli("backtest", run, "--json")
+    assert saved.lines[0]["endings"] == summary["endings"]
+    assert "2 issues" in saved.err
+    assert "with 1 issue." in cli("report", run, "-o", tmp_path / "report.html").out
+
+
 def test_the_headline_is_the_ready_events_that_named_a_fixed_file(backtest, cli, shop, model, tmp_path):
     fixed = {"base_commit": git(shop, "rev-parse", "HEAD"), "fix_files": [CART]}
     issues = [
