@@ -15,10 +15,11 @@ from caretaker.domain.record.limits import USAGE_NOTE, Usage
 from caretaker.setup.wiring import Wiring
 from caretaker.triage.trace import events_in
 
-pytestmark = pytest.mark.parametrize("samples", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda p: p.name)
-
-
 RENAMED = {"seal": "checksum", "claim": "lasting_hold"}
+
+
+def of_versions(pattern):
+    return pytest.mark.parametrize("samples", sorted(Path(__file__).parent.glob(pattern)), ids=lambda path: path.name)
 
 
 def holds(read, stored):
@@ -28,6 +29,7 @@ def holds(read, stored):
     return read == stored
 
 
+@of_versions("[0-9]*")
 def test_a_database_keeps_its_work(samples, tmp_path, cli, env, outbox):
     (tmp_path / "home").mkdir()
     with closing(sqlite3.connect(tmp_path / "home" / "caretaker.db")) as database:
@@ -44,6 +46,7 @@ def test_a_database_keeps_its_work(samples, tmp_path, cli, env, outbox):
     assert "Mend the sum." in cli("status", "acme/shop#1").out
 
 
+@of_versions("[0-9]*")
 def test_a_saved_run_a_trace_and_a_config(samples, cli, env, tmp_path, outbox):
     [entry] = read_entries(samples / "run.jsonl")
     assert holds(entry.model_dump(mode="json"), json.loads((samples / "run.jsonl").read_text()))
@@ -58,6 +61,7 @@ def test_a_saved_run_a_trace_and_a_config(samples, cli, env, tmp_path, outbox):
     assert holds(parse_config(written, "it").model_dump(), tomllib.loads(written))
 
 
+@of_versions("1*")
 def test_a_password_in_what_the_model_was_shown_is_masked_on_reading(samples, tmp_path):
     def with_password(name):
         return (samples / name).read_text().replace("Repository: ", "postgres://bob:hunter2xyz@db.example.org/shop ")

@@ -3,16 +3,20 @@
 import itertools
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.conftest import one_store
 from tests.rigs import models
+from tests.rigs.github import said
+from tests.rigs.inbox import Headless
 from tests.rigs.steps import HUMAN, SMALL, command, maintainer, removes, reopens, reporter, stranger
 from tests.rigs.ways import Action, Serve
 
-RELEASES = ("1", "1-b302ebf")
+VERSION_1 = ("1", "1-b302ebf")
+RELEASES = (*VERSION_1, "2")
 TRIAGED, NEEDS_INFO, AUTO_CLOSE, DUPLICATE, CLOSED, HELD_WITH_A_PASSWORD = range(6)
 
 
@@ -86,7 +90,7 @@ def test_what_it_dropped_on_a_closed_issue_is_delivered(world, cli, action, rele
 
 
 @one_store
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("release", VERSION_1)
 @pytest.mark.parametrize(
     ("error", "group"),
     [
@@ -99,3 +103,18 @@ def test_what_it_handed_over_waits_in_its_group(world, cli, release, error, grou
     issue = load(world, release, "server", AUTO_CLOSE)
     world.write(issue, status="NEEDS_HUMAN", error=error)
     assert f"{group} (1)\n  acme/shop#{issue.number}" in cli("status").out
+
+
+@one_store
+def test_an_inbox_keeps_its_edit_and_its_skip_and_sends_what_was_accepted(world, run_file, tmp_path):
+    *_, accepted = (world.open(models.FEATURE) for _ in range(3))
+    samples = Path(__file__).parent / "2"
+    shutil.copy(samples / "inbox-run.jsonl", run_file)
+    inbox = Headless(run_file)
+    shutil.copy(samples / "inbox-decisions.jsonl", *tmp_path.glob("home/inboxes/*/decisions.jsonl"))
+    inbox.restart()
+    inbox.send()
+    rows = [inbox.core.board.row(f"acme/shop#{number}") for number in (1, 2, 3)]
+    assert [row.fate.word for row in rows] == ["", "skipped", "sent"]
+    assert (rows[0].choice.comment, rows[0].choice.add) == ("My own words.", ["idea"])
+    assert (accepted.state_reason, said(accepted)) == ("not_planned", ["Not for now."])

@@ -7,71 +7,18 @@ from caretaker.domain.record.record import document_id
 from caretaker.domain.record.waiting import Group, waiting_in
 from caretaker.inbox.choice import Choice
 from caretaker.review.view import View
-from caretaker.setup.inbox import open_inbox
-from caretaker.setup.review_target import Target
-from caretaker.setup.settings import Settings
 from tests.conftest import one_store
 from tests.rigs import models, repos
 from tests.rigs.coding_agents import WORKFLOW
 from tests.rigs.github import MAINTAINER, TOKEN, refusal, said
+from tests.rigs.inbox import KEY, Headless
 from tests.rigs.models import DRAFTED, FEATURE, HELD, THIN, UNSETTLED
 from tests.rigs.processes import eventually
 from tests.rigs.steps import closes, reopens, reporter
 from tests.rigs.ways import Pushes, Serve
 
-KEY, LINKED = "acme/shop#1", [{"number": 9, "state": "OPEN"}]
+LINKED = [{"number": 9, "state": "OPEN"}]
 BY_MAINTAINER = {"author": MAINTAINER, "association": "OWNER"}
-
-
-class Headless:
-    """An inbox with no browser, whose sender runs only when it is told to."""
-
-    def __init__(self, run=None, repository=""):
-        self.what, self.core = (run, repository), None
-        self.restart()
-
-    def restart(self):
-        if self.core:
-            self.core.board.journal._lock.release(force=True)
-        self.core = open_inbox(Target(Settings.from_environment(), *self.what, print), None)
-        self.refresh()
-
-    def refresh(self):
-        self.core.refresh(-1)
-        eventually(lambda: not self.core.is_listing)
-
-    @property
-    def row(self):
-        return self.core.board.row(KEY)
-
-    def accept(self, **choice):
-        if choice:
-            self.core.edit(KEY, Choice(**choice))
-        self.core.accept(KEY, self.row.item.stamp)
-
-    def send(self):
-        self.core.outgoing.send_next(float("inf"))
-
-    def decide(self, **choice):
-        self.accept(**choice)
-        self.send()
-        return self.row.fate.word
-
-    def triage(self):
-        self.core.triage_again(KEY)
-        eventually(lambda: self.row.fate.word != "triaging")
-
-    def before_delivery(self, what):
-        """Do something once, when the decision is stored and has not left, as in the wait for the write limit."""
-        courier = self.core.sender.courier
-        deliver = courier.deliver
-
-        def once(ref):
-            courier.deliver = deliver
-            what()
-            return deliver(ref)
-
-        courier.deliver = once
 
 
 @pytest.fixture

@@ -1,12 +1,17 @@
-"""`caretaker review` in a process of its own, and its page in a browser."""
+"""The inbox, as `caretaker review` with its page in a browser, or in the test's own process with none."""
 
 import os
 import subprocess
 
 from playwright.sync_api import expect
 
+from caretaker.inbox.choice import Choice
+from caretaker.setup.inbox import open_inbox
+from caretaker.setup.review_target import Target
+from caretaker.setup.settings import Settings
 from tests.rigs.processes import CARETAKER, ROOT, eventually
 
+KEY = "acme/shop#1"
 HOSTILE = '</template></script><img src="http://127.0.0.1:9/x" onerror="document.title=1"> {{ 7*7 }}'
 
 
@@ -71,3 +76,54 @@ class Inbox:
     def counts(self, *numbers):
         """Of the five groups that wait."""
         expect(self.page.locator("#groups [data-waits] strong")).to_have_text(list(map(str, numbers)))
+
+
+class Headless:
+    """An inbox with no browser, whose sender runs only when it is told to."""
+
+    def __init__(self, run=None, repository=""):
+        self.what, self.core = (run, repository), None
+        self.restart()
+
+    def restart(self):
+        if self.core:
+            self.core.board.journal._lock.release(force=True)
+        self.core = open_inbox(Target(Settings.from_environment(), *self.what, print), None)
+        self.refresh()
+
+    def refresh(self):
+        self.core.refresh(-1)
+        eventually(lambda: not self.core.is_listing)
+
+    @property
+    def row(self):
+        return self.core.board.row(KEY)
+
+    def accept(self, **choice):
+        if choice:
+            self.core.edit(KEY, Choice(**choice))
+        self.core.accept(KEY, self.row.item.stamp)
+
+    def send(self):
+        self.core.outgoing.send_next(float("inf"))
+
+    def decide(self, **choice):
+        self.accept(**choice)
+        self.send()
+        return self.row.fate.word
+
+    def triage(self):
+        self.core.triage_again(KEY)
+        eventually(lambda: self.row.fate.word != "triaging")
+
+    def before_delivery(self, what):
+        """Do something once, when the decision is stored and has not left, as in the wait for the write limit."""
+        courier = self.core.sender.courier
+        deliver = courier.deliver
+
+        def once(ref):
+            courier.deliver = deliver
+            what()
+            return deliver(ref)
+
+        courier.deliver = once
