@@ -1,6 +1,6 @@
 """The plans that a maintainer's decisions on a saved dry run lead to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -45,7 +45,9 @@ def choices(proposal: Proposal) -> dict[str, Plan]:
     return {name: plan for name in (NEEDS_HUMAN, "ANSWERED", *_SAYS) if (plan := _with_verdict(proposal, name))}
 
 
-def decide_all(proposals: Sequence[Proposal], decisions: Mapping[str, Decision]) -> list[tuple[Proposal, Plan | str]]:
+def decide_all(
+    proposals: Sequence[Proposal], decisions: Mapping[str, Decision], in_inbox: Collection[str]
+) -> list[tuple[Proposal, Plan | str]]:
     """Each issue's plan, or why it is left out. Anything in doubt is refused before a single issue is touched."""
     keys = {proposal.entry.issue.ref.key for proposal in proposals}
     # A misspelt name would otherwise send what was meant to be skipped. The page misspells none.
@@ -57,6 +59,10 @@ def decide_all(proposals: Sequence[Proposal], decisions: Mapping[str, Decision])
         decision = decisions.get((ref := proposal.entry.issue.ref).key)
         if decision and decision.skip:
             steps.append((proposal, SKIPPED))
+        elif decision is None and ref.key in in_inbox:
+            steps.append(
+                (proposal, "A maintainer has taken it up in the inbox. Name it in --decisions to overrule that.")
+            )
         elif proposal.entry.result is None:
             steps.append((proposal, "Its triage failed."))
         elif decision is None and is_from_page:

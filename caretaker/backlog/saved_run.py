@@ -22,6 +22,7 @@ from caretaker.domain.text.encoding import to_text
 from caretaker.domain.text.wording import plural
 from caretaker.domain.verdict.comments import CommentWriter
 from caretaker.domain.verdict.plan import Plan
+from caretaker.domain.verdict.result import Result
 
 log = logging.getLogger(__name__)
 
@@ -201,8 +202,7 @@ def numbered_entries(path: Path) -> Iterator[tuple[int, SavedTriage]]:
                 entry = SavedTriage(**RUN_LINE.upgrade(stored, f"Line {number} of {path}") if is_ours else stored)
             except ValidationError as error:
                 if (first := error.errors()[0])["loc"] and line.startswith(b'{"version"'):
-                    field = ".".join(map(str, first["loc"]))
-                    raise InputError(f"Line {number} of {path} has a bad `{field}`. Mend or delete it.") from None
+                    raise _bad_field(path, number, *first["loc"]) from None
                 if not line.startswith(b'{"version"'[: len(line)]):
                     raise InputError(
                         f"{path} is not a run that `triage` or `backtest` saved (line {number})."
@@ -212,7 +212,13 @@ def numbered_entries(path: Path) -> Iterator[tuple[int, SavedTriage]]:
                     raise InputError(f"{cause} Mend or delete it, and end each line with LF or CRLF.") from None
                 log.warning("Line %d of %s was cut short by an interruption, and is passed over.", number, path)
                 continue
+            if entry.result is not None and (missing := Result.__required_keys__ - entry.result.keys()):
+                raise _bad_field(path, number, "result", min(missing))
             yield number, entry
+
+
+def _bad_field(path: Path, number: int, *names: object) -> InputError:
+    return InputError(f"Line {number} of {path} has a bad `{'.'.join(map(str, names))}`. Mend or delete it.")
 
 
 def latest_entries(path: Path, keep_events: bool = True) -> dict[str, SavedTriage]:

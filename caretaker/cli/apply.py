@@ -15,6 +15,7 @@ from caretaker.disk.home import home
 from caretaker.domain.errors import InputError
 from caretaker.domain.text.wording import plural
 from caretaker.setup.dry_runs import proposer, to_outbox
+from caretaker.setup.inbox import taken_up_in_inbox
 from caretaker.setup.settings import Settings
 from caretaker.setup.wiring import Wiring
 
@@ -30,7 +31,8 @@ def apply(wiring: Wiring, run: Path, decisions: Path | None, confirmed: bool) ->
             f"{run} does not say which repository its issues are in. Export them with `url`, and run triage again."
         )
     courier, proposals = wiring.courier, proposer(wiring).proposals(entries)
-    application = Application(decide_all(proposals, decided), wiring.intake, courier, to_outbox(settings), notice)
+    steps = decide_all(proposals, decided, set(taken_up_in_inbox(wiring, run, entries)))
+    application = Application(steps, wiring.intake, courier, to_outbox(settings), notice)
     _describe(application, settings)
     if remark := what_has_moved(proposals):
         say(remark)

@@ -1,5 +1,6 @@
 """`caretaker review` and `report`: the inbox, and its read-only copy."""
 
+import signal
 import threading
 import webbrowser
 from pathlib import Path
@@ -11,6 +12,7 @@ from caretaker.disk.home import home
 from caretaker.domain.errors import InputError
 from caretaker.domain.text.wording import plural
 from caretaker.inbox.board import Row
+from caretaker.inbox.outgoing import Outgoing
 from caretaker.review.render import Heading, render_page
 from caretaker.setup.inbox import open_inbox
 from caretaker.setup.review_target import Target
@@ -45,6 +47,7 @@ def review(settings: Settings, what: str | None, repo_dir: Path | None, port: in
         raise InputError(f"{repo_dir} is not a folder. Give --repo-dir the root of a checkout.")
     target = Target(settings, Path(what) if what and is_run else None, "" if is_run else what or "", notice)
     listener, secret, inbox = bind(_HOST, port), token_urlsafe(24), None
+    failures: list[OSError] = []
     if target.is_backtest:
         page = render_page(map(Row, target.report_items()), Heading(_title(target)))
         routes = page_routes(lambda: page)
@@ -55,15 +58,25 @@ def review(settings: Settings, what: str | None, repo_dir: Path | None, port: in
             title, target.remark, "" if target.run else _BACKLOG, target.sources.scores, *_destinations(target)
         )
         routes = inbox_routes(inbox, heading, target.with_trace)
-        threading.Thread(target=inbox.outgoing.send_forever, daemon=True).start()
+        threading.Thread(target=_send, args=[inbox.outgoing, failures], daemon=True).start()
     port = listener.getsockname()[1]
     print(address := f"http://{_HOST}:{port}/{secret}/", flush=True)
     notice(f"{heading.sends if inbox else 'A backtest has nothing to decide.'} Stop with Ctrl-C.")
     if opens_browser:
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
     listen(private_app(routes, secret, port), listener)
+    if failures:
+        raise failures[0]
     if inbox and (left := inbox.outgoing.stop()):
         notice(f"Not yet sent: {plural(left, 'decision')}. The same command sends what is left.")
+
+
+def _send(outgoing: Outgoing, failures: list[OSError]) -> None:
+    try:
+        outgoing.send_forever()
+    except OSError as error:  # nothing can be noted, so the page must not go on accepting
+        failures.append(error)
+        signal.raise_signal(signal.SIGINT)
 
 
 def _title(target: Target) -> str:

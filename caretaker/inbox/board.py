@@ -45,11 +45,21 @@ class Board:
     def put(self, item: Item, **progress: Any) -> None:
         """Show the item as it is now, and write down any change in the maintainer's progress with it."""
         with self.lock:
-            if progress:
-                self.journal.write(self.progress(item.key).model_copy(update=progress | {"origin": item.origin}))
+            before = self.progress(item.key)
+            if progress := _forgetting_what_was_sent(before, item) | progress:
+                self.journal.write(before.model_copy(update=progress | {"origin": item.origin}))
             self.version += 1
             self.items[item.key], self.changed_at[item.key] = item, self.version
 
     def note(self, key: str, **progress: Any) -> None:
         with self.lock:
             self.put(self.items[key], **progress)
+
+
+def _forgetting_what_was_sent(progress: Progress, item: Item) -> dict[str, Any]:
+    """Clear a choice once it has gone, whoever sent it, or the next decision would send its edits again."""
+    cleared = Choice(approve=progress.stored.approve)
+    if progress.step != "stored" or item.has_unsent or progress.choice != progress.stored or progress.choice == cleared:
+        return {}
+    is_over = item.origin != progress.origin or fate_of(progress, item.record).is_done
+    return {"choice": cleared, "stored": cleared} if is_over else {}

@@ -28,7 +28,7 @@ def fate_of(progress: Progress, record: Record | None) -> Fate:
         return Fate("waiting" if why else "accepted", why)
     if ours.decided is None:
         return Fate("refused", str(record.error or "The report or the code has changed, so it needs a new triage."))
-    if ours.held and progress.choice.approve:
+    if ours.held and progress.stored.approve:
         return Fate("refused", ours.held)
     remarks, states = left_undone(record), {action.kind: action.state for action in ours.actions}
     dropped = {kind for kind, state in states.items() if state == "dropped"}

@@ -1,6 +1,7 @@
 """A maintainer's edits and decisions, written as they are made, so that a reload or a restart loses none."""
 
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -29,6 +30,8 @@ class Progress(BaseModel):
     origin: str
     """The item's, when this was written."""
     choice: Choice = Field(default_factory=Choice)
+    stored: Choice = Field(default_factory=Choice)
+    """The choice that was last made the record's round. Whatever differs from it is an edit made since."""
     step: Step = "open"
     remark: str = ""
     promise: str = ""
@@ -39,6 +42,20 @@ class Progress(BaseModel):
     """The issue, where GitHub has shown it to be newer than the run's copy."""
     triage: SavedTriage | None = None
     """A triage that was made in the inbox."""
+
+    @property
+    def is_untouched(self) -> bool:
+        return self.step == "open" and self.choice == Choice() and not self.triage
+
+
+def read_journal(path: Path) -> Iterator[Progress]:
+    for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else (), 1):
+        if not line.startswith(b'{"version":%d,' % VERSION) and line.endswith(b"}"):
+            raise SettingsError(f"{path} is from a newer Caretaker. Upgrade this one, or delete the file.")
+        try:
+            yield Progress.model_validate_json(line)
+        except ValidationError:
+            log.warning("Line %d of %s was cut short by an interruption, and is passed over.", number, path)
 
 
 class Journal:
@@ -51,15 +68,7 @@ class Journal:
             self._lock.acquire()
         except Timeout:
             raise InputError("Another `caretaker review` has this inbox open. Use its page, or stop it.") from None
-        self.latest: dict[str, Progress] = {}
-        for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else (), 1):
-            if not line.startswith(b'{"version":%d,' % VERSION) and line.endswith(b"}"):
-                raise SettingsError(f"{path} is from a newer Caretaker. Upgrade this one, or delete the file.")
-            try:
-                progress = Progress.model_validate_json(line)
-                self.latest[progress.issue] = progress
-            except ValidationError:
-                log.warning("Line %d of %s was cut short by an interruption, and is passed over.", number, path)
+        self.latest = {progress.issue: progress for progress in read_journal(path)}
         with replacing(path) as file:
             file.writelines(encode(each.model_dump(mode="json")) + b"\n" for each in self.latest.values())
 

@@ -4,7 +4,6 @@ import time
 
 from caretaker.domain.errors import NotFound, SetupError, Unavailable
 from caretaker.inbox.board import Board
-from caretaker.inbox.choice import Choice
 from caretaker.inbox.item import round_of, what_changed
 from caretaker.inbox.sender import Sender
 
@@ -66,7 +65,8 @@ class Outgoing:
             board.note(key, step="changed", remark=remark, seen=item.issue)
             return False
         item = self._sender.store(item, progress.choice)
-        board.put(item, step="stored", remark="", seen=None, triage=progress.triage if item.is_from_marks else None)
+        triage = progress.triage if item.is_from_marks else None
+        board.put(item, step="stored", stored=progress.choice, remark="", seen=None, triage=triage)
         return True
 
     def _deliver(self, key: str) -> None:
@@ -76,8 +76,6 @@ class Outgoing:
             board.put(item, remark="")
             if item.record and item.record.undelivered:
                 self._try_later(key, 0)
-            elif board.row(key).fate.is_done:  # or a later change would send the edits again
-                board.note(key, choice=Choice(approve=board.progress(key).choice.approve))
 
     def _try_later(self, key: str, at_least: float) -> None:
         self.add(key, max(at_least, self._sender.intake.timing.retry.total_seconds(), 1))

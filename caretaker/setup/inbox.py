@@ -1,5 +1,6 @@
-"""Build the inbox for what `review` was pointed at."""
+"""Build the inbox for what `review` was pointed at, and tell `apply` what has been done in it."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from caretaker.backlog.saved_run import SavedTriage
@@ -7,21 +8,23 @@ from caretaker.disk.home import home
 from caretaker.domain.issue.issue import digest
 from caretaker.inbox.board import Board
 from caretaker.inbox.inbox import Inbox
-from caretaker.inbox.journal import Journal
+from caretaker.inbox.item import origin_of
+from caretaker.inbox.journal import Journal, read_journal
 from caretaker.inbox.sender import Sender
 from caretaker.inbox.triage_again import SecondLook
 from caretaker.setup.dry_runs import to_outbox
 from caretaker.setup.review_target import Target
+from caretaker.setup.settings import Settings
+from caretaker.setup.wiring import Wiring
 from caretaker.triage.workspace import Workspace
 
 
 def open_inbox(target: Target, repo_dir: Path | None) -> Inbox:
     wiring, settings = target.wiring, target.wiring.settings
     name = str(target.run.resolve()) if target.run else "" if target.is_live else target.repository.lower()
-    folder = home() / "inboxes" / digest(name, settings.actions, settings.api_url, settings.project_id)
-    board = Board(Journal(folder / "decisions.jsonl"))
+    board = Board(Journal(journal := _journal_of(name, settings)))
     if settings.actions == "file":
-        target.rehearse_in(folder / "rehearsal.db")
+        target.rehearse_in(journal.with_name("rehearsal.db"))
 
     def workspace_for(entry: SavedTriage) -> Workspace:
         made_in = Path(entry.config_from) if entry.config_from and Path(entry.config_from).is_dir() else None
@@ -32,3 +35,19 @@ def open_inbox(target: Target, repo_dir: Path | None) -> Inbox:
     triage = SecondLook(lambda: wiring.triager, workspace_for, wiring.github_if_any)
     list_again = None if target.run else target.latest_items
     return Inbox(items, board, sender, triage, list_again, settings.caretaker_undo_seconds)
+
+
+def taken_up_in_inbox(wiring: Wiring, run: Path, entries: Iterable[SavedTriage]) -> Iterator[str]:
+    """The keys of the issues that were edited, skipped or decided in the run's inbox, or that any has yet to send."""
+    latest = {each.issue: each for each in read_journal(_journal_of(str(run.resolve()), wiring.settings))}
+    for entry in entries:
+        progress, record = latest.get(entry.issue.ref.key), wiring.records.get(entry.issue.ref)
+        is_unsent = record and record.undelivered and (decided := record.caretaker.decided) and decided.is_from_inbox
+        if is_unsent or (progress and progress.origin == origin_of(entry) and not progress.is_untouched):
+            yield entry.issue.ref.key
+
+
+def _journal_of(name: str, settings: Settings) -> Path:
+    return (
+        home() / "inboxes" / digest(name, settings.actions, settings.api_url, settings.project_id) / "decisions.jsonl"
+    )

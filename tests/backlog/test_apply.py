@@ -98,6 +98,20 @@ def test_bad_decisions_send_nothing(world, saved_backlog, apply):
     assert world.github.writes == []
 
 
+@pytest.mark.parametrize("part", ["run", "workable_spec", "triage_metadata"])
+def test_a_line_that_lacks_part_of_its_result_is_named(world, cli, saved_backlog, run_file, tmp_path, part):
+    saved_backlog("")
+    line = json.loads(run_file.read_text())
+    del line["result"][part]
+    run_file.write_text(json.dumps(line) + "\n")
+    for command in (
+        ["brief", "acme/shop#1", "--run"],
+        ["report", "-o", tmp_path / "o"],
+        ["triage", "acme/shop", "--save"],
+    ):
+        assert f"Line 1 of {run_file} has a bad `result.{part}`" in cli(*command, run_file).err
+
+
 def test_a_line_that_contradicts_itself_is_refused(world, cli, saved_backlog, apply, page, run_file):
     [issue] = saved_backlog("VERDICT=FEATURE")
     saved = run_file.read_text()

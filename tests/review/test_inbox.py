@@ -178,6 +178,50 @@ def test_after_a_failure_the_newest_decision_is_the_one_that_is_sent(world, save
 
 
 @one_store
+def test_undo_takes_back_the_last_decision_though_the_next_issue_waits(world, saved_backlog, review, run_file):
+    first, stuck = saved_backlog(FEATURE, FEATURE)
+    world.github.fault("POST", "/2/comments", refusal(502), times=9)
+    inbox = review(run_file, CARETAKER_RETRY_SECONDS="600")
+    inbox.open(stuck)
+    inbox.accept(stuck, "waiting", "502")
+    inbox.open(stuck)
+    inbox.write("e", "Other words.")
+    inbox.previews("Other words.")
+    expect(inbox.page.locator("#unsent")).to_contain_text("Thanks for the idea")
+
+    inbox.kill()
+    inbox.start(CARETAKER_UNDO_SECONDS="600")
+    inbox.open(first)
+    inbox.read()
+    inbox.page.evaluate("() => { keys.a(); keys.u() }")
+    expect(inbox.page.locator("#said")).to_have_text("Undone.")
+    inbox.says(first, "")
+
+
+@one_store
+def test_it_stops_if_it_cannot_note_what_it_sends(world, saved_backlog, review, run_file, tmp_path):
+    [issue] = saved_backlog(FEATURE)
+    inbox = review(run_file)
+    [journal] = tmp_path.glob("home/inboxes/*/decisions.jsonl")
+
+    def break_the_disk(usual):
+        journal.rename(tmp_path / "kept")
+        journal.mkdir()
+        return usual()
+
+    inbox.open(issue)
+    world.github.fault("GET", "/issues/1$", break_the_disk)
+    inbox.press("a")
+    assert inbox.process.wait(60) != 0
+    assert untouched(issue)
+    inbox.kill()
+    journal.rmdir()
+    (tmp_path / "kept").rename(journal)
+    inbox.start()
+    inbox.says(issue, "sent")
+
+
+@one_store
 def test_what_changed_or_cannot_be_done_is_said_beside_the_issue(world, saved_backlog, review, run_file):
     once_removed = world.open(FEATURE)
     once_removed.set_label("auto-close")

@@ -408,3 +408,73 @@ def test_a_reporter_who_disputes_a_closing_is_heard(world, cli, action):
         way.tell(issue, step(issue))
     inbox.restart()
     assert (View(inbox.row).group, View(inbox.row).has_maintainers_reply) == (Group.OBJECTIONS, True)
+
+
+@one_store
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda inbox: inbox.core.skip(KEY),
+        lambda inbox: inbox.core.edit(KEY, Choice(comment="My words.")),
+        lambda inbox: inbox.accept(finding="QUESTION"),
+    ],
+    ids=["skipped", "edited", "accepted"],
+)
+def test_apply_leaves_an_issue_to_the_inbox_unless_it_is_named(world, backlog, cli, run_file, tmp_path, step):
+    issue, inbox = backlog(FEATURE)
+    step(inbox)
+    assert "in the inbox" in cli("apply", run_file, "--yes").out
+    assert world.github.writes == []
+    (tmp_path / "named.json").write_text('{"acme/shop#1": {}}')
+    cli("apply", run_file, "--yes", "--decisions", tmp_path / "named.json")
+    assert issue.labels == ["auto-close"]
+
+
+@one_store
+@pytest.mark.parametrize("is_live", [False, True])
+def test_apply_does_not_replace_what_an_inbox_has_half_sent(world, backlog, cli, run_file, is_live):
+    issue, inbox = backlog(HELD if is_live else "", **BY_MAINTAINER)
+    if is_live:
+        cli("apply", run_file, "--yes")
+        inbox = Headless()
+    world.github.fault("PATCH", "/issues/1$", refusal(502))
+    assert inbox.decide(close="not_planned", comment="We will not fix this.") == "waiting"
+    cli("apply", run_file, "--yes")
+    inbox.send()
+    assert (issue.state, said(issue), world.ready_events()) == ("closed", ["We will not fix this."], [])
+
+
+@one_store
+def test_an_edit_outlasts_the_sending_of_an_earlier_decision(world, backlog):
+    issue, inbox = backlog(FEATURE)
+    world.github.fault("POST", "/1/comments", refusal(502))
+    assert inbox.decide(comment="One") == "waiting"
+    inbox.core.edit(KEY, Choice(comment="Two"))
+    inbox.send()
+    assert (said(issue), inbox.row.choice.comment) == (["One"], "Two")
+
+
+@one_store
+@pytest.mark.parametrize("looks_between", [True, False])
+def test_a_reply_that_the_sweep_sent_is_not_offered_again(world, cli, looks_between):
+    world.run(issue := world.open(UNSETTLED))
+    inbox = Headless()
+    world.github.fault("POST", "/1/comments", refusal(502))
+    assert inbox.decide(comment="My words.") == "waiting"
+    cli("sweep", "--now")
+    if looks_between:
+        inbox.refresh()
+    issue.grow_older()
+    issue.say("No, this is broken.")
+    world.run(issue)
+    inbox.restart()
+    assert (said(issue), inbox.row.item.group, inbox.row.choice) == (["My words."], Group.OBJECTIONS, Choice())
+
+
+@one_store
+def test_ticking_approve_does_not_change_what_became_of_the_last_decision(world, backlog):
+    _, inbox = backlog(HELD)
+    assert inbox.decide(approve=False) == "sent"
+    inbox.core.edit(KEY, Choice(approve=True))
+    assert (inbox.row.fate.word, world.ready_events()) == ("sent", [])
+    assert (inbox.decide(), len(world.ready_events())) == ("sent", 1)

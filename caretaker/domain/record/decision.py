@@ -85,7 +85,10 @@ def take(
     for posted in record.caretaker.conversation.comments if ruling.is_from_inbox else ():
         posted.by_maintainer |= any(each.event_id == posted.event_id and each.is_open for each in actions)
     record.caretaker.decided = Decided(
-        ruling=ruling.fingerprint, is_rehearsal=is_rehearsal(to_outbox), replaced=replaced
+        ruling=ruling.fingerprint,
+        is_rehearsal=is_rehearsal(to_outbox),
+        is_from_inbox=ruling.is_from_inbox,
+        replaced=replaced,
     )
 
 

@@ -212,6 +212,7 @@ class Decided(BaseModel):
     ruling: str
     """A digest of it. Empty once it is withdrawn."""
     is_rehearsal: bool = False
+    is_from_inbox: bool = False
     replaced: Document | None = None
     """The round that it replaced, kept until something is sent, in case it is withdrawn."""
 

@@ -7,6 +7,7 @@ const undoable = [];
 let version = document.body.dataset.version;
 let editing = null; // the open issue's form, key and choice, and the fields of that which are not saved yet
 let saving = Promise.resolve();
+let working = Promise.resolve();
 let isBusy = false;
 let unreadUntil = 0; // a key that comes sooner was meant for what was on the page before
 
@@ -117,7 +118,7 @@ $("#issue").onkeydown = (event) => {
 async function oneAtATime(work) {
   if (isBusy) return;
   isBusy = true;
-  await work().finally(() => (isBusy = false));
+  await (working = work().finally(() => (isBusy = false)));
 }
 
 const decide = (verb) => oneAtATime(async () => {
@@ -141,7 +142,7 @@ const decide = (verb) => oneAtATime(async () => {
 const undo = () => oneAtATime(async () => {
   // A reload forgets the order, so then all that is unsent counts as the last decision.
   if (!undoable.length) undoable.push([...rows.keys()].filter((key) => rows.get(key).dataset.fate === "accepted"));
-  const isUndoable = ["accepted", "waiting", "skipped"].includes($("article")?.dataset.fate);
+  const isUndoable = ["accepted", "skipped"].includes($("article")?.dataset.fate);
   const batch = isUndoable && !undoable.at(-1).includes(place.issue) ? [place.issue] : undoable.pop();
   if (!batch.length) return say("There is nothing to undo.");
   const { done, refusal } = await ask("undo", { stamps: Object.fromEntries(batch.map((key) => [key, ""])) });
@@ -210,7 +211,7 @@ const focusOn = (id) => () => {
 Object.assign(keys, {
   a: () => decide("accept"),
   s: () => decide("skip"),
-  u: undo,
+  u: () => working.then(undo, undo), // however soon it follows the decision
   A: acceptAll,
   e: focusOn("comment"),
   i: focusOn("instructions"),
