@@ -90,7 +90,7 @@ class Application:
         if (record := records.get(ref)) and self._is_done(record, plan):
             cure = " That is only in the outbox: CARETAKER_ACTIONS=github posts it."
             raise Refused(already(record) + (cure if decision.is_only_in_outbox(record) else ""))
-        if not (record and record.undelivered and self._holds(record, plan)):
+        if not (record and record.undelivered and self._is_this_decision(record, plan)):
             self._store(proposal, plan, record)
         self._courier.deliver(ref, wait=True)
         record = records.get(ref)
@@ -121,9 +121,8 @@ class Application:
         adopt(self._records, current, Ruling(plan), context, self._to_outbox, check)
 
     def _is_done(self, record: Record, plan: Plan) -> bool:
-        return is_settled(record, self._to_outbox) or (self._holds(record, plan) and not record.undelivered)
+        return is_settled(record, self._to_outbox) or (self._is_this_decision(record, plan) and not record.undelivered)
 
-    def _holds(self, record: Record, plan: Plan) -> bool:
-        """Whether the record's round is this very decision."""
+    def _is_this_decision(self, record: Record, plan: Plan) -> bool:
         decided, wanted = record.caretaker.decided, (Ruling(plan).fingerprint, self._is_rehearsal)
         return decided is not None and (decided.ruling, decided.is_rehearsal) == wanted

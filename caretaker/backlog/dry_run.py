@@ -11,7 +11,12 @@ from typing import Any, TypeVar
 
 from caretaker.agent.events import Listener
 from caretaker.backlog.attempt import dry_run, recipe_of
-from caretaker.backlog.paid_results import Choices, refuse_lost_checkout, refuse_other_version, refuse_unasked_change
+from caretaker.backlog.paid_results import (
+    GivenSettings,
+    refuse_lost_checkout,
+    refuse_other_version,
+    refuse_unasked_change,
+)
 from caretaker.backlog.proposals import Operator, contradiction_in, hold_as_delivery_would
 from caretaker.backlog.run_file import Roster, default_name, open_run
 from caretaker.backlog.saved_run import SavedTriage, entry_key, subject_of
@@ -74,7 +79,7 @@ class DryRun:
     """Anonymous, without credentials, if the rows came from GitHub."""
     has_credentials: bool
     operator: Operator
-    given: Choices
+    given: GivenSettings
     notify: Notify
     closed: Collection[str] = ()
     """The keys of the input's closed issues, which block nothing."""

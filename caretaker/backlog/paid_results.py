@@ -11,7 +11,7 @@ from caretaker.domain.errors import SettingsError
 from caretaker.triage.engines import Engine
 
 
-class Choices(NamedTuple):
+class GivenSettings(NamedTuple):
     """What the user set, before any default or fall back to the offline engine."""
 
     engine: str | None
@@ -24,7 +24,7 @@ def is_paid(entry: SavedTriage) -> bool:
     return bool(entry.result and entry.result["run"]["engine"] != "offline")
 
 
-def refuse_unasked_change(path: Path, entries: Iterable[SavedTriage], given: Choices, engine: Engine) -> None:
+def refuse_unasked_change(path: Path, entries: Iterable[SavedTriage], given: GivenSettings, engine: Engine) -> None:
     """Stop if the run was made with an engine, model, config or export that only a default now stands in for."""
     for entry in filter(is_paid, entries):
         if cause := _forgotten(entry, given, engine):
@@ -49,7 +49,7 @@ def _refusal(path: Path, cause: str) -> SettingsError:
     return SettingsError(f"{path} holds a model's results, and {cause} For a separate run, give --save another file.")
 
 
-def _forgotten(entry: SavedTriage, given: Choices, engine: Engine) -> str:
+def _forgotten(entry: SavedTriage, given: GivenSettings, engine: Engine) -> str:
     assert entry.result
     name, model = entry.result["run"]["engine"], entry.result["run"]["model"]
     if name != engine.name:

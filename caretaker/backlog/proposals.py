@@ -84,15 +84,15 @@ class Proposal:
     @property
     def has_moved(self) -> bool:
         """Whether today's config, or a stopped label, has changed what the issue gets since the run."""
-        issue, saved = self.entry.issue, self.held(self.entry.plan)
+        issue, saved = self.entry.issue, self.with_holds(self.entry.plan)
         return self.plan is not None and Sending.of(self.plan, issue) != Sending.of(saved, issue)
 
     def plan_for(self, result: Result, issue: Issue) -> Plan:
-        return self.held(
+        return self.with_holds(
             make_plan(issue, result, self.config, CommentWriter(self.entry.repository_url, self.operator.secrets))
         )
 
-    def held(self, plan: Plan) -> Plan:
+    def with_holds(self, plan: Plan) -> Plan:
         """The plan, held if it must be. What held it in the run still does, so another shell cannot release it."""
         if not (plan.ready and plan.result):
             return plan
@@ -139,7 +139,11 @@ def propose(entry: SavedTriage, config_now: Config | None, operator: Operator) -
         cure = "Undo the edit or run triage again, and make the change in `caretaker review` or with --decisions."
         return replace(proposal, refusal=f"Its line in the run contradicts itself. {how} {cure}")
     result = _under(proposal.config, operator.stopped_labels, entry.result, entry.issue)
-    plan = proposal.plan_for(result, entry.issue) if config_now else proposal.held(replace(entry.plan, result=result))
+    plan = (
+        proposal.plan_for(result, entry.issue)
+        if config_now
+        else proposal.with_holds(replace(entry.plan, result=result))
+    )
     return replace(proposal, plan=plan)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from caretaker.backlog.attempt import recipe_of
 from caretaker.backlog.dry_run import in_parallel
-from caretaker.backlog.paid_results import Choices, refuse_other_version, refuse_unasked_change
+from caretaker.backlog.paid_results import GivenSettings, refuse_other_version, refuse_unasked_change
 from caretaker.backlog.run_file import default_name, open_run
 from caretaker.backlog.saved_run import SavedTriage, Truth, latest_entries, read_entries
 from caretaker.domain.config import Config
@@ -53,7 +53,13 @@ class Backtest:
     """The triage of some cases, with those that its file holds already."""
 
     def __init__(
-        self, source: ClosedIssues, triager: Triager, given: Choices, limits: Limits, save: Path | None, notify: Notify
+        self,
+        source: ClosedIssues,
+        triager: Triager,
+        given: GivenSettings,
+        limits: Limits,
+        save: Path | None,
+        notify: Notify,
     ) -> None:
         self._given, self._limits, self._notify, self._engine = given, limits, notify, triager.engine
         self.cases = cases = Cases(source, limits.issues, notify)

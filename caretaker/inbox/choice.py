@@ -79,7 +79,7 @@ class Form:
     def labels(self) -> dict[str, bool]:
         """The labels in question, and whether the issue is to have each."""
         item, planned = self.item, _labels_of(self._plan)
-        unwanted = [*without_labels(item.ours, [*planned, *self.choice.add]), *self.choice.drop]
+        unwanted = [*without_labels(item.earlier_labels, [*planned, *self.choice.add]), *self.choice.drop]
         names = without_labels([*item.issue.labels, *_labels_of(self._proposed), *planned, *self.choice.add], ())
         wanted = without_labels([*item.issue.labels, *planned, *self.choice.add], unwanted)
         return {name: has_label(wanted, name) for name in names}
@@ -139,7 +139,7 @@ class Form:
         """The plan for the finding, or for closing the issue, before the other changes."""
         item = self.item
         if self.choice.close:
-            kept = tuple(name for name in item.ours if has_label(item.issue.labels, name))
+            kept = tuple(name for name in item.earlier_labels if has_label(item.issue.labels, name))
             result = item.plan.result and without_picks(item.plan.result)
             # As an answer, so that a reporter who disputes it is heard.
             return Plan(LABELED, result, tuple(without_labels(kept, [self._needs_human])), verdict=ANSWERED)

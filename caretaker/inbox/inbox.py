@@ -104,7 +104,7 @@ class Inbox:
         entry, failure = board.progress(key).triage, ""
         try:
             with self._triaging_slots:
-                entry = self._triage(item := self.sender.look_again(item), board.progress(key).choice.hint)
+                entry = self._triage(item := self.sender.fetch_again(item), board.progress(key).choice.hint)
             item = triaged_again(item, entry)
         except Exception as error:
             failure = f"Triage failed. {self.sender.explain(error)}"

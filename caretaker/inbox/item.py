@@ -40,8 +40,8 @@ class Item:
     basis: Basis = field(default_factory=Basis)
     draft: str = ""
     record: Record | None = None
-    ours: tuple[str, ...] = ()
-    """The labels of an earlier round, which come off unless the plan has them too."""
+    earlier_labels: tuple[str, ...] = ()
+    """Those of an earlier round, which come off unless the plan has them too."""
     is_from_marks: bool = False
     """Only its labels and reactions tell that it waits, so it is triaged here, and its record is this machine's."""
     for_action: str = ""
@@ -183,7 +183,7 @@ def triaged_again(item: Item, entry: SavedTriage) -> Item:
     proposal = propose(entry, item.proposal.config, item.proposal.operator)
     plan = proposal.plan
     if plan and item.for_action and plan.status == TRIAGED:  # the Action labels it for the plan that it makes
-        plan = replace(plan, result=plan.result and without_picks(plan.result), labels=item.ours, comment="")
+        plan = replace(plan, result=plan.result and without_picks(plan.result), labels=item.earlier_labels, comment="")
     is_guess = item.is_from_marks and item.for_action != "approve" and not is_paid(entry)  # no reason to overrule
     if plan and (is_guess or (item.group is Group.OBJECTIONS and plan.status == AUTO_CLOSE)):
         plan = replace(item.plan, result=plan.result)

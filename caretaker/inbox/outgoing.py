@@ -58,7 +58,7 @@ class Outgoing:
     def _store(self, key: str) -> bool:
         """Store the decision, unless it would no longer do just what was accepted."""
         board, before, progress = self._board, self._board.items[key], self._board.progress(key)
-        board.put(item := self._sender.look_again(before), step="storing", replaces=round_of(item.record))
+        board.put(item := self._sender.fetch_again(before), step="storing", replaces=round_of(item.record))
         promise = self._sender.promise(item, self._sender.preview(item, progress.choice)[0])
         if promise != progress.promise and item.issue.is_open and not item.issue.is_locked:
             remark = f"{what_changed(before, item)} Nothing was sent, so look at it again."

@@ -44,7 +44,7 @@ class Sender:
         messages = [action.message | {"event_id": ""} for action in previewed]
         return digest(item.stamp, *item.holds, self.agent, json.dumps(messages, sort_keys=True))
 
-    def look_again(self, item: Item) -> Item:
+    def fetch_again(self, item: Item) -> Item:
         """The item as GitHub and the store have it now."""
         record = self.intake.records.get(item.issue.ref)
         issue = self._fetch(item, record)
@@ -109,7 +109,7 @@ class Sender:
         now = self.of_record(item.record, item.issue if is_seen else None)
         now = replace(now, proposal=replace(now.proposal, config=item.proposal.config), thread=item.thread)
         return (
-            replace(item, proposal=now.proposal, draft=now.draft, basis=now.basis, ours=())
+            replace(item, proposal=now.proposal, draft=now.draft, basis=now.basis, earlier_labels=())
             if item.is_from_marks
             else now
         )

@@ -59,7 +59,7 @@ class Sources:
         for proposal in proposals:
             record = known.get(proposal.entry.issue.ref.key)
             if record and record.caretaker.decided and _has_read_more(proposal.entry, record):
-                yield replace(from_run(proposal, record), ours=tuple(record.caretaker.labelled))
+                yield replace(from_run(proposal, record), earlier_labels=tuple(record.caretaker.labelled))
             elif record and (is_settled(record, to_outbox) or _is_inboxs(record, to_outbox)):
                 yield from_record(record, proposal.config, self.operator, self.server_url)
             else:
@@ -106,7 +106,13 @@ class Sources:
                 plan, command = hand_over_plan("", label if is_labelled else ""), "triage"
             proposal, origin = Proposal(entry, config, self.operator, plan), digest(command, reporters_text(issue))
             item = Item(
-                proposal, issue, group, origin, record=record, ours=plan.labels, thread=_thread(issue, comments)
+                proposal,
+                issue,
+                group,
+                origin,
+                record=record,
+                earlier_labels=plan.labels,
+                thread=_thread(issue, comments),
             )
             has_action = is_held or RECEIPT in self._marks(issue, raw)
             yield replace(item, is_from_marks=True, for_action=command if has_action else "")

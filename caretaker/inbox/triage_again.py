@@ -29,7 +29,7 @@ class SecondLook:
         if is_paid(item.entry) and not triager.engine.model:
             raise SettingsError("A model made this finding, and none is set. Start again with GEMINI_API_KEY set.")
         told = (*issue.replies, *([Reply("hint", "maintainer", hint)] if hint else []))
-        asked = replace(issue, replies=told, labels=tuple(without_labels(issue.labels, item.ours)))
+        asked = replace(issue, replies=told, labels=tuple(without_labels(issue.labels, item.earlier_labels)))
         is_decided = bool(hint) and item.plan.verdict == "needs_decision"
         has_effort = any(has_label(issue.labels, name) for name in item.proposal.config.effort_labels)
         is_bug, is_doubted = is_decided or (item.for_action == "approve" and has_effort), item.group is Group.OBJECTIONS

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from caretaker.backlog.brief import Brief, BriefWriter
 from caretaker.backlog.current_config import Proposer
 from caretaker.backlog.dry_run import DryRun, Filters
-from caretaker.backlog.paid_results import Choices
+from caretaker.backlog.paid_results import GivenSettings
 from caretaker.backlog.proposals import Operator
 from caretaker.domain.config import Config
 from caretaker.domain.record.record import ACTION_KINDS, ActionKind
@@ -85,13 +85,15 @@ def to_outbox(settings: Settings) -> tuple[ActionKind, ...]:
     return () if settings.project_id or settings.caretaker_handoff else ("READY",)
 
 
-def use_offline_without_key(inputs: Inputs) -> Choices:
+def use_offline_without_key(inputs: Inputs) -> GivenSettings:
     """Fall back to the offline engine if there is no key. Returns what the user had chosen."""
     settings = inputs.wiring.settings
     if settings.caretaker_engine is None and not settings.has_gemini:
         inputs.notify("GEMINI_API_KEY is not set, so this uses the offline engine: it gives leads, not a diagnosis.")
         inputs.wiring.settings = settings.model_copy(update={"caretaker_engine": "offline"})
-    return Choices(settings.caretaker_engine, settings.caretaker_model, settings.caretaker_config, inputs.issues_from)
+    return GivenSettings(
+        settings.caretaker_engine, settings.caretaker_model, settings.caretaker_config, inputs.issues_from
+    )
 
 
 def _operator(wiring: Wiring) -> Operator:
