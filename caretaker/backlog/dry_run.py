@@ -181,7 +181,7 @@ class DryRun:
         return self.github if row.issue and is_filed and row.issue.ref.repository not in self._unreadable else None
 
 
-def in_parallel(work: Callable[[T], R], items: Sequence[T], threads: int) -> Iterator[R]:
+def in_parallel(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
     """Work through the items, yielding results in their order. The threads are daemons, so Ctrl-C waits for none."""
     with ThreadPool(threads) as pool:
         yield from pool.imap(work, items)

@@ -49,7 +49,8 @@ def triage(inputs: Inputs, filters: Filters, save: Path | None, concurrency: int
                 remarks = entry.reason, held_back(entry.held)
                 show_result(entry.result, planned_actions(entry), planned=True, remarks=remarks)
             if entry.error:
-                notice(f"error: row {row.number}: {entry.error}" if run.is_backlog else f"error: {entry.error}")
+                where = f"#{entry.issue.ref.number}, row {row.number}: " if run.is_backlog else ""
+                notice(f"error: {where}{entry.error}")
     finally:
         results.close()
         if run.save and deleted:

@@ -110,7 +110,8 @@ class Form:
         if item.basis.text != reporters_text(item.issue):
             raise Refused("The report has changed since the plan was made. Triage it again before you approve.")
         if item.for_action:
-            command = f"{PREFIX} {item.for_action}\n\n{choice.instructions}".strip()
+            said = (f"{PREFIX} {item.for_action}", choice.hint.strip(), choice.instructions.strip())
+            command = "\n\n".join(filter(None, said))
             return replace(ruling, plan=replace(plan, held=""), for_action=command)
         return replace(ruling, plan=plan, approval=Command("approve", by, said=(choice.instructions,)))
 

@@ -3,14 +3,17 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from caretaker.backlog.saved_run import SavedTriage
+from caretaker.domain.errors import CaretakerError
+from caretaker.domain.issue.issue import Issue
 from caretaker.domain.record.decision import Refused
 from caretaker.domain.record.waiting import Group
 from caretaker.inbox.board import Board
 from caretaker.inbox.choice import Choice
-from caretaker.inbox.item import Item, round_of, triaged_again
+from caretaker.inbox.item import Comment, Item, round_of, triaged_again
 from caretaker.inbox.outgoing import Outgoing
 from caretaker.inbox.sender import Sender
 
@@ -23,10 +26,12 @@ class Inbox:
         sender: Sender,
         triage: Callable[[Item, str], SavedTriage],
         list_again: Callable[[], Iterator[Item]] | None,
+        read_thread: Callable[[Issue], list[Comment]] | None,
         undo_seconds: float,
     ) -> None:
         self.board, self.sender, self.outgoing = board, sender, Outgoing(board, sender)
         self._triage, self._list_again, self._undo_seconds = triage, list_again, undo_seconds
+        self._read_thread, self._threads_read = read_thread, set[str]()
         self._triaging_slots = threading.Semaphore(2)
         self._listed_at, self.is_listing, self.problem = float("-inf"), False, ""
         for item in items:
@@ -44,11 +49,9 @@ class Inbox:
         with self.board.lock:
             self._require_unlocked(key)
             self._require_at_rest(key)
-            if (
-                (row := self.board.row(key)).item.stamp != stamp
-                or choice not in (None, row.choice)
-                or key in self.board.triaging
-            ):
+            if key in self.board.triaging:
+                raise Refused("Triage has not finished.")
+            if (row := self.board.row(key)).item.stamp != stamp or choice not in (None, row.choice):
                 raise Refused("It has changed since it was shown. Look at it again.")
             actions, refusal = self.sender.preview(row.item, row.choice)
             if refusal:
@@ -85,10 +88,13 @@ class Inbox:
                 threading.Thread(target=self._run_triage, args=[key], daemon=True).start()
 
     def look_at(self, key: str) -> None:
-        """Triage an issue that has not been, now that the maintainer has come to it."""
+        """Get what the issue lacks, its triage or a run's whole thread, now that the maintainer has come to it."""
         with self.board.lock:
             if (row := self.board.row(key)).item.is_untriaged and not (row.fate.word or row.item.has_unsent):
                 self.triage_again(key)
+            if self._read_thread and key not in self._threads_read:
+                self._threads_read.add(key)
+                threading.Thread(target=self._add_thread, args=[self._read_thread, row.item], daemon=True).start()
 
     def refresh(self, if_older_than: float) -> None:
         """Bring the list into line with the store and GitHub, in the background."""
@@ -115,6 +121,12 @@ class Inbox:
             board.triaging.discard(key)
             step = "skipped" if board.progress(key).step == "skipped" else "refused" if failure else "open"
             board.put(item, step=step, remark=failure, seen=item.issue, triage=entry)
+
+    def _add_thread(self, read_thread: Callable[[Issue], list[Comment]], item: Item) -> None:
+        with suppress(CaretakerError):  # the run has the replies that triage read
+            if thread := read_thread(item.issue):
+                with self.board.lock:
+                    self.board.put(replace(self.board.items[item.key], thread=thread))
 
     def _run_refresh(self, list_again: Callable[[], Iterator[Item]], started: int) -> None:
         board, listed, taken_in = self.board, set[str](), dict[str, int]()

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from caretaker.backlog.adopt import is_settled
+from caretaker.backlog.dry_run import in_parallel
 from caretaker.backlog.proposals import Operator, Proposal
 from caretaker.backlog.saved_run import SavedTriage
 from caretaker.domain.config import Config
 from caretaker.domain.errors import Undeliverable
-from caretaker.domain.issue.github_shapes import Json, comment_events, login, read_issue
+from caretaker.domain.issue.github_shapes import Json, comment_events, login, read_events, read_issue
 from caretaker.domain.issue.history import RECEIPT, SENT, THE_ISSUE
 from caretaker.domain.issue.issue import Issue, digest, is_app
 from caretaker.domain.issue.kinds import kind_named
@@ -27,6 +28,9 @@ from caretaker.worker.approve import operator_name
 from caretaker.worker.history import with_thread
 from caretaker.worker.ports import GitHub
 from caretaker.worker.roles import with_true_author
+
+_READERS = 6
+"""Each issue that waits takes a few requests, which one reader would make for minutes."""
 
 
 @dataclass
@@ -87,35 +91,55 @@ class Sources:
         `records` tell what was decided here. The Action cannot put back a label that such a decision took off.
         """
         assert self.github
-        config = self.config_of(repository)
-        label, known = config.labels["needs_human"], {record.ref.key: record for record in records}
-        for raw in self.github.issues(repository, state="open"):
-            issue = read_issue(raw, repository)
-            is_labelled, record = has_label(issue.labels, label), known.get(issue.ref.key)
-            is_held = not is_labelled and self._is_held(issue, raw, config)
-            if not (is_labelled or is_held or (record and _may_have_news(record, raw))):
-                continue
-            issue, comments = self._with_thread(issue, raw)
-            is_objected_to = not is_held and _is_objected_to(issue, comments)
-            if not (is_labelled or is_held or is_objected_to or (record and record.undelivered)):
-                continue
-            entry = SavedTriage(issue=issue, repository_url=f"{self.server_url}/{repository}")
-            group, plan, command = Group.PLANS, NO_PLAN, "approve"
-            if not is_held:
-                group = Group.OBJECTIONS if is_objected_to else Group.DECISIONS
-                plan, command = hand_over_plan("", label if is_labelled else ""), "triage"
-            proposal, origin = Proposal(entry, config, self.operator, plan), digest(command, reporters_text(issue))
-            item = Item(
-                proposal,
-                issue,
-                group,
-                origin,
-                record=record,
-                earlier_labels=plan.labels,
-                thread=_thread(issue, comments),
-            )
-            has_action = is_held or RECEIPT in self._marks(issue, raw)
-            yield replace(item, is_from_marks=True, for_action=command if has_action else "")
+        config, known = self.config_of(repository), {record.ref.number: record for record in records}
+
+        def read(raw: Json) -> Item | None:
+            return self._from_marks(read_issue(raw, repository), raw, config, known.get(raw["number"]))
+
+        return filter(None, in_parallel(read, self.github.issues(repository, state="open"), _READERS))
+
+    def _from_marks(self, issue: Issue, raw: Json, config: Config, record: Record | None) -> Item | None:
+        is_labelled = has_label(issue.labels, label := config.labels["needs_human"])
+        is_held = not is_labelled and self._is_held(issue, raw, config)
+        if not (is_labelled or is_held or (record and _may_have_news(record, raw))):
+            return None
+        issue, comments = self._with_thread(issue, raw)
+        is_objected_to = not is_held and self._is_objected_to(issue, comments, config)
+        if not (is_labelled or is_held or is_objected_to or (record and record.undelivered)):
+            return None
+        entry = SavedTriage(issue=issue, repository_url=f"{self.server_url}/{issue.ref.repository}")
+        group, plan, command = Group.PLANS, NO_PLAN, "approve"
+        if not is_held:
+            group = Group.OBJECTIONS if is_objected_to else Group.DECISIONS
+            plan, command = hand_over_plan("", label if is_labelled else ""), "triage"
+        proposal, origin = Proposal(entry, config, self.operator, plan), digest(command, reporters_text(issue))
+        item = Item(
+            proposal, issue, group, origin, record=record, earlier_labels=plan.labels, thread=_thread(issue, comments)
+        )
+        has_action = is_held or RECEIPT in self._marks(issue, raw)
+        return replace(item, is_from_marks=True, for_action=command if has_action else "")
+
+    def thread_of(self, issue: Issue) -> list[Comment]:
+        assert self.github
+        return _thread(issue, self.github.comments(issue.ref))
+
+    def _is_objected_to(self, issue: Issue, comments: list[Json], config: Config) -> bool:
+        """Whether the reporter has replied to a finding of ours that asked nothing, and no maintainer has since."""
+        assert self.github
+        has_replied = False
+        for raw, (event, is_ours) in reversed(list(zip(comments, comment_events(issue, comments), strict=True))):
+            if is_ours:
+                return has_replied and token_and_kind(marker_in(raw["body"]) or "")[1] not in (
+                    QUESTIONS,
+                    "already_fixed",
+                )
+            if event.by_member and not event.by_reporter:
+                return False
+            has_replied |= event.by_reporter and not is_only_thanks(raw.get("body") or "")
+        # A finding that is only a label comes off again when the reporter objects.
+        findings = config.verdict_labels - {*config.effort_labels, config.labels["needs_human"]}
+        events = read_events(self.github.events(issue.ref)) if has_replied else ()
+        return any(each.kind == "unlabeled" and is_app(each.actor) and each.changes(*findings) for each in events)
 
     def _is_held(self, issue: Issue, raw: Json, config: Config) -> bool:
         labels = {name for name in config.verdict_labels if has_label(issue.labels, name)}
@@ -169,15 +193,3 @@ def _may_have_news(record: Record, raw: Json) -> bool:
         each.role != "bot" for each in (ours.issue.replies if ours.issue else ())
     )
     return bool(record.undelivered) or raw.get("comments", 0) > known
-
-
-def _is_objected_to(issue: Issue, comments: list[Json]) -> bool:
-    """Whether the reporter has replied to a comment of ours that asked nothing, and no maintainer has since."""
-    has_replied = False
-    for raw, (event, is_ours) in reversed(list(zip(comments, comment_events(issue, comments), strict=True))):
-        if is_ours:
-            return has_replied and token_and_kind(marker_in(raw["body"]) or "")[1] not in (QUESTIONS, "already_fixed")
-        if event.by_member and not event.by_reporter:
-            return False
-        has_replied |= event.by_reporter and not is_only_thanks(raw.get("body") or "")
-    return False

@@ -161,6 +161,7 @@ def _in_words(counts: Counter[str], accepted: int, shown: int, heading: Heading)
         not (plans or counts[COMMAND]) and "No coding agent started",
         counts["CLOSE"] and f"{plural(counts['CLOSE'], 'issue')} closed",
         counts["TYPE"] and f"{plural(counts['TYPE'], 'issue type')} set",
-        left and f"{plural(left, 'issue')} left for you to open, as each has changed or has nothing to send",
+        left
+        and f"{plural(left, 'issue')} left for you to open, as each has changed, needs triage or has nothing to send",
     ]
     return [str(line) for line in lines if line]

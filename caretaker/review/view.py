@@ -53,7 +53,7 @@ class View:
     def finding(self) -> str:
         if result := self.entry.result:
             return verdict_for(result["triage_metadata"]).title
-        return "Not triaged yet" if self.item.is_untriaged else "No finding"
+        return "Not yet triaged here" if self.item.is_untriaged else "No finding"
 
     @property
     def certainty(self) -> str:

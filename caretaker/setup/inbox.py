@@ -34,7 +34,8 @@ def open_inbox(target: Target, repo_dir: Path | None) -> Inbox:
     sender = Sender(wiring.intake, wiring.courier, to_outbox(settings), agent, target.sources.of_record)
     triage = SecondLook(lambda: wiring.triager, workspace_for, wiring.github_if_any)
     list_again = None if target.run else target.latest_items
-    return Inbox(items, board, sender, triage, list_again, settings.caretaker_undo_seconds)
+    read_thread = target.sources.thread_of if target.run and wiring.has_github else None
+    return Inbox(items, board, sender, triage, list_again, read_thread, settings.caretaker_undo_seconds)
 
 
 def taken_up_in_inbox(wiring: Wiring, run: Path, entries: Iterable[SavedTriage]) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from caretaker.domain.issue.github_shapes import login, read_events
-from caretaker.domain.issue.issue import IssueRef
+from caretaker.domain.issue.issue import IssueRef, is_app
 from caretaker.domain.record.labels import Labels
 from caretaker.domain.record.record import Action, ActionKind, ActionState, LabelWrite, Record
 from caretaker.domain.text.marker import (
@@ -159,8 +159,10 @@ class _Writer:
         return writes
 
     def _labels(self, parcel: Parcel) -> Labels:
-        events = read_events(self.github.events(parcel.ref))
-        return Labels(parcel.labels, events, parcel.record.caretaker.label_writes, self.github.login)
+        events, ours, bot = read_events(self.github.events(parcel.ref)), parcel.record.caretaker, self.github.login
+        if ours.decided and ours.decided.is_from_inbox:  # a maintainer outranks a program, such as the Action
+            events = [event for event in events if event.is_by(bot) or not is_app(event.actor)]
+        return Labels(parcel.labels, events, ours.label_writes, bot)
 
     def _before_write(self, parcel: Parcel, writes: Sequence[LabelWrite] = ()) -> None:
         self.github.wait_to_write()

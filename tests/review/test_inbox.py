@@ -199,6 +199,29 @@ def test_undo_takes_back_the_last_decision_though_the_next_issue_waits(world, sa
 
 
 @one_store
+def test_typed_words_never_run_as_keys_and_the_whole_thread_is_shown(world, saved_backlog, review, run_file):
+    first, _, _ = saved_backlog(FEATURE, FEATURE, FEATURE)
+    first.say("I have a patch.", "passer-by", "NONE")
+    inbox, may_answer = review(run_file), threading.Event()
+    expect(inbox.page.locator(".reading")).to_contain_text("I have a patch.")
+    inbox.read()
+    inbox.page.evaluate("(now => void (performance.now = () => now))(performance.now())")
+    inbox.page.keyboard.type("i suspect a slip")  # a feature request has no field for instructions
+    expect(inbox.page.locator("#said")).to_have_text("That cannot be edited just now.")
+    inbox.page.evaluate("delete performance.now")
+
+    world.model.script("quality", lambda *_: may_answer.wait(60) and None)
+    inbox.press("Escape", "t", "Enter")
+    expect(inbox.page.locator("article")).to_have_attribute("data-fate", "triaging")
+    inbox.write("e", "Thanks, ")
+    inbox.page.keyboard.type("this is by design.")
+    may_answer.set()
+    inbox.says(first, "")
+    inbox.previews("Thanks, this is by design.")
+    inbox.counts(0, 0, 3, 0, 0)
+
+
+@one_store
 def test_it_stops_if_it_cannot_note_what_it_sends(world, saved_backlog, review, run_file, tmp_path):
     [issue] = saved_backlog(FEATURE)
     inbox = review(run_file)

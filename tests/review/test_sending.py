@@ -33,10 +33,12 @@ def backlog(world, cli, tmp_path):
 
 @pytest.fixture
 def with_action(action, github, model, env, tmp_path):
-    def start(words):
+    def start(words, reply=""):
         issue = github.open(repos.TITLE, f"{repos.BODY} {words}")
         action(issue.delivery())
         issue.grow_older()
+        if reply:
+            action(issue.delivery("created", issue.say(reply)))
         del env["CARETAKER_BOT_LOGIN"]
         env.update(GITHUB_TOKEN=TOKEN, CARETAKER_HOME=str(tmp_path / "laptop"))
         inbox = Headless(repository="acme/shop")
@@ -478,3 +480,18 @@ def test_ticking_approve_does_not_change_what_became_of_the_last_decision(world,
     inbox.core.edit(KEY, Choice(approve=True))
     assert (inbox.row.fate.word, world.ready_events()) == ("sent", [])
     assert (inbox.decide(), len(world.ready_events())) == ("sent", 1)
+
+
+def test_a_hint_goes_to_the_action_whose_plan_depends_on_it(with_action, action):
+    issue, inbox = with_action(UNSETTLED)
+    inbox.core.edit(KEY, Choice(hint="Look at the sum. OUTCOME=found"))
+    inbox.triage()
+    assert inbox.decide() == "sent"
+    assert action(issue.delivery("created", issue.comments[-1]))["ready"]
+
+
+def test_an_objection_to_a_label_is_one_and_a_maintainer_can_put_the_label_back(with_action, shop):
+    repos.commit(shop, {".github/caretaker.toml": 'verdicts.feature = "label"'})
+    issue, inbox = with_action(FEATURE, reply="This is a bug, not a feature!")
+    assert (issue.labels, inbox.row.item.group) == (["needs-human"], Group.OBJECTIONS)
+    assert (inbox.decide(add=["enhancement"], drop=["needs-human"]), issue.labels) == ("sent", ["enhancement"])

@@ -196,17 +196,18 @@ async function poll() {
   if (news.rows.length || wasListing !== news.isListing) filter();
   const [article, row] = [$("article")?.dataset, rows.get(place.issue)?.dataset];
   if (!row && news.rows.length && !isNarrow()) return openFirst();
-  if (article?.key !== row?.key || !row || (article.stamp === row.stamp && article.fate === row.fate)) return;
+  if (article?.key !== row?.key || !row || ["stamp", "fate", "comments"].every((name) => article[name] === row[name])) return;
   if (isTyping()) return;
   await open(place.issue, false);
   if (article.stamp !== row.stamp) unreadUntil = performance.now() + 700;
 }
 
 const focusOn = (id) => () => {
-  const field = $(`#${id}`);
+  const field = $("article")?.dataset.key === place.issue ? $(`#${id}`) : null;
   field?.focus();
-  const end = field?.value.search(/\n\n- (http|\[#)|$/); // of a draft's words, before its links
-  field?.setSelectionRange?.(end, end);
+  if (document.activeElement !== field) return say("That cannot be edited just now."), ignoreTyping();
+  const end = field.value.search(/\n\n- (http|\[#)|$/); // of a draft's words, before its links
+  field.setSelectionRange?.(end, end);
 };
 Object.assign(keys, {
   a: () => decide("accept"),

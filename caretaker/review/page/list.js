@@ -132,7 +132,12 @@ $("#finding").onchange = (event) => setFilter("finding", event.target.value);
 for (const button of all("#groups button")) button.onclick = () => setFilter("group", place.group === button.value ? "" : button.value);
 $("#rows").onclick = (event) => event.target.closest("li") && open(event.target.closest("li").dataset.key);
 
+// Words that were meant for a field must not run as keys. A pause, or Escape, ends them.
+let typingUntil = 0;
+const ignoreTyping = () => (typingUntil = performance.now() + 1500);
+
 addEventListener("keydown", (event) => {
+  if (event.key === "Escape") typingUntil = 0;
   if ($("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   const field = event.target.closest("textarea, select, input:not([type=checkbox])");
   if (field) {
@@ -141,6 +146,8 @@ addEventListener("keydown", (event) => {
     if (event.key !== "Escape" && !(event.key === "Enter" && field.id === "search")) return;
     event.preventDefault();
     ($("article") ?? $('#rows [tabindex="0"]') ?? $("#groups button")).focus({ preventScroll: true });
+  } else if (performance.now() < typingUntil) {
+    ignoreTyping();
   } else if (keys[event.key] && !(event.repeat && !"jk".includes(event.key))) {
     event.preventDefault();
     keys[event.key]();
