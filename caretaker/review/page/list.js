@@ -69,7 +69,8 @@ function remember(how) {
 }
 
 async function open(key, takesFocus = true) {
-  const isAnother = key !== $("article")?.dataset.key;
+  const [shown, leavesField] = [$("article"), takesFocus && isTyping()];
+  const isAnother = key !== shown?.dataset.key;
   place.issue = rows.has(key) ? key : "";
   remember(document.body.classList.contains("has-issue") || !isNarrow() ? "replaceState" : "pushState");
   document.body.classList.toggle("has-issue", place.issue !== "");
@@ -77,11 +78,13 @@ async function open(key, takesFocus = true) {
   if (!place.issue) return $("#issue").replaceChildren();
   if (isAnother) rows.get(key).scrollIntoView({ block: "nearest" });
   const article = await articleOf(key);
-  if (place.issue !== key || (!isAnother && !takesFocus && isTyping())) return;
+  if (place.issue !== key) return;
   const hadFocus = $("#issue").contains(document.activeElement);
-  $("#issue").replaceChildren(article);
-  if (isAnother) $("#issue").scrollTop = 0;
-  if (takesFocus || hadFocus) $("article").focus({ preventScroll: true });
+  // A late answer must not replace a form that has been drawn, or entered, meanwhile.
+  const isInUse = $("article")?.dataset.key === key && ($("article") !== shown || (isTyping() && !leavesField));
+  if (!isInUse) $("#issue").replaceChildren(article);
+  if (!isInUse && isAnother) $("#issue").scrollTop = 0;
+  if ((takesFocus || hadFocus) && !isTyping()) $("article").focus({ preventScroll: true });
 }
 
 function neighbour(step, fits = () => true) {
