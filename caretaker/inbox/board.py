@@ -58,8 +58,9 @@ class Board:
 
 def _forgetting_what_was_sent(progress: Progress, item: Item) -> dict[str, Any]:
     """Clear a choice once it has gone, whoever sent it, or the next decision would send its edits again."""
-    cleared = Choice(approve=progress.stored.approve)
-    if progress.step != "stored" or item.has_unsent or progress.choice != progress.stored or progress.choice == cleared:
+    sent, blank = progress.stored, Choice(approve=progress.stored.approve)
+    if progress.step != "stored" or item.has_unsent or sent == blank:
         return {}
     is_over = item.origin != progress.origin or fate_of(progress, item.record).is_done
-    return {"choice": cleared, "stored": cleared} if is_over else {}
+    edits_since = {name: value for name, value in progress.choice if value != getattr(sent, name)}
+    return {"choice": blank.model_copy(update=edits_since), "stored": blank} if is_over else {}

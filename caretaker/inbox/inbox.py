@@ -31,7 +31,7 @@ class Inbox:
     ) -> None:
         self.board, self.sender, self.outgoing = board, sender, Outgoing(board, sender)
         self._triage, self._list_again, self._undo_seconds = triage, list_again, undo_seconds
-        self._read_thread, self._threads_read = read_thread, set[str]()
+        self._read_thread, self._threads_read = read_thread, set[tuple[str, str]]()
         self._triaging_slots = threading.Semaphore(2)
         self._listed_at, self.is_listing, self.problem = float("-inf"), False, ""
         for item in items:
@@ -92,8 +92,8 @@ class Inbox:
         with self.board.lock:
             if (row := self.board.row(key)).item.is_untriaged and not (row.fate.word or row.item.has_unsent):
                 self.triage_again(key)
-            if self._read_thread and key not in self._threads_read:
-                self._threads_read.add(key)
+            if self._read_thread and (shown := (key, row.item.stamp)) not in self._threads_read:
+                self._threads_read.add(shown)
                 threading.Thread(target=self._add_thread, args=[self._read_thread, row.item], daemon=True).start()
 
     def refresh(self, if_older_than: float) -> None:
@@ -160,7 +160,7 @@ class Inbox:
             board.put(item, step="open", remark="", triage=None)
             return
         if progress.step == "storing" and round_of(item.record) != progress.replaces:
-            board.put(item, step="stored")
+            board.put(item, step="stored", stored=progress.choice)
         elif key not in board.journal.latest or progress.origin == item.origin:
             item = replace(item, issue=progress.seen) if progress.seen and not self._list_again else item
             item = triaged_again(item, progress.triage) if progress.triage else item

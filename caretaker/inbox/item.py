@@ -133,7 +133,7 @@ def from_run(proposal: Proposal, record: Record | None = None) -> Item:
         group = Group.ANSWERS
     else:
         group = Group.DECISIONS if plan.labels or plan.picks or plan.status != LABELED else None
-    return Item(proposal, issue, group, origin_of(entry), basis_of(issue), draft, record)
+    return Item(proposal, issue, group, _origin(entry), basis_of(issue), draft, record)
 
 
 def from_record(record: Record, config: Config, operator: Operator, server_url: str, seen: Issue | None = None) -> Item:
@@ -157,7 +157,7 @@ def from_record(record: Record, config: Config, operator: Operator, server_url: 
         calls, tokens = run["model_calls"], run["tokens"]["total"]
         entry.spent = Spent(calls=calls, tokens=tokens, seconds=run["seconds"], cost=run.get("cost"))
     proposal = Proposal(entry, config, operator, NO_PLAN if record.in_triage else plan)
-    group, origin = waiting_in(record, seen), origin_of(entry, ours.handed_over_for)
+    group, origin = waiting_in(record, seen), _origin(entry, ours.handed_over_for)
     return Item(
         proposal, issue, group, origin, ours.conversation.basis, unposted_draft(record), record, tuple(ours.labelled)
     )
@@ -195,6 +195,6 @@ def triaged_again(item: Item, entry: SavedTriage) -> Item:
     return replace(item, proposal=new.proposal, group=group, basis=new.basis, draft=new.draft)
 
 
-def origin_of(entry: SavedTriage, handed_over_for: str = "") -> str:
+def _origin(entry: SavedTriage, handed_over_for: str = "") -> str:
     run = entry.result and entry.result["run"]
     return digest(json.dumps(run, sort_keys=True), reporters_text(entry.issue), handed_over_for)

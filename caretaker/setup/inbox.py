@@ -8,7 +8,6 @@ from caretaker.disk.home import home
 from caretaker.domain.issue.issue import digest
 from caretaker.inbox.board import Board
 from caretaker.inbox.inbox import Inbox
-from caretaker.inbox.item import origin_of
 from caretaker.inbox.journal import Journal, read_journal
 from caretaker.inbox.sender import Sender
 from caretaker.inbox.triage_again import SecondLook
@@ -22,7 +21,7 @@ from caretaker.triage.workspace import Workspace
 def open_inbox(target: Target, repo_dir: Path | None) -> Inbox:
     wiring, settings = target.wiring, target.wiring.settings
     name = str(target.run.resolve()) if target.run else "" if target.is_live else target.repository.lower()
-    board = Board(Journal(journal := _journal_of(name, settings)))
+    board = Board(Journal(journal := _journal_of(name, settings.actions, settings)))
     if settings.actions == "file":
         target.rehearse_in(journal.with_name("rehearsal.db"))
 
@@ -40,15 +39,17 @@ def open_inbox(target: Target, repo_dir: Path | None) -> Inbox:
 
 def taken_up_in_inbox(wiring: Wiring, run: Path, entries: Iterable[SavedTriage]) -> Iterator[str]:
     """The keys of the issues that were edited, skipped or decided in the run's inbox, or that any has yet to send."""
-    latest = {each.issue: each for each in read_journal(_journal_of(str(run.resolve()), wiring.settings))}
+    settings, touched = wiring.settings, set[str]()
+    # A rehearsal of `apply` must leave out what the real one would.
+    for actions in ("file", "github", "pubsub") if settings.actions == "file" else (settings.actions,):
+        latest = {each.issue: each for each in read_journal(_journal_of(str(run.resolve()), actions, settings))}
+        touched |= {key for key, progress in latest.items() if not progress.is_untouched}
     for entry in entries:
-        progress, record = latest.get(entry.issue.ref.key), wiring.records.get(entry.issue.ref)
+        record = wiring.records.get(entry.issue.ref)
         is_unsent = record and record.undelivered and (decided := record.caretaker.decided) and decided.is_from_inbox
-        if is_unsent or (progress and progress.origin == origin_of(entry) and not progress.is_untouched):
+        if is_unsent or entry.issue.ref.key in touched:
             yield entry.issue.ref.key
 
 
-def _journal_of(name: str, settings: Settings) -> Path:
-    return (
-        home() / "inboxes" / digest(name, settings.actions, settings.api_url, settings.project_id) / "decisions.jsonl"
-    )
+def _journal_of(name: str, actions: str, settings: Settings) -> Path:
+    return home() / "inboxes" / digest(name, actions, settings.api_url, settings.project_id) / "decisions.jsonl"

@@ -179,9 +179,18 @@ def test_after_a_failure_the_newest_decision_is_the_one_that_is_sent(world, save
 
 @one_store
 def test_undo_takes_back_the_last_decision_though_the_next_issue_waits(world, saved_backlog, review, run_file):
-    first, stuck = saved_backlog(FEATURE, FEATURE)
+    first, stuck, unread = saved_backlog(FEATURE, FEATURE, FEATURE)
+    world.github.fault("GET", "/issues/3$", refusal(502), times=99)
     world.github.fault("POST", "/2/comments", refusal(502), times=9)
     inbox = review(run_file, CARETAKER_RETRY_SECONDS="600")
+    inbox.open(unread)
+    inbox.accept(unread, "waiting", "502")
+    inbox.page.reload()
+    inbox.open(unread)
+    inbox.press("u")
+    inbox.says(unread, "")
+    inbox.read()
+
     inbox.open(stuck)
     inbox.accept(stuck, "waiting", "502")
     inbox.open(stuck)

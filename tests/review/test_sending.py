@@ -1,5 +1,7 @@
 """What the inbox sends, through failures, restarts and changes on GitHub. These tests need no browser."""
 
+import sys
+
 import pytest
 
 from caretaker.domain.record.decision import Refused
@@ -422,10 +424,14 @@ def test_a_reporter_who_disputes_a_closing_is_heard(world, cli, action):
     ],
     ids=["skipped", "edited", "accepted"],
 )
-def test_apply_leaves_an_issue_to_the_inbox_unless_it_is_named(world, backlog, cli, run_file, tmp_path, step):
+def test_apply_leaves_an_issue_to_the_inbox_unless_it_is_named(world, backlog, cli, run_file, tmp_path, env, step):
     issue, inbox = backlog(FEATURE)
     step(inbox)
-    assert "in the inbox" in cli("apply", run_file, "--yes").out
+    issue.say("It would help me too.")
+    assert cli("triage", "acme/shop", "--save", run_file).code == 0
+    for actions in ("file", "github"):
+        env["CARETAKER_ACTIONS"] = actions
+        assert "in the inbox" in cli("apply", run_file, "--yes").out
     assert world.github.writes == []
     (tmp_path / "named.json").write_text('{"acme/shop#1": {}}')
     cli("apply", run_file, "--yes", "--decisions", tmp_path / "named.json")
@@ -447,13 +453,14 @@ def test_apply_does_not_replace_what_an_inbox_has_half_sent(world, backlog, cli,
 
 
 @one_store
-def test_an_edit_outlasts_the_sending_of_an_earlier_decision(world, backlog):
+@pytest.mark.parametrize("edit", [Choice(comment="Two"), Choice(add=["cart"])])
+def test_only_an_edit_outlasts_the_sending_of_an_earlier_decision(world, backlog, edit):
     issue, inbox = backlog(FEATURE)
     world.github.fault("POST", "/1/comments", refusal(502))
     assert inbox.decide(comment="One") == "waiting"
-    inbox.core.edit(KEY, Choice(comment="Two"))
+    inbox.core.edit(KEY, edit)
     inbox.send()
-    assert (said(issue), inbox.row.choice.comment) == (["One"], "Two")
+    assert (said(issue), inbox.row.choice.model_dump()) == (["One"], edit.model_dump())
 
 
 @one_store
@@ -495,3 +502,27 @@ def test_an_objection_to_a_label_is_one_and_a_maintainer_can_put_the_label_back(
     issue, inbox = with_action(FEATURE, reply="This is a bug, not a feature!")
     assert (issue.labels, inbox.row.item.group) == (["needs-human"], Group.OBJECTIONS)
     assert (inbox.decide(add=["enhancement"], drop=["needs-human"]), issue.labels) == ("sent", ["enhancement"])
+
+
+@one_store
+def test_a_decision_that_was_stored_just_before_a_crash_is_sent_once(world, backlog, monkeypatch):
+    issue, inbox = backlog(HELD)
+    store = inbox.core.sender.store
+    monkeypatch.setattr(inbox.core.sender, "store", lambda *given: store(*given) and sys.exit())
+    with pytest.raises(SystemExit):
+        inbox.decide(comment="Later.", approve=False)
+    inbox.restart()
+    inbox.send()
+    assert (inbox.row.fate.word, inbox.row.choice.comment, said(issue)) == ("sent", None, ["Later."])
+
+
+@one_store
+def test_a_runs_thread_is_read_again_when_the_issue_has_changed(world, backlog):
+    issue, inbox = backlog(FEATURE)
+    issue.say("I have a patch.", "passer-by", "NONE")
+    inbox.core.look_at(KEY)
+    eventually(lambda: inbox.row.item.thread)
+    issue.say("Any news?")
+    assert inbox.decide() == "changed"
+    inbox.core.look_at(KEY)
+    assert [each.body for each in eventually(lambda: inbox.row.item.thread)] == ["I have a patch.", "Any news?"]

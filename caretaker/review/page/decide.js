@@ -142,7 +142,9 @@ const decide = (verb) => oneAtATime(async () => {
 const undo = () => oneAtATime(async () => {
   // A reload forgets the order, so then all that is unsent counts as the last decision.
   if (!undoable.length) undoable.push([...rows.keys()].filter((key) => rows.get(key).dataset.fate === "accepted"));
-  const isUndoable = ["accepted", "skipped"].includes($("article")?.dataset.fate);
+  // A decision may lead to a row that waits, and then it is the decision that is meant.
+  const hasJustAccepted = undoable.at(-1).some((key) => rows.get(key).dataset.fate === "accepted");
+  const isUndoable = ["accepted", "skipped", !hasJustAccepted && "waiting"].includes($("article")?.dataset.fate);
   const batch = isUndoable && !undoable.at(-1).includes(place.issue) ? [place.issue] : undoable.pop();
   if (!batch.length) return say("There is nothing to undo.");
   const { done, refusal } = await ask("undo", { stamps: Object.fromEntries(batch.map((key) => [key, ""])) });
