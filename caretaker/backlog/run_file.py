@@ -34,7 +34,7 @@ class RunFile:
         self._refreshed: set[str] = set()
         numbers = set()
         for number, entry in numbered_entries(path):
-            self.entries[entry.subject] = entry.model_copy(update={"events": []})
+            self.entries[entry.subject] = entry.without_events()
             self._line_count += 1
             numbers.add(number)
         file.seek(0)
@@ -47,7 +47,7 @@ class RunFile:
                 self._notify(f"{entry.issue.ref} failed this time, so the saved run keeps its earlier result.")
                 return
             append_line(self._file, entry.model_dump(mode="json"))
-            self.entries[entry.subject] = entry.model_copy(update={"events": []})
+            self.entries[entry.subject] = entry.without_events()
             self._line_count += 1
 
     def refresh(self, entry: SavedTriage, issue: Issue) -> SavedTriage:

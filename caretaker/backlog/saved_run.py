@@ -134,6 +134,10 @@ class SavedTriage(BaseModel):
     truth: Truth | None = None
     opinion: Opinion | None = None
 
+    def without_events(self) -> "SavedTriage":
+        """The events are most of a line's size, so a whole run is held in memory without them."""
+        return self.model_copy(update={"events": []})
+
     @property
     def spent_in_all(self) -> Spent:
         return self.spent + self.opinion.spent if self.opinion else self.spent
@@ -223,13 +227,13 @@ def _bad_field(path: Path, number: int, *names: object) -> InputError:
 
 def latest_entries(path: Path, keep_events: bool = True) -> dict[str, SavedTriage]:
     """By key. An issue that was run again appears once, as it last ended."""
-    newest = {e.subject: e if keep_events else e.model_copy(update={"events": []}) for e in read_entries(path)}
+    newest = {e.subject: e if keep_events else e.without_events() for e in read_entries(path)}
     return {entry.key: entry for entry in newest.values()}
 
 
 def saved_backtest(path: Path, keep_events: bool = False) -> list[SavedTriage]:
     """The entries made with its last model and config. An issue that was run again, at any commit, appears once."""
-    every = [e if keep_events else e.model_copy(update={"events": []}) for e in read_entries(path) if e.truth]
+    every = [e if keep_events else e.without_events() for e in read_entries(path) if e.truth]
     if not every:
         raise InputError(f"{path} holds no backtest, so nothing says what was right. Name a run that `backtest` saved.")
     newest = {subject_of(entry.issue): entry for entry in every}.values()

@@ -31,7 +31,7 @@ def apply(wiring: Wiring, run: Path, decisions: Path | None, confirmed: bool) ->
             f"{run} does not say which repository its issues are in. Export them with `url`, and run triage again."
         )
     courier, proposals = wiring.courier, proposer(wiring).proposals(entries)
-    steps = decide_all(proposals, decided, set(taken_up_in_inbox(wiring, run, entries)))
+    steps = decide_all(proposals, decided, taken_up_in_inbox(wiring, run, entries))
     application = Application(steps, wiring.intake, courier, to_outbox(settings), notice)
     _describe(application, settings)
     if remark := what_has_moved(proposals):

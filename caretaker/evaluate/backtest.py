@@ -91,7 +91,7 @@ class Backtest:
 
             def keep(entry: SavedTriage) -> None:
                 file.add(entry)
-                done[entry.key] = entry.model_copy(update={"events": []})
+                done[entry.key] = entry.without_events()
 
             def triage(case: tuple[Issue, Truth]) -> None:
                 if not self._limits.are_reached(list(done.values())):

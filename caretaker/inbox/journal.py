@@ -1,7 +1,6 @@
 """A maintainer's edits and decisions, written as they are made, so that a reload or a restart loses none."""
 
 import logging
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -48,14 +47,18 @@ class Progress(BaseModel):
         return self.step == "open" and self.choice == Choice() and not self.triage
 
 
-def read_journal(path: Path) -> Iterator[Progress]:
+def read_journal(path: Path) -> dict[str, Progress]:
+    """Each issue's last line, by its key."""
+    latest = {}
     for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else (), 1):
         if not line.startswith(b'{"version":%d,' % VERSION) and line.endswith(b"}"):
             raise SettingsError(f"{path} is from a newer Caretaker. Upgrade this one, or delete the file.")
         try:
-            yield Progress.model_validate_json(line)
+            progress = Progress.model_validate_json(line)
+            latest[progress.issue] = progress
         except ValidationError:
             log.warning("Line %d of %s was cut short by an interruption, and is passed over.", number, path)
+    return latest
 
 
 class Journal:
@@ -68,7 +71,7 @@ class Journal:
             self._lock.acquire()
         except Timeout:
             raise InputError("Another `caretaker review` has this inbox open. Use its page, or stop it.") from None
-        self.latest = {progress.issue: progress for progress in read_journal(path)}
+        self.latest = read_journal(path)
         with replacing(path) as file:
             file.writelines(encode(each.model_dump(mode="json")) + b"\n" for each in self.latest.values())
 

@@ -20,7 +20,7 @@ from caretaker.domain.record.commands import without_commands
 from caretaker.domain.record.decision import is_rehearsal
 from caretaker.domain.record.record import ActionKind, Record
 from caretaker.domain.record.waiting import Group
-from caretaker.domain.text.marker import QUESTIONS, marker_in, token_and_kind, without_marker
+from caretaker.domain.text.marker import ASKING, marker_in, token_and_kind, without_marker
 from caretaker.domain.text.replies import is_only_thanks, reporters_text
 from caretaker.domain.verdict.plan import hand_over_plan
 from caretaker.inbox.item import NO_PLAN, Comment, Item, as_left, from_record, from_run
@@ -129,10 +129,7 @@ class Sources:
         has_replied = False
         for raw, (event, is_ours) in reversed(list(zip(comments, comment_events(issue, comments), strict=True))):
             if is_ours:
-                return has_replied and token_and_kind(marker_in(raw["body"]) or "")[1] not in (
-                    QUESTIONS,
-                    "already_fixed",
-                )
+                return has_replied and token_and_kind(marker_in(raw["body"]) or "")[1] not in ASKING
             if event.by_member and not event.by_reporter:
                 return False
             has_replied |= event.by_reporter and not is_only_thanks(raw.get("body") or "")

@@ -1,6 +1,6 @@
 """Build the inbox for what `review` was pointed at, and tell `apply` what has been done in it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from caretaker.backlog.saved_run import SavedTriage
@@ -37,18 +37,18 @@ def open_inbox(target: Target, repo_dir: Path | None) -> Inbox:
     return Inbox(items, board, sender, triage, list_again, read_thread, settings.caretaker_undo_seconds)
 
 
-def taken_up_in_inbox(wiring: Wiring, run: Path, entries: Iterable[SavedTriage]) -> Iterator[str]:
+def taken_up_in_inbox(wiring: Wiring, run: Path, entries: Iterable[SavedTriage]) -> set[str]:
     """The keys of the issues that were edited, skipped or decided in the run's inbox, or that any has yet to send."""
-    settings, touched = wiring.settings, set[str]()
+    settings, keys = wiring.settings, set[str]()
     # A rehearsal of `apply` must leave out what the real one would.
     for actions in ("file", "github", "pubsub") if settings.actions == "file" else (settings.actions,):
-        latest = {each.issue: each for each in read_journal(_journal_of(str(run.resolve()), actions, settings))}
-        touched |= {key for key, progress in latest.items() if not progress.is_untouched}
-    for entry in entries:
-        record = wiring.records.get(entry.issue.ref)
-        is_unsent = record and record.undelivered and (decided := record.caretaker.decided) and decided.is_from_inbox
-        if is_unsent or entry.issue.ref.key in touched:
-            yield entry.issue.ref.key
+        latest = read_journal(_journal_of(str(run.resolve()), actions, settings))
+        keys |= {key for key, progress in latest.items() if not progress.is_untouched}
+    for ref in (entry.issue.ref for entry in entries if entry.issue.ref.key not in keys):
+        record = wiring.records.get(ref)
+        if record and record.undelivered and record.caretaker.decided and record.caretaker.decided.is_from_inbox:
+            keys.add(ref.key)
+    return keys
 
 
 def _journal_of(name: str, actions: str, settings: Settings) -> Path:

@@ -7,6 +7,8 @@ from caretaker.domain.issue.issue import digest
 from caretaker.domain.text.secrets import mask_incoming
 
 QUESTIONS, NOTICE, HANDED_OVER = "questions", "notice", "human"
+# The comments that put a question to the reporter.
+ASKING = (QUESTIONS, "already_fixed")
 # Comments that a maintainer's command called for, outside any round. A restart is an answer that promises a round.
 ANSWER, RESTART, PLAN, DRAFT = "answer", "restart", "plan", "draft"
 COMMAND = "command"

@@ -11,7 +11,7 @@ from caretaker.domain.issue.history import RECEIPT, IssueEvent
 from caretaker.domain.issue.issue import Issue
 from caretaker.domain.issue.kinds import kind_named
 from caretaker.domain.issue.labels import has_label, label_key
-from caretaker.domain.text.marker import NOTICE, QUESTIONS
+from caretaker.domain.text.marker import ASKING, NOTICE
 from caretaker.domain.verdict.result import LEARNED_SOURCES
 from caretaker.evaluate.score.attribution import Attributed
 from caretaker.evaluate.score.plans import is_touched, plan_of
@@ -21,7 +21,6 @@ LabelFate = Literal["kept", "changed", "removed", "unreviewed"]
 VerdictFate = Literal["upheld", "overturned", "disputed", "unreviewed"]
 
 _ONE_SITTING = timedelta(minutes=10)
-_ASKING = (QUESTIONS, "already_fixed")
 
 
 @dataclass(frozen=True)
@@ -155,7 +154,7 @@ class FateReader:
         fates.verdicts.setdefault(key, "overturned")
 
     def _read_questions(self, fates: Fates) -> None:
-        if asked := next((event for event in self.work.ours if event.marker_kind in _ASKING), None):
+        if asked := next((event for event in self.work.ours if event.marker_kind in ASKING), None):
             edited_at = self.work.history.edited_at
             replied = any(event.kind == "commented" and event.who == "reporter" for event in self._after(asked))
             fates.is_answered = replied or bool(edited_at and edited_at >= asked.at)
